@@ -1,0 +1,41 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Everything is written under build/. V=1 shows the commands.
+
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+.DELETE_ON_ERROR:
+.DEFAULT_GOAL := all
+
+include mk/config.mk
+include mk/compile.mk
+include mk/product.mk
+include mk/tests.mk
+include mk/install.mk
+
+.PHONY: all module modules deps demo clean
+
+RUNNING_KERNEL := $(shell uname -r)
+KVER ?= $(RUNNING_KERNEL)
+
+all: build/rrctl build/rrctl-vm build/librrctl.so $(MAN_PAGES)
+all: $(if $(wildcard /lib/modules/$(RUNNING_KERNEL)/build/Makefile),module)
+
+module:
+	+$(Q)scripts/module '$(KVER)'
+
+modules:
+	+$(Q)scripts/module
+
+# Targets that need packages build in a second make, which starts once those are there.
+deps:
+	$(Q)scripts/deps
+
+ifneq ($(filter deps clean,$(MAKECMDGOALS)),)
+.NOTPARALLEL:
+endif
+
+demo: deps
+	$(Q)$(MAKE) $(JOBS) all test-programs
+	$(Q)scripts/demo
+
+clean:
+	$(Q)rm -rf build

@@ -1,0 +1,25 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# The library, the commands and the man pages.
+
+LIB_SOURCES := $(sort $(wildcard lib/util/*.c lib/control/*.c lib/epoch/*.c))
+INTERNAL_SOURCES := $(sort $(wildcard lib/*/*.c lib/*/*.S))
+CLI_SOURCES := $(sort $(wildcard cli/*.c))
+MAN_PAGES := $(patsubst docs/man/%.scd,build/man/%,$(wildcard docs/man/*.scd))
+
+build/$(SONAME): $(call objects,obj,$(LIB_SOURCES)) lib/librrctl.map build/sources
+	$(call step,LD) $(CC) -shared $(ALL_LDFLAGS) -o $@ $(INPUTS) $(LIB_LIBS) \
+		-Wl,-soname,$(SONAME),--version-script,lib/librrctl.map,--no-undefined
+
+build/librrctl.so: build/$(SONAME)
+	$(call step,LN) ln -sf $(SONAME) $@
+
+build/obj/internal.a: $(call objects,obj,$(INTERNAL_SOURCES))
+
+build/rrctl: $(call objects,obj,$(CLI_SOURCES)) build/obj/internal.a
+	$(call step,LD) $(CC) -pie $(ALL_LDFLAGS) -o $@ $(INPUTS) $(CLI_LIBS)
+
+build/rrctl-vm: cli/vm/rrctl-vm.in
+	$(call step,GEN) sed 's|@TOP@|..|' $< >$@.new && chmod 755 $@.new && mv $@.new $@
+
+build/man/%: docs/man/%.scd
+	$(call step,SCDOC) scdoc <$< >$@

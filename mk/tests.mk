@@ -1,0 +1,48 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# What the tests run, and the targets that run them.
+
+# $(call binaries,PATTERNS)
+binaries = $(addprefix build/,$(basename $(wildcard $1)))
+
+UNIT_SUPPORT_SOURCES := $(sort $(wildcard tests/unit/support/*.c))
+UNIT_TESTS := $(call binaries,tests/unit/*.c)
+TEST_TOOLS := $(call binaries,tests/tools/*.c)
+TEST_PROGRAMS := $(call binaries,tests/programs/*.c tests/programs/*.cc)
+
+build/asan/internal.a: $(call objects,asan,$(INTERNAL_SOURCES))
+build/asan/cli.a: $(call objects,asan,$(filter-out cli/main.c,$(CLI_SOURCES)))
+
+$(UNIT_TESTS): build/%: build/asan/%.c.o $(call objects,asan,$(UNIT_SUPPORT_SOURCES)) \
+		build/asan/cli.a build/asan/internal.a
+	$(call step,LD) $(CC) -pie $(SANITIZE) $(ALL_LDFLAGS) -o $@ $(INPUTS) $(CLI_LIBS) \
+		$(call pkg,--libs cmocka)
+
+$(TEST_TOOLS): build/%: build/obj/%.c.o build/obj/internal.a
+	$(call step,LD) $(CC) -pie $(ALL_LDFLAGS) -o $@ $(INPUTS) $(CLI_LIBS)
+
+# Subjects ignore the user's flags: tests depend on the code that they compile to.
+PROGRAM_FLAGS = -O2 -g -pthread $(INCLUDES) $(WARNINGS) -MMD -MP $(if $(filter %-static,$@),-static)
+
+build/tests/programs/%: tests/programs/%.c build/flags
+	$(call step,CC) $(CC) -std=gnu11 $(PROGRAM_FLAGS) -o $@ $< -lm
+
+build/tests/programs/%: tests/programs/%.cc build/flags
+	$(call step,CXX) $(CXX) $(PROGRAM_FLAGS) -o $@ $<
+
+.PHONY: test-programs test-build test soak bench
+
+test-programs: $(TEST_PROGRAMS) $(TEST_TOOLS)
+
+test-build: all modules test-programs $(UNIT_TESTS)
+
+test: deps
+	$(Q)$(MAKE) $(JOBS) test-build
+	$(Q)tests/run
+
+soak: deps
+	$(Q)$(MAKE) $(JOBS) all modules test-programs
+	$(Q)tests/run $(if $(PART),'tests/soak/$(PART).bats',soak)
+
+bench: deps
+	$(Q)$(MAKE) $(JOBS) all test-programs
+	$(Q)tests/bench/run
