@@ -61,7 +61,10 @@ guest_follow() {
 
 	while guest_read_report "$deadline_ms"; do
 		case "$guest_stage $report $detail" in
-		"starting booted ") guest_stage=booted ;;
+		"starting booted ")
+			guest_stage=booted
+			console_skip_boot
+			;;
 		"booted running ")
 			guest_stage=running
 			guest_feed

@@ -25,8 +25,8 @@ qemu_add_kernel() {
 		panic=-1 oops=panic
 		# Otherwise the kernel distrusts an emulated TSC, and the vDSO goes unused.
 		tsc=reliable
-		# Checks and probes that only cost time here.
-		no_timer_check cryptomgr.notests
+		# These checks, and ACPI's routing of interrupts, only cost time here.
+		no_timer_check cryptomgr.notests pci=noacpi
 	)
 
 	if ((icount)); then
