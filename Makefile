@@ -10,6 +10,7 @@ include mk/compile.mk
 include mk/product.mk
 include mk/tests.mk
 include mk/install.mk
+include mk/lint.mk
 
 .PHONY: all module modules deps demo clean
 

@@ -1,0 +1,38 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# make lint, and make format. Each check is also a target of its own.
+
+C_FILES := $(sort $(shell find $(wildcard kernel lib cli tests) -name '*.[ch]' -o -name '*.cc'))
+KERNEL_C_FILES := $(filter kernel/%,$(C_FILES))
+USER_C_FILES := $(filter-out kernel/% %.cc,$(C_FILES))
+SHELL_FILES = $(sort $(shell grep -rlIE '^\#(!.*(sh|bats)$$| shellcheck shell=)' .ci cli scripts tests; \
+	find tests -name '*.bats' -o -name '*.bash'))
+TIDY_CHECKS := $(addprefix lint-tidy/,$(filter %.c,$(USER_C_FILES)))
+LINT_CHECKS := lint-module lint-format lint-shell lint-checkpatch lint-tidy
+
+.PHONY: lint format $(LINT_CHECKS) $(TIDY_CHECKS)
+
+lint:
+	$(Q)scripts/deps --checkpatch
+	$(Q)$(MAKE) $(JOBS) --keep-going --output-sync=target $(LINT_CHECKS)
+
+format:
+	$(Q)clang-format -i $(C_FILES)
+
+lint-format:
+	$(Q)clang-format --dry-run --Werror $(C_FILES) || { echo "hint: run 'make format'"; false; }
+
+lint-shell:
+	$(Q)shellcheck --external-sources $(SHELL_FILES)
+
+lint-checkpatch:
+	$(Q)scripts/lint-checkpatch $(KERNEL_C_FILES) $(USER_C_FILES)
+
+lint-module:
+	$(Q)scripts/lint-module
+
+lint-tidy: $(TIDY_CHECKS)
+
+# The output is held back on success, when it only counts the warnings in system headers.
+$(TIDY_CHECKS): lint-tidy/%:
+	$(Q)output=$$(clang-tidy --quiet $* -- $(BASE_CFLAGS) $(PACKAGE_CFLAGS) -Icli 2>&1) || \
+		{ printf '%s\n' "$$output"; false; }
