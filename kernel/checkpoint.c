@@ -1,0 +1,225 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * checkpoint.c - takes a checkpoint of the current process, whose token the caller holds.
+ *
+ * Anonymous memory is shared copy-on-write with an address space that no task uses. That space
+ * maps no files, so it pins no locks or seals, and truncation cannot reach into it. The few
+ * private pages of file mappings, and all of shared ones, are copied instead, unless the previous
+ * checkpoint already has the same bytes.
+ */
+#include "checkpoint.h"
+
+#include <linux/slab.h>
+#include <linux/userfaultfd_k.h>
+
+#include "compat/mm.h"
+#include "compat/symbols.h"
+#include "gfp.h"
+#include "thread.h"
+
+/* What would make a copy count against limits, lose pages or be touched by a daemon. */
+#define FLAGS_NOT_COPIED                                                                       \
+	(VM_ACCOUNT | VM_LOCKED | VM_LOCKONFAULT | VM_GROWSDOWN | VM_MERGEABLE | VM_HUGEPAGE | \
+	 VM_DONTCOPY | VM_WIPEONFORK | __VM_UFFD_FLAGS)
+
+static int share_vma(struct mm_struct *mm, struct vm_area_struct *original)
+{
+	struct vm_area_struct *vma = rrctl_import(vm_area_alloc)(mm);
+	int err;
+
+	if (!vma)
+		return -ENOMEM;
+	vma_set_anonymous(vma);
+	vma->vm_start = original->vm_start;
+	vma->vm_end = original->vm_end;
+	vma->vm_page_prot = original->vm_page_prot;
+	vm_flags_init(vma, original->vm_flags & ~FLAGS_NOT_COPIED);
+	err = rrctl_import(insert_vm_struct)(mm, vma);
+	if (err) {
+		rrctl_import(vm_area_free)(vma);
+		return err;
+	}
+
+	/* The reverse map needs the offset, which stays behind when a mapping moves. */
+	vma->vm_pgoff = original->vm_pgoff;
+	vma_start_write(original);
+	err = rrctl_import(anon_vma_fork)(vma, original);
+	return err ?: rrctl_import(copy_page_range)(vma, original);
+}
+
+static int share_anonymous(struct mm_struct *mm)
+{
+	struct vm_area_struct *vma;
+	VMA_ITERATOR(iterator, current->mm, 0);
+	int err = 0;
+
+	mmap_assert_write_locked(current->mm);
+	mmap_write_lock_nested(mm, SINGLE_DEPTH_NESTING);
+	for_each_vma(iterator, vma) {
+		if (!vma_is_anonymous(vma) || !vma->anon_vma || (vma->vm_flags & VM_SPECIAL))
+			continue;
+		err = share_vma(mm, vma);
+		if (err)
+			break;
+	}
+	mmap_write_unlock(mm);
+	/* The process's pages have just been write-protected. */
+	rrctl_import(flush_tlb_mm_range)(current->mm, 0, -1UL, 0, true);
+	return err;
+}
+
+static int take_address_space(struct rrctl_checkpoint *checkpoint)
+{
+	int err;
+
+	checkpoint->mm = rrctl_import(mm_alloc)();
+	if (!checkpoint->mm)
+		return -ENOMEM;
+#ifdef CONFIG_MEMCG
+	/* Nothing would clear it when this thread exits. */
+	RCU_INIT_POINTER(checkpoint->mm->owner, NULL);
+#endif
+	if (mmap_write_lock_killable(current->mm))
+		return -EINTR;
+	err = rrctl_layout_scan(&checkpoint->layout, 0, TASK_SIZE_MAX);
+	if (!err)
+		err = share_anonymous(checkpoint->mm);
+	mmap_write_unlock(current->mm);
+	return err;
+}
+
+struct copier {
+	struct rrctl_checkpoint *checkpoint;
+	struct rrctl_checkpoint *previous;
+	size_t pages_left;
+};
+
+static int copy_one_page(void *context, unsigned long addr, const void *contents)
+{
+	struct copier *copier = context;
+	unsigned long index = addr >> PAGE_SHIFT;
+	struct page *page = copier->previous ? xa_load(&copier->previous->copies, index) : NULL;
+	int err;
+
+	if (!copier->pages_left--)
+		return -ENOMEM;
+	if (page && !memcmp(page_address(page), contents, PAGE_SIZE)) {
+		get_page(page);
+	} else {
+		page = alloc_page(RRCTL_GFP);
+		if (!page)
+			return -ENOMEM;
+		memcpy(page_address(page), contents, PAGE_SIZE);
+	}
+	err = xa_insert(&copier->checkpoint->copies, index, page, RRCTL_GFP);
+	if (err)
+		put_page(page);
+	return err;
+}
+
+static int take_copies(struct rrctl_checkpoint *checkpoint, struct rrctl_checkpoint *previous,
+		       size_t max_bytes)
+{
+	struct copier copier = { checkpoint, previous, max_bytes >> PAGE_SHIFT };
+	int err = 0;
+
+	for (size_t i = 0; i < checkpoint->layout.count && !err; i++) {
+		const struct rrctl_area *area = &checkpoint->layout.areas[i];
+
+		if (area->backing != RRCTL_BACKING_ANON)
+			err = rrctl_area_visit_pages(area, copy_one_page, &copier);
+	}
+	return err;
+}
+
+/* Threads come and change their size only under the token. Only killed ones can go meanwhile. */
+static int take_threads(struct rrctl_checkpoint *checkpoint, struct rrctl_process *process)
+{
+	struct rrctl_thread *thread;
+	size_t size = 0;
+	void *next;
+
+	spin_lock(&process->threads_lock);
+	list_for_each_entry(thread, &process->threads, sibling)
+		size += sizeof(struct rrctl_thread_state) + rrctl_cpu_xsave_size(thread->task);
+	spin_unlock(&process->threads_lock);
+
+	checkpoint->threads = kvmalloc(size, RRCTL_GFP);
+	if (!checkpoint->threads)
+		return -ENOMEM;
+	rrctl_cpu_save_extended();
+
+	next = checkpoint->threads;
+	spin_lock(&process->threads_lock);
+	list_for_each_entry(thread, &process->threads, sibling) {
+		size_t used = rrctl_cpu_get_state(thread, next, checkpoint->threads + size - next);
+
+		if (!used)
+			break;
+		next += used;
+	}
+	spin_unlock(&process->threads_lock);
+	checkpoint->threads_size = next - checkpoint->threads;
+	return checkpoint->threads_size == size ? 0 : -EINTR;
+}
+
+/* At most @max_bytes of pages are copied. */
+struct rrctl_checkpoint *rrctl_checkpoint_create(struct rrctl_process *process, size_t max_bytes)
+{
+	struct rrctl_checkpoint *checkpoint = kzalloc(sizeof(*checkpoint), RRCTL_GFP);
+	int err;
+
+	might_sleep();
+	if (!checkpoint)
+		return ERR_PTR(-ENOMEM);
+	kref_init(&checkpoint->refs);
+	checkpoint->id = ++process->checkpoints;
+	rrctl_identity_init(&checkpoint->identity);
+	xa_init(&checkpoint->copies);
+
+	err = take_threads(checkpoint, process);
+	if (!err)
+		err = take_address_space(checkpoint);
+	if (!err)
+		err = rrctl_layout_resolve(&checkpoint->layout, &process->files);
+	if (!err)
+		err = take_copies(checkpoint, process->newest, max_bytes);
+	/* Threads that are killed write to memory, without the token. */
+	if (!err && fatal_signal_pending(current))
+		err = -EINTR;
+	if (err) {
+		rrctl_checkpoint_put(checkpoint);
+		return ERR_PTR(err);
+	}
+
+	rrctl_layout_settle(&checkpoint->layout);
+	checkpoint->overhead_bytes = sizeof(*checkpoint) + sizeof(struct mm_struct) +
+				     checkpoint->threads_size + mm_pgtables_bytes(checkpoint->mm) +
+				     checkpoint->mm->map_count * sizeof(struct vm_area_struct) +
+				     checkpoint->layout.capacity * sizeof(struct rrctl_area);
+	return checkpoint;
+}
+
+static void checkpoint_destroy(struct kref *refs)
+{
+	struct rrctl_checkpoint *checkpoint = container_of(refs, struct rrctl_checkpoint, refs);
+	unsigned long index;
+	struct page *page;
+
+	might_sleep();
+	xa_for_each(&checkpoint->copies, index, page)
+		put_page(page);
+	xa_destroy(&checkpoint->copies);
+	if (checkpoint->mm)
+		mmput(checkpoint->mm);
+	rrctl_layout_deinit(&checkpoint->layout);
+	rrctl_identity_deinit(&checkpoint->identity);
+	kvfree(checkpoint->threads);
+	kfree(checkpoint);
+}
+
+void rrctl_checkpoint_put(struct rrctl_checkpoint *checkpoint)
+{
+	if (checkpoint)
+		kref_put(&checkpoint->refs, checkpoint_destroy);
+}

@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef RRCTL_CHECKPOINT_H
+#define RRCTL_CHECKPOINT_H
+
+#include <linux/xarray.h>
+
+#include "access.h"
+#include "layout.h"
+
+struct rrctl_process;
+
+/* A process at one moment. Constant once created. */
+struct rrctl_checkpoint {
+	struct kref refs;
+	u64 id;
+	struct rrctl_identity identity;
+	struct rrctl_layout layout;
+	struct mm_struct *mm; /* its anonymous mappings, shared copy-on-write */
+	struct xarray copies; /* the other pages that are its own, by page number */
+	void *threads;	      /* as RRCTL_ITEM_THREADS has them */
+	size_t threads_size;
+	size_t overhead_bytes; /* everything but pages */
+};
+
+struct rrctl_checkpoint *rrctl_checkpoint_create(struct rrctl_process *process, size_t max_bytes);
+void rrctl_checkpoint_put(struct rrctl_checkpoint *checkpoint);
+
+static inline struct rrctl_checkpoint *rrctl_checkpoint_get(struct rrctl_checkpoint *checkpoint)
+{
+	if (checkpoint)
+		kref_get(&checkpoint->refs);
+	return checkpoint;
+}
+
+/* In compare.c. */
+size_t rrctl_checkpoint_bytes_not_in(struct rrctl_checkpoint *checkpoint,
+				     struct rrctl_checkpoint *other);
+int rrctl_checkpoint_read_pages(struct rrctl_checkpoint *checkpoint, struct rrctl_checkpoint *base,
+				struct rrctl_pages *request);
+
+#endif /* RRCTL_CHECKPOINT_H */

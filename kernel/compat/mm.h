@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef RRCTL_COMPAT_MM_H
+#define RRCTL_COMPAT_MM_H
+
+#include <linux/mm.h>
+#include <linux/version.h>
+
+/* "mm: introduce vma->vm_flags wrapper functions", in 6.3. */
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 3, 0)
+#define vm_flags_init(vma, flags) ((vma)->vm_flags = (flags))
+#define vm_flags_set(vma, flags) ((vma)->vm_flags |= (flags))
+#endif
+
+/* "mm: add per-VMA lock and helper functions to control it", in 6.4. */
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 4, 0)
+#define vma_start_write(vma) mmap_assert_write_locked((vma)->vm_mm)
+#endif
+
+/* "mm/gup: remove vmas parameter from get_user_pages_remote()", in 6.5. */
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 5, 0)
+#define get_user_pages_remote(mm, start, count, flags, pages, locked) \
+	get_user_pages_remote(mm, start, count, flags, pages, NULL, locked)
+#endif
+
+#endif /* RRCTL_COMPAT_MM_H */

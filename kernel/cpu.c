@@ -1,0 +1,121 @@
+// SPDX-License-Identifier: GPL-2.0
+/* cpu.c - a thread's vector registers and segment bases, and the CPU that it runs on. */
+#include "cpu.h"
+
+#include <asm/pkru.h>
+#include <linux/regset.h>
+
+#include "compat/symbols.h"
+#include "point.h"
+
+/* Puts in current->thread what a context switch would. */
+void rrctl_cpu_save_extended(void)
+{
+	rrctl_import(fpu_sync_fpstate)(&current->thread.fpu);
+	current_save_fsgs();
+	current->thread.pkru = read_pkru();
+}
+
+size_t rrctl_cpu_xsave_size(const struct task_struct *task)
+{
+	return ALIGN(task->thread.fpu.fpstate->user_size, sizeof(u64));
+}
+
+static void get_xsave(struct task_struct *task, void *image, size_t size)
+{
+	rrctl_import(xstateregs_get)(task, NULL, (struct membuf){ .p = image, .left = size });
+}
+
+/*
+ * Returns the bytes used, or 0 if @room is too small. The caller holds the token, so @thread is in
+ * the kernel, and has saved its extended state or is about to.
+ */
+size_t rrctl_cpu_get_state(struct rrctl_thread *thread, struct rrctl_thread_state *state,
+			   size_t room)
+{
+	struct task_struct *task = thread->task;
+	size_t xsave_size = rrctl_cpu_xsave_size(task);
+
+	if (room < sizeof(*state) + xsave_size)
+		return 0;
+	/* The token passes just before the context switch, which pairs with this acquire. */
+	while (READ_ONCE(thread->switching_out) && smp_load_acquire(&task->on_cpu))
+		cpu_relax();
+
+	*state = (struct rrctl_thread_state){
+		.tid = thread->tid,
+		.cpu = thread->cpu.logged,
+		.xsave_size = xsave_size,
+		.fs_base = task->thread.fsbase,
+		.gs_base = task->thread.gsbase,
+	};
+	memcpy(state->regs, thread->regs, sizeof(state->regs));
+	get_xsave(task, state + 1, xsave_size);
+	return sizeof(*state) + xsave_size;
+}
+
+/* @task is the current one, or a child that has yet to run. */
+void rrctl_cpu_log_extended(struct rrctl_log *log, struct task_struct *task)
+{
+	size_t xsave_size = rrctl_cpu_xsave_size(task);
+	u64 *body = rrctl_log_reserve(log, 2 * sizeof(u64) + xsave_size);
+
+	if (!body)
+		return;
+	if (task == current)
+		rrctl_cpu_save_extended();
+	body[0] = task->thread.fsbase;
+	body[1] = task->thread.gsbase;
+	get_xsave(task, body + 2, xsave_size);
+	rrctl_log_commit(log, RRCTL_LOG_EXTENDED, 0, 0, 2 * sizeof(u64) + xsave_size);
+}
+
+/*
+ * Where CPUID cannot be trapped, replay has to answer it as the CPU that the thread was on. So a
+ * move between two points is noted with the registers that it happened at. Runs in the scheduler.
+ */
+void rrctl_cpu_note_migration(struct rrctl_thread *thread, int cpu)
+{
+	struct rrctl_cpu *state = &thread->cpu;
+	struct pt_regs *regs = current_pt_regs();
+	struct rrctl_move *move;
+	bool between_points;
+
+	if (cpu == state->actual || boot_cpu_has(X86_FEATURE_CPUID_FAULT))
+		return;
+	state->actual = cpu;
+	between_points = !rrctl_point_is_reached(regs) ||
+			 (!thread->depth && regs->ip != thread->regs[RRCTL_RIP]);
+
+	/* A move replaces the last one if nothing ran between them, or if there is no room. */
+	if (state->nr_moves == RRCTL_MOVES_MAX ||
+	    (state->nr_moves && !between_points &&
+	     !state->moves[state->nr_moves - 1].between_points))
+		state->nr_moves--;
+	move = &state->moves[state->nr_moves++];
+	move->cpu = cpu;
+	move->between_points = between_points;
+	rrctl_cpu_get_regs(move->regs, regs);
+}
+
+/* The caller holds the token. */
+void rrctl_cpu_log_migrations(struct rrctl_thread *thread)
+{
+	struct rrctl_cpu *state = &thread->cpu;
+	struct rrctl_log *log = thread->process->log;
+	size_t size = RRCTL_MOVES_MAX * (sizeof(struct rrctl_record) + sizeof(state->moves->regs));
+
+	/* With room for all of them, appending does not sleep. */
+	if (!rrctl_log_reserve(log, size))
+		log = NULL;
+	preempt_disable();
+	for (unsigned int i = 0; i < state->nr_moves; i++) {
+		const struct rrctl_move *move = &state->moves[i];
+
+		rrctl_log_append(log, RRCTL_LOG_CPU, 0, move->cpu, move->regs,
+				 move->between_points ? sizeof(move->regs) : 0);
+	}
+	state->nr_moves = 0;
+	state->logged = state->actual;
+	preempt_enable();
+}

@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef RRCTL_CPU_H
+#define RRCTL_CPU_H
+
+#include <linux/ptrace.h>
+#include <linux/rrctl.h>
+
+#define RRCTL_MOVES_MAX 8
+
+struct rrctl_log;
+struct rrctl_thread;
+
+struct rrctl_move {
+	u32 cpu;
+	bool between_points;
+	u64 regs[RRCTL_NR_REGS];
+};
+
+/* The thread's own. The scheduler adds moves, so those need preemption disabled. */
+struct rrctl_cpu {
+	bool armed;
+	bool own_tsc_trap; /* what the program has asked for itself */
+	bool own_cpuid_trap;
+	u32 logged; /* the CPU that the log has it on; under the token */
+	u32 actual;
+	unsigned int nr_moves;
+	struct rrctl_move moves[RRCTL_MOVES_MAX];
+};
+
+static __always_inline void rrctl_cpu_get_regs(u64 *out, const struct pt_regs *regs)
+{
+	const unsigned long *saved = (const unsigned long *)regs;
+
+	BUILD_BUG_ON(offsetof(struct pt_regs, di) != RRCTL_RDI * sizeof(u64));
+#pragma GCC unroll 15
+	for (unsigned int i = 0; i <= RRCTL_RDI; i++)
+		out[i] = saved[i];
+	out[RRCTL_RIP] = regs->ip;
+	out[RRCTL_RFLAGS] = regs->flags;
+	out[RRCTL_RSP] = regs->sp;
+}
+
+void rrctl_cpu_save_extended(void);
+size_t rrctl_cpu_xsave_size(const struct task_struct *task);
+size_t rrctl_cpu_get_state(struct rrctl_thread *thread, struct rrctl_thread_state *state,
+			   size_t room);
+void rrctl_cpu_log_extended(struct rrctl_log *log, struct task_struct *task);
+
+void rrctl_cpu_note_migration(struct rrctl_thread *thread, int cpu);
+void rrctl_cpu_log_migrations(struct rrctl_thread *thread);
+
+/* In trap.c. */
+void rrctl_cpu_arm(struct rrctl_thread *thread);
+void rrctl_cpu_disarm(struct rrctl_thread *thread);
+void rrctl_cpu_disarm_child(struct rrctl_thread *parent, struct task_struct *child);
+
+#endif /* RRCTL_CPU_H */

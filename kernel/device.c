@@ -1,0 +1,335 @@
+// SPDX-License-Identifier: GPL-2.0
+/* device.c - /dev/rrctl: the authority to record, and the way that epochs leave the kernel. */
+#include "device.h"
+
+#include <linux/file.h>
+#include <linux/miscdevice.h>
+#include <linux/module.h>
+#include <linux/nospec.h>
+#include <linux/poll.h>
+#include <linux/slab.h>
+#include <linux/uaccess.h>
+
+#include "epoch.h"
+
+/* An open device. */
+struct reader {
+	struct mutex lock;	       /* guards everything here */
+	struct rrctl_process *process; /* set once, with release semantics */
+	u64 cursor; /* the number of the last epoch returned; also read by poll */
+	struct rrctl_epoch *epoch;
+	struct rrctl_checkpoint *previous; /* the last checkpoint before that epoch */
+};
+
+static const struct file_operations device_operations;
+
+struct file *rrctl_device_get(unsigned int fd)
+{
+	struct file *file = fget(fd);
+	int err = 0;
+
+	if (!file)
+		return ERR_PTR(-EBADF);
+	if (file->f_op != &device_operations)
+		err = -EBADF;
+	else if (!rrctl_access_file(file))
+		err = -EPERM;
+	if (err) {
+		fput(file);
+		return ERR_PTR(err);
+	}
+	return file;
+}
+
+int rrctl_device_start(struct file *device, struct task_struct *leader,
+		       const struct rrctl_options *options)
+{
+	struct reader *reader = device->private_data;
+	struct rrctl_process *process = ERR_PTR(-EBUSY);
+
+	if (mutex_lock_killable(&reader->lock))
+		return -EINTR;
+	if (!reader->process)
+		process = rrctl_process_create(leader, options);
+	if (!IS_ERR(process))
+		smp_store_release(&reader->process, process); /* for readers without the lock */
+	mutex_unlock(&reader->lock);
+	return PTR_ERR_OR_ZERO(process);
+}
+
+/* The recording that is bound to @device, if the caller may act on it. */
+struct rrctl_process *rrctl_device_process(struct file *device)
+{
+	struct reader *reader = device->private_data;
+	/* Pairs with rrctl_device_start(). */
+	struct rrctl_process *process = smp_load_acquire(&reader->process);
+
+	if (!process)
+		return ERR_PTR(-ENXIO);
+	if (!rrctl_access_file(device) || !rrctl_process_may_access(process))
+		return ERR_PTR(-EPERM);
+	return process;
+}
+
+static bool may_read(const struct rrctl_epoch *epoch)
+{
+	return rrctl_access_identity(current_cred(), &epoch->start->identity) &&
+	       (!epoch->end || rrctl_access_identity(current_cred(), &epoch->end->identity));
+}
+
+static void let_go(struct reader *reader)
+{
+	struct rrctl_epoch *epoch = reader->epoch;
+
+	lockdep_assert_held(&reader->lock);
+	if (!epoch)
+		return;
+	rrctl_checkpoint_put(reader->previous);
+	reader->previous = rrctl_checkpoint_get(epoch->end ?: epoch->start);
+	reader->epoch = NULL;
+	rrctl_epoch_put(epoch);
+	if (reader->process->options.lossless)
+		rrctl_ring_drop_through(&reader->process->ring, reader->cursor);
+}
+
+static long next_epoch(struct reader *reader, struct rrctl_epoch_info __user *info)
+{
+	struct rrctl_epoch *epoch;
+	int err = 0;
+
+	let_go(reader);
+	epoch = rrctl_ring_next(&reader->process->ring, reader->cursor);
+	if (IS_ERR(epoch))
+		return PTR_ERR(epoch);
+	if (!may_read(epoch))
+		err = -EPERM;
+	else if (copy_to_user(info, &epoch->info, sizeof(*info)))
+		err = -EFAULT;
+	if (err) {
+		rrctl_epoch_put(epoch);
+		return err;
+	}
+	reader->epoch = epoch;
+	WRITE_ONCE(reader->cursor, epoch->info.number);
+	return 0;
+}
+
+static struct rrctl_checkpoint *checkpoint_of(struct rrctl_epoch *epoch, u32 part)
+{
+	switch (part) {
+	case RRCTL_PART_START:
+		return epoch->start;
+	case RRCTL_PART_END:
+		return epoch->end ?: ERR_PTR(-ENOENT);
+	default:
+		return ERR_PTR(-EINVAL);
+	}
+}
+
+static long read_block(struct rrctl_log *log, const struct rrctl_read *request)
+{
+	const struct rrctl_log_block *block = xa_load(&log->blocks, request->index);
+
+	if (!block)
+		return 0;
+	if (request->size < block->used)
+		return -EINVAL;
+	if (copy_to_user(u64_to_user_ptr(request->buffer), block->data, block->used))
+		return -EFAULT;
+	return block->used;
+}
+
+static long read_threads(struct rrctl_checkpoint *checkpoint, const struct rrctl_read *request)
+{
+	size_t size;
+
+	if (request->offset >= checkpoint->threads_size)
+		return 0;
+	size = min(request->size, checkpoint->threads_size - request->offset);
+	if (copy_to_user(u64_to_user_ptr(request->buffer), checkpoint->threads + request->offset,
+			 size))
+		return -EFAULT;
+	return size;
+}
+
+static long read_mappings(const struct rrctl_layout *layout, const struct rrctl_read *request)
+{
+	struct rrctl_mapping __user *out = u64_to_user_ptr(request->buffer);
+	size_t count;
+
+	if (request->index >= layout->count)
+		return 0;
+	count = min(request->size / sizeof(*out), layout->count - request->index);
+	for (size_t i = 0; i < count; i++) {
+		if (copy_to_user(out + i, &layout->areas[request->index + i].mapping, sizeof(*out)))
+			return -EFAULT;
+	}
+	return count * sizeof(*out);
+}
+
+static long read_file(const struct rrctl_layout *layout, const struct rrctl_read *request)
+{
+	void __user *buffer = u64_to_user_ptr(request->buffer);
+	const struct rrctl_file *file;
+
+	if (request->index >= layout->count)
+		return -EINVAL;
+	file = layout->areas[array_index_nospec(request->index, layout->count)].file;
+	if (!file)
+		return -EINVAL;
+	if (request->item == RRCTL_ITEM_FILE_INFO)
+		return rrctl_file_read_info(file, buffer, request->size);
+	return rrctl_file_read_data(file, request->offset, buffer, request->size);
+}
+
+static long read_item(struct rrctl_epoch *epoch, const struct rrctl_read __user *argument)
+{
+	const struct rrctl_layout *layout = &epoch->log.mapped;
+	struct rrctl_checkpoint *checkpoint = NULL;
+	struct rrctl_read request;
+
+	if (copy_from_user(&request, argument, sizeof(request)))
+		return -EFAULT;
+	if (request.offset && request.item != RRCTL_ITEM_THREADS &&
+	    request.item != RRCTL_ITEM_FILE_DATA)
+		return -EINVAL;
+	request.size = min_t(u64, request.size, MAX_RW_COUNT);
+	if (request.part != RRCTL_PART_LOG) {
+		checkpoint = checkpoint_of(epoch, request.part);
+		if (IS_ERR(checkpoint))
+			return PTR_ERR(checkpoint);
+		layout = &checkpoint->layout;
+	}
+
+	switch (request.item) {
+	case RRCTL_ITEM_BLOCK:
+		return checkpoint ? -EINVAL : read_block(&epoch->log, &request);
+	case RRCTL_ITEM_THREADS:
+		return checkpoint ? read_threads(checkpoint, &request) : -EINVAL;
+	case RRCTL_ITEM_MAPPINGS:
+		return read_mappings(layout, &request);
+	case RRCTL_ITEM_FILE_INFO:
+	case RRCTL_ITEM_FILE_DATA:
+		return read_file(layout, &request);
+	default:
+		return -EINVAL;
+	}
+}
+
+static long read_pages(struct reader *reader, struct rrctl_pages __user *argument)
+{
+	struct rrctl_checkpoint *checkpoint, *base = NULL;
+	struct rrctl_pages request;
+	int ret;
+
+	if (copy_from_user(&request, argument, sizeof(request)))
+		return -EFAULT;
+	if (request.reserved || !IS_ALIGNED(request.addr, RRCTL_WINDOW_PAGES * PAGE_SIZE))
+		return -EINVAL;
+	checkpoint = checkpoint_of(reader->epoch, request.part);
+	if (IS_ERR(checkpoint))
+		return PTR_ERR(checkpoint);
+	if (request.base_id == reader->epoch->start->id)
+		base = reader->epoch->start;
+	else if (reader->previous && request.base_id == reader->previous->id)
+		base = reader->previous;
+	else if (request.base_id)
+		return -EINVAL;
+
+	ret = rrctl_checkpoint_read_pages(checkpoint, base, &request);
+	if (ret > 0 && copy_to_user(argument, &request, sizeof(request)))
+		return -EFAULT;
+	return ret;
+}
+
+static long ioctl_locked(struct reader *reader, unsigned int command, void __user *argument)
+{
+	if (command == RRCTL_IOC_NEXT)
+		return next_epoch(reader, argument);
+	if (!reader->epoch)
+		return -ENOENT;
+	if (!may_read(reader->epoch))
+		return -EPERM;
+	if (command == RRCTL_IOC_READ)
+		return read_item(reader->epoch, argument);
+	return read_pages(reader, argument);
+}
+
+static long device_ioctl(struct file *file, unsigned int command, unsigned long argument)
+{
+	struct reader *reader = file->private_data;
+	long ret;
+
+	if (command != RRCTL_IOC_NEXT && command != RRCTL_IOC_READ && command != RRCTL_IOC_PAGES)
+		return -ENOTTY;
+	ret = PTR_ERR_OR_ZERO(rrctl_device_process(file));
+	if (ret)
+		return ret;
+	if (mutex_lock_killable(&reader->lock))
+		return -EINTR;
+	ret = ioctl_locked(reader, command, (void __user *)argument);
+	mutex_unlock(&reader->lock);
+	return ret;
+}
+
+static __poll_t device_poll(struct file *file, poll_table *table)
+{
+	struct reader *reader = file->private_data;
+	/* Pairs with rrctl_device_start(). */
+	struct rrctl_process *process = smp_load_acquire(&reader->process);
+
+	if (!process)
+		return EPOLLERR;
+	poll_wait(file, &process->ring.changed, table);
+	return rrctl_ring_poll(&process->ring, READ_ONCE(reader->cursor));
+}
+
+static int device_open(struct inode *inode, struct file *file)
+{
+	struct reader *reader = kzalloc(sizeof(*reader), GFP_KERNEL_ACCOUNT);
+
+	if (!reader)
+		return -ENOMEM;
+	mutex_init(&reader->lock);
+	file->private_data = reader;
+	return nonseekable_open(inode, file);
+}
+
+static int device_release(struct inode *inode, struct file *file)
+{
+	struct reader *reader = file->private_data;
+
+	if (reader->process) {
+		rrctl_process_stop(reader->process, RRCTL_STOP_REQUEST, 0);
+		rrctl_epoch_put(reader->epoch);
+		rrctl_checkpoint_put(reader->previous);
+		rrctl_process_put(reader->process);
+	}
+	kfree(reader);
+	return 0;
+}
+
+static const struct file_operations device_operations = {
+	.owner = THIS_MODULE,
+	.open = device_open,
+	.release = device_release,
+	.poll = device_poll,
+	.unlocked_ioctl = device_ioctl,
+};
+
+static struct miscdevice device = {
+	.minor = MISC_DYNAMIC_MINOR,
+	.name = "rrctl",
+	.fops = &device_operations,
+	.mode = 0660,
+};
+
+int __init rrctl_device_init(void)
+{
+	return misc_register(&device);
+}
+
+void rrctl_device_deinit(void)
+{
+	misc_deregister(&device);
+}

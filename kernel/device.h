@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef RRCTL_DEVICE_H
+#define RRCTL_DEVICE_H
+
+#include "process.h"
+
+int rrctl_device_init(void);
+void rrctl_device_deinit(void);
+
+struct file *rrctl_device_get(unsigned int fd);
+int rrctl_device_start(struct file *device, struct task_struct *leader,
+		       const struct rrctl_options *options);
+struct rrctl_process *rrctl_device_process(struct file *device);
+
+#endif /* RRCTL_DEVICE_H */

@@ -1,0 +1,201 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * epoch.c - opens and closes epochs. All of it runs under the token.
+ *
+ * Whoever cannot log what it is about to do closes the epoch. The next thread to return to user
+ * mode finds none open, and opens one with a fresh checkpoint.
+ */
+#include "epoch.h"
+
+#include <linux/sizes.h>
+#include <linux/slab.h>
+
+#include "gfp.h"
+#include "thread.h"
+
+#define DEFAULT_MEMORY_MIN SZ_256M
+#define DUE_BYTES_MIN SZ_8M
+
+static void epoch_destroy(struct kref *refs)
+{
+	struct rrctl_epoch *epoch = container_of(refs, struct rrctl_epoch, refs);
+
+	rrctl_checkpoint_put(epoch->start);
+	rrctl_checkpoint_put(epoch->end);
+	rrctl_log_deinit(&epoch->log);
+	kfree(epoch);
+}
+
+void rrctl_epoch_put(struct rrctl_epoch *epoch)
+{
+	if (epoch)
+		kref_put(&epoch->refs, epoch_destroy);
+}
+
+static size_t resident_bytes(void)
+{
+	return get_mm_rss(current->mm) << PAGE_SHIFT;
+}
+
+static size_t memory_budget(const struct rrctl_process *process)
+{
+	size_t budget = process->options.max_memory;
+
+	if (!budget)
+		budget = max_t(size_t, 2 * resident_bytes(), DEFAULT_MEMORY_MIN);
+	return min_t(size_t, budget, (totalram_pages() / 2) << PAGE_SHIFT);
+}
+
+static struct rrctl_checkpoint *take_checkpoint(struct rrctl_process *process)
+{
+	struct rrctl_checkpoint *checkpoint;
+
+	checkpoint = rrctl_checkpoint_create(process, memory_budget(process));
+	if (IS_ERR(checkpoint))
+		return NULL;
+	/* If the recording stopped meanwhile, the other threads have been running. */
+	if (rrctl_process_is_stopped(process)) {
+		rrctl_checkpoint_put(checkpoint);
+		return NULL;
+	}
+	rrctl_checkpoint_put(process->newest);
+	process->newest = rrctl_checkpoint_get(checkpoint);
+	return checkpoint;
+}
+
+static void count_shortage(struct rrctl_process *process)
+{
+	WRITE_ONCE(process->shortages, process->shortages + 1);
+}
+
+/* Takes over the reference to @start. */
+static void epoch_open(struct rrctl_thread *thread, struct rrctl_checkpoint *start)
+{
+	struct rrctl_process *process = thread->process;
+	struct rrctl_epoch *epoch = start ? kzalloc(sizeof(*epoch), RRCTL_GFP) : NULL;
+	size_t budget = memory_budget(process);
+	u64 now_ns = ktime_get_mono_fast_ns();
+
+	if (!epoch) {
+		rrctl_checkpoint_put(start);
+		if (!rrctl_process_is_stopped(process) && !fatal_signal_pending(current))
+			count_shortage(process);
+		process->retry_ns = now_ns + process->options.epoch_ns;
+		return;
+	}
+	kref_init(&epoch->refs);
+	WRITE_ONCE(process->epochs, process->epochs + 1);
+	epoch->info = (struct rrctl_epoch_info){
+		.number = process->epochs,
+		.start_ns = now_ns,
+		.start_utc_ns = ktime_get_real_ns(),
+		.first_event = process->events + 1,
+		.start_id = start->id,
+		.pid = pid_nr_ns(process->pid, process->pid_ns),
+		.threads = READ_ONCE(process->nr_threads),
+	};
+	epoch->start = start;
+	epoch->due_ns = now_ns + process->options.epoch_ns;
+	/* A checkpoint's cost grows with the process, so a large one gets longer logs. */
+	epoch->due_bytes = min(max_t(size_t, resident_bytes() / 2, DUE_BYTES_MIN), budget / 8);
+	rrctl_log_init(&epoch->log, budget / 2);
+	rrctl_log_hazard(&epoch->log, start->layout.hazards | process->lasting_hazards);
+	if (process->irrevocable_calls)
+		rrctl_log_hazard(&epoch->log, RRCTL_HAZARD_CALL);
+	rrctl_log_select(&epoch->log, thread->tid);
+
+	process->epoch = epoch;
+	process->log = &epoch->log;
+	rrctl_ring_set_budget(&process->ring, budget - epoch->due_bytes, 2 * epoch->due_bytes);
+}
+
+/* Returns NULL if there is no open epoch, or if its log could not lead to a checkpoint. */
+struct rrctl_checkpoint *rrctl_epoch_take_closing(struct rrctl_process *process)
+{
+	if (!process->epoch || process->log->failed || process->irrevocable_calls)
+		return NULL;
+	return take_checkpoint(process);
+}
+
+/* Ends the open epoch, if there is one. Takes over the reference to @closing. */
+void rrctl_epoch_close(struct rrctl_process *process, struct rrctl_checkpoint *closing,
+		       enum rrctl_end end, u32 detail)
+{
+	struct rrctl_epoch *epoch = process->epoch;
+	bool expects_closing = end < RRCTL_END_RETURN && !process->irrevocable_calls;
+
+	if (!epoch) {
+		rrctl_checkpoint_put(closing);
+		return;
+	}
+	if (epoch->log.failed || (expects_closing && !closing)) {
+		end = rrctl_process_is_stopped(process) ? RRCTL_END_STOP : RRCTL_END_SHORTAGE;
+		detail = 0;
+		if (end == RRCTL_END_SHORTAGE)
+			count_shortage(process);
+	}
+
+	epoch->end = closing;
+	epoch->info.end_id = closing ? closing->id : 0;
+	epoch->info.end = end;
+	epoch->info.end_detail = detail;
+	epoch->info.end_ns = ktime_get_mono_fast_ns();
+	epoch->info.events = process->events + 1 - epoch->info.first_event;
+	epoch->info.log_bytes = rrctl_log_seal(&epoch->log);
+	epoch->info.hazards = epoch->log.hazards;
+	process->epoch = NULL;
+	process->log = NULL;
+	rrctl_ring_add(&process->ring, epoch);
+	if (end != RRCTL_END_STOP)
+		rrctl_process_schedule_upkeep(process);
+}
+
+void rrctl_epoch_close_here(struct rrctl_process *process, enum rrctl_end end, u32 detail)
+{
+	rrctl_epoch_close(process, rrctl_epoch_take_closing(process), end, detail);
+}
+
+/* Called from outside the process, once the token is retired. */
+void rrctl_epoch_close_last(struct rrctl_process *process)
+{
+	if (process->log)
+		process->log->failed = false;
+	rrctl_epoch_close(process, NULL, RRCTL_END_STOP, 0);
+	rrctl_checkpoint_put(process->newest);
+	process->newest = NULL;
+}
+
+/* Keeps the process from getting ahead of those who empty the ring. */
+static void wait_for_room(struct rrctl_thread *thread)
+{
+	struct rrctl_process *process = thread->process;
+	struct rrctl_ring *ring = &process->ring;
+
+	WRITE_ONCE(thread->throttled, true);
+	wait_event_state(ring->changed,
+			 rrctl_ring_has_room(ring, process->options.lossless) ||
+				 rrctl_process_is_stopped(process),
+			 RRCTL_TASK_WAITING);
+	WRITE_ONCE(thread->active_at, jiffies);
+	WRITE_ONCE(thread->throttled, false);
+}
+
+/* Ends the epoch that is due, if one is open, and opens the next. */
+void rrctl_epoch_turn(struct rrctl_thread *thread)
+{
+	struct rrctl_process *process = thread->process;
+	struct rrctl_epoch *epoch = process->epoch;
+	struct rrctl_checkpoint *between;
+
+	if (fatal_signal_pending(current))
+		return;
+	wait_for_room(thread);
+	between = rrctl_epoch_take_closing(process);
+	if (epoch) {
+		bool is_full = epoch->log.held_bytes > epoch->due_bytes;
+
+		rrctl_epoch_close(process, rrctl_checkpoint_get(between),
+				  is_full ? RRCTL_END_SIZE : RRCTL_END_TIME, 0);
+	}
+	epoch_open(thread, between ?: take_checkpoint(process));
+}

@@ -1,0 +1,150 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * file.c - keeps mapped files readable until their epochs have been saved.
+ *
+ * Each is opened anew, since holding the process's own open file would keep its flock, its lease
+ * and its write access alive after the process has closed and unmapped it.
+ */
+#include "file.h"
+
+#include <linux/sizes.h>
+#include <linux/slab.h>
+#include <linux/uaccess.h>
+
+#include "compat/fs.h"
+#include "gfp.h"
+
+#define READ_MAX SZ_256K
+
+void rrctl_files_init(struct rrctl_files *files)
+{
+	spin_lock_init(&files->lock);
+	hash_init(files->table);
+}
+
+/* The change time will not do: it also moves when the file is merely deleted or renamed. */
+static struct rrctl_file_info describe(const struct file *file)
+{
+	const struct inode *inode = file_inode(file);
+	struct timespec64 mtime = inode_get_mtime(inode);
+
+	return (struct rrctl_file_info){
+		.device = new_encode_dev(inode->i_sb->s_dev),
+		.inode = inode->i_ino,
+		.size = i_size_read(inode),
+		.mtime_ns = timespec64_to_ns(&mtime),
+		.generation = inode->i_generation,
+	};
+}
+
+static struct rrctl_file *find(struct rrctl_files *files, const struct rrctl_file_info *info)
+{
+	struct rrctl_file *file;
+
+	spin_lock(&files->lock);
+	hash_for_each_possible(files->table, file, node, info->inode) {
+		if (!memcmp(&file->info, info, sizeof(*info)) && kref_get_unless_zero(&file->refs))
+			break;
+	}
+	spin_unlock(&files->lock);
+	return file;
+}
+
+static struct file *reopen(struct file *mapped)
+{
+	/* Unseen by watchers, and failing rather than waiting for a lease. */
+	int flags = O_RDONLY | O_LARGEFILE | O_NOATIME | O_NONBLOCK | __FMODE_NONOTIFY;
+	struct file *file = NULL;
+
+	if (!mapped->f_inode->i_flctx || list_empty(&mapped->f_inode->i_flctx->flc_lease))
+		file = dentry_open(&mapped->f_path, flags, mapped->f_cred);
+	return IS_ERR_OR_NULL(file) ? get_file(mapped) : file;
+}
+
+/* The caller holds the token and not mmap_lock, which opening a file may need. */
+struct rrctl_file *rrctl_file_get(struct rrctl_files *files, struct file *mapped)
+{
+	struct rrctl_file_info info = describe(mapped);
+	struct rrctl_file *file = find(files, &info);
+
+	might_sleep();
+	if (file)
+		return file;
+	file = kmalloc(sizeof(*file), RRCTL_GFP);
+	if (!file)
+		return NULL;
+	kref_init(&file->refs);
+	file->files = files;
+	file->id = ++files->last_id ?: ++files->last_id;
+	file->info = info;
+	file->reopened = reopen(mapped);
+	file->reopened_info = describe(file->reopened);
+
+	spin_lock(&files->lock);
+	hash_add(files->table, &file->node, info.inode);
+	spin_unlock(&files->lock);
+	return file;
+}
+
+static void file_destroy(struct kref *refs)
+{
+	struct rrctl_file *file = container_of(refs, struct rrctl_file, refs);
+
+	spin_lock(&file->files->lock);
+	hash_del(&file->node);
+	spin_unlock(&file->files->lock);
+	fput(file->reopened);
+	kfree(file);
+}
+
+void rrctl_file_put(struct rrctl_file *file)
+{
+	if (file)
+		kref_put(&file->refs, file_destroy);
+}
+
+long rrctl_file_read_info(const struct rrctl_file *file, void __user *buffer, size_t size)
+{
+	struct rrctl_file_info info = file->info, now = describe(file->reopened);
+	char *room = kmalloc(PATH_MAX, GFP_KERNEL);
+	const char *path;
+	size_t length;
+	long ret;
+
+	if (!room)
+		return -ENOMEM;
+	if (memcmp(&now, &file->reopened_info, sizeof(now)))
+		info.flags |= RRCTL_FILE_CHANGED;
+	path = d_path(file_user_path(file->reopened), room, PATH_MAX);
+	if (IS_ERR(path))
+		path = "";
+	length = strlen(path);
+
+	ret = sizeof(info) + length;
+	if (size < ret)
+		ret = -EINVAL;
+	else if (copy_to_user(buffer, &info, sizeof(info)) ||
+		 copy_to_user(buffer + sizeof(info), path, length))
+		ret = -EFAULT;
+	kfree(room);
+	return ret;
+}
+
+long rrctl_file_read_data(const struct rrctl_file *file, loff_t offset, void __user *buffer,
+			  size_t size)
+{
+	void *bounce;
+	long ret;
+
+	if (offset < 0)
+		return -EINVAL;
+	size = min_t(size_t, size, READ_MAX);
+	bounce = kvmalloc(size, GFP_KERNEL_ACCOUNT);
+	if (!bounce)
+		return -ENOMEM;
+	ret = kernel_read(file->reopened, bounce, size, &offset);
+	if (ret > 0 && copy_to_user(buffer, bounce, ret))
+		ret = -EFAULT;
+	kvfree(bounce);
+	return ret;
+}

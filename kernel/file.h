@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef RRCTL_FILE_H
+#define RRCTL_FILE_H
+
+#include <linux/hashtable.h>
+#include <linux/kref.h>
+#include <linux/rrctl.h>
+
+/* The files that a recording's mappings refer to. It outlives them. */
+struct rrctl_files {
+	spinlock_t lock; /* guards the table */
+	DECLARE_HASHTABLE(table, 6);
+	u32 last_id; /* under the token */
+};
+
+/* One version of a mapped file. Constant. */
+struct rrctl_file {
+	struct kref refs; /* each mapping that refers to it */
+	struct rrctl_files *files;
+	struct hlist_node node;
+	u32 id;
+	struct rrctl_file_info info; /* of the mapped inode */
+	struct file *reopened;
+	struct rrctl_file_info reopened_info; /* differs on a stacked file system */
+};
+
+void rrctl_files_init(struct rrctl_files *files);
+struct rrctl_file *rrctl_file_get(struct rrctl_files *files, struct file *mapped);
+void rrctl_file_put(struct rrctl_file *file);
+
+long rrctl_file_read_info(const struct rrctl_file *file, void __user *buffer, size_t size);
+long rrctl_file_read_data(const struct rrctl_file *file, loff_t offset, void __user *buffer,
+			  size_t size);
+
+#endif /* RRCTL_FILE_H */

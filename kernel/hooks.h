@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The kernel functions that recorded threads call through us.
+ *
+ * For each name there is rrctl_wrap_<name>(), which runs in its place, on recorded threads only,
+ * and reaches the kernel's own with rrctl_original(<name>).
+ */
+#ifndef RRCTL_HOOKS_H
+#define RRCTL_HOOKS_H
+
+#include <linux/sched.h>
+#include <linux/signal_types.h>
+#include <linux/static_call.h>
+
+/* clang-format off */
+#define RRCTL_HOOKS(hook)								\
+	hook(bool, syscall_user_dispatch, struct pt_regs *regs)				\
+	hook(void, arch_do_signal_or_restart, struct pt_regs *regs)			\
+	hook(bool, get_signal, struct ksignal *ksig)					\
+	hook(void, do_coredump, const kernel_siginfo_t *info)				\
+	hook(bool, fixup_vdso_exception, struct pt_regs *regs, int trap,		\
+	     unsigned long error_code, unsigned long addr)				\
+	hook(void, __rseq_handle_notify_resume, struct ksignal *ksig, struct pt_regs *regs) \
+	hook(void, wake_up_new_task, struct task_struct *child)				\
+	hook(void, exit_mm_release, struct task_struct *task, struct mm_struct *mm)
+/* clang-format on */
+
+#define RRCTL_DECLARE_HOOK(type, name, ...)  \
+	type rrctl_wrap_##name(__VA_ARGS__); \
+	DECLARE_STATIC_CALL(rrctl_original_##name, rrctl_wrap_##name);
+RRCTL_HOOKS(RRCTL_DECLARE_HOOK)
+
+#define rrctl_original(name) static_call(rrctl_original_##name)
+
+int rrctl_hooks_init(void);
+void rrctl_hooks_deinit(void);
+
+#endif /* RRCTL_HOOKS_H */

@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: GPL-2.0
+/* log.c - the memory behind a log, and the records that copy the process's memory into it. */
+#include "log.h"
+
+#include <linux/sizes.h>
+#include <linux/slab.h>
+#include <linux/uaccess.h>
+
+#include "gfp.h"
+
+/* Blocks start small because an irrevocable call can end an epoch after a few records. */
+#define FIRST_BLOCK_SIZE SZ_32K
+#define WRITE_MAX SZ_16K
+
+void rrctl_log_init(struct rrctl_log *log, size_t max_bytes)
+{
+	*log = (struct rrctl_log){ .max_bytes = max_bytes };
+	xa_init(&log->blocks);
+}
+
+void rrctl_log_deinit(struct rrctl_log *log)
+{
+	struct rrctl_log_block *block;
+	unsigned long index;
+
+	xa_for_each(&log->blocks, index, block)
+		kvfree(block);
+	xa_destroy(&log->blocks);
+	rrctl_layout_deinit(&log->mapped);
+}
+
+static void end_block(struct rrctl_log *log)
+{
+	struct rrctl_log_block *block = xa_load(&log->blocks, log->nr_blocks - 1);
+
+	if (block)
+		block->used = log->head - block->data;
+}
+
+/* Makes the log readable, and returns the size of its records. */
+size_t rrctl_log_seal(struct rrctl_log *log)
+{
+	struct rrctl_log_block *block;
+	unsigned long index;
+	size_t bytes = 0;
+
+	end_block(log);
+	xa_for_each(&log->blocks, index, block)
+		bytes += block->used;
+	return bytes;
+}
+
+void rrctl_log_fail(struct rrctl_log *log)
+{
+	log->failed = true;
+	log->room = 0;
+}
+
+bool rrctl_log_grow(struct rrctl_log *log, size_t size)
+{
+	size_t block_size = log->nr_blocks ? RRCTL_LOG_BLOCK_MAX : FIRST_BLOCK_SIZE;
+	struct rrctl_log_block *block;
+
+	if (log->failed || WARN_ON_ONCE(size > FIRST_BLOCK_SIZE - sizeof(*block)))
+		goto fail;
+	if (log->held_bytes + block_size > log->max_bytes)
+		goto fail;
+	block = kvmalloc(block_size, RRCTL_GFP);
+	if (!block)
+		goto fail;
+	if (xa_insert(&log->blocks, log->nr_blocks, block, RRCTL_GFP)) {
+		kvfree(block);
+		goto fail;
+	}
+
+	end_block(log);
+	log->nr_blocks++;
+	log->held_bytes += block_size;
+	log->head = block->data;
+	log->room = block_size - sizeof(*block);
+	return true;
+
+fail:
+	rrctl_log_fail(log);
+	return false;
+}
+
+/* Logs what the kernel may have stored at @addr, as far as it can be read. */
+void rrctl_log_memory(struct rrctl_log *log, const void __user *addr, size_t size)
+{
+	while (size) {
+		size_t wanted = min_t(size_t, size, WRITE_MAX), copied;
+		u64 *body = rrctl_log_reserve(log, sizeof(u64) + wanted);
+
+		if (!body)
+			return;
+		copied = wanted - copy_from_user(body + 1, addr, wanted);
+		if (copied) {
+			body[0] = (unsigned long)addr;
+			rrctl_log_commit(log, RRCTL_LOG_WRITE, 0, 0, sizeof(u64) + copied);
+		}
+		if (copied < wanted)
+			return;
+		addr += copied;
+		size -= copied;
+	}
+}
+
+void rrctl_log_page(struct rrctl_log *log, unsigned long addr, const void *contents)
+{
+	u64 *body = rrctl_log_reserve(log, sizeof(u64) + PAGE_SIZE);
+
+	if (!body)
+		return;
+	body[0] = addr;
+	memcpy(body + 1, contents, PAGE_SIZE);
+	rrctl_log_commit(log, RRCTL_LOG_WRITE, 0, 0, sizeof(u64) + PAGE_SIZE);
+}

@@ -1,0 +1,73 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/module.h>
+#include <linux/preempt.h>
+#include <linux/rcupdate.h>
+
+#include "compat/symbols.h"
+#include "device.h"
+#include "hooks.h"
+#include "netlink.h"
+#include "process.h"
+
+static int __init rrctl_init(void)
+{
+	int err;
+
+	BUILD_BUG_ON(RRCTL_PAGE_SIZE != PAGE_SIZE);
+	BUILD_BUG_ON(sizeof(struct rrctl_record) != 8);
+	BUILD_BUG_ON(sizeof(struct rrctl_mapping) != 32);
+	BUILD_BUG_ON(sizeof(struct rrctl_thread_state) != 176);
+	BUILD_BUG_ON(sizeof(struct rrctl_epoch_info) != 96);
+	BUILD_BUG_ON(sizeof(struct rrctl_file_info) != 40);
+	BUILD_BUG_ON(sizeof(struct rrctl_read) != 40);
+	BUILD_BUG_ON(sizeof(struct rrctl_pages) != 160);
+
+	if (!boot_cpu_has(X86_FEATURE_XSAVE)) {
+		pr_err("rrctl: this CPU lacks XSAVE\n");
+		return -ENODEV;
+	}
+	err = rrctl_symbols_init();
+	if (err)
+		return err;
+	err = rrctl_processes_init();
+	if (err)
+		return err;
+	preempt_notifier_inc();
+	err = rrctl_hooks_init();
+	if (err)
+		goto err_hooks;
+	err = rrctl_netlink_init();
+	if (err)
+		goto err_netlink;
+	err = rrctl_device_init();
+	if (err)
+		goto err_device;
+	return 0;
+
+err_device:
+	rrctl_netlink_deinit();
+err_netlink:
+	rrctl_hooks_deinit();
+err_hooks:
+	preempt_notifier_dec();
+	rrctl_processes_deinit();
+	return err;
+}
+
+/* Every recorded thread and every open device pins the module, so none is left. */
+static void __exit rrctl_exit(void)
+{
+	rrctl_device_deinit();
+	rrctl_netlink_deinit();
+	rrctl_hooks_deinit();
+	preempt_notifier_dec();
+	/* The last thread may still be returning from the function that unpinned us. */
+	synchronize_rcu_tasks();
+	rrctl_processes_deinit();
+}
+
+module_init(rrctl_init);
+module_exit(rrctl_exit);
+MODULE_DESCRIPTION("Flight recorder for processes");
+MODULE_LICENSE("GPL");
+MODULE_VERSION(RRCTL_VERSION);

@@ -1,0 +1,104 @@
+// SPDX-License-Identifier: GPL-2.0
+/* pages.c - reads page tables, to tell which private pages exist and which are shared. */
+#include "pages.h"
+
+#include "compat/mm.h"
+#include "compat/symbols.h"
+
+struct search {
+	struct rrctl_window *window;
+	bool found;
+};
+
+static void note(struct search *search, unsigned long addr, unsigned long id)
+{
+	struct rrctl_window *window = search->window;
+
+	if (!search->found) {
+		search->found = true;
+		window->start = ALIGN_DOWN(addr, RRCTL_WINDOW_SIZE);
+		memset(window->ids, 0, sizeof(window->ids));
+	}
+	window->ids[(addr - window->start) >> PAGE_SHIFT] = id;
+}
+
+static bool is_private(unsigned long pfn)
+{
+	return pfn_valid(pfn) && PageAnon(pfn_to_page(pfn));
+}
+
+static int visit_pmd(pmd_t *pmd, unsigned long addr, unsigned long end, struct mm_walk *walk)
+{
+	struct search *search = walk->private;
+	spinlock_t *lock; /* of the entry */
+	pmd_t entry;
+
+	BUILD_BUG_ON(RRCTL_WINDOW_SIZE != PMD_SIZE);
+	if (search->found && ALIGN_DOWN(addr, PMD_SIZE) != search->window->start)
+		return 1;
+
+	/* Left to itself, the walk would split a huge page to show us its entries. */
+	lock = pmd_lock(walk->mm, pmd);
+	entry = *pmd;
+	if (pmd_trans_huge(entry) && pmd_present(entry)) {
+		if (is_private(pmd_pfn(entry))) {
+			for (; addr < end; addr += PAGE_SIZE)
+				note(search, addr,
+				     rrctl_pages_id(pmd_pfn(entry) + pte_index(addr)));
+		}
+		walk->action = ACTION_CONTINUE;
+	} else if (is_swap_pmd(entry)) {
+		for (; addr < end; addr += PAGE_SIZE)
+			note(search, addr, pmd_val(entry));
+		walk->action = ACTION_CONTINUE;
+	}
+	spin_unlock(lock);
+	return 0;
+}
+
+static int visit_pte(pte_t *pte, unsigned long addr, unsigned long end, struct mm_walk *walk)
+{
+	pte_t entry = ptep_get(pte);
+
+	if (pte_none(entry))
+		return 0;
+	if (!pte_present(entry))
+		note(walk->private, addr, pte_val(entry));
+	else if (!pte_special(entry) && is_private(pte_pfn(entry)))
+		note(walk->private, addr, rrctl_pages_id(pte_pfn(entry)));
+	return 0;
+}
+
+static const struct mm_walk_ops search_ops = {
+	.pmd_entry = visit_pmd,
+	.pte_entry = visit_pte,
+};
+
+/* Fills in the first window that has a private page in [@start, @end), if there is one. */
+bool rrctl_pages_find_private(struct mm_struct *mm, unsigned long start, unsigned long end,
+			      struct rrctl_window *window)
+{
+	struct search search = { .window = window };
+
+	if (start >= end)
+		return false;
+	mmap_read_lock(mm);
+	rrctl_import(walk_page_range)(mm, start, end, &search_ops, &search);
+	mmap_read_unlock(mm);
+	return search.found;
+}
+
+/* Ignores the page's protection. A hole is -EFAULT, and stays a hole. */
+struct page *rrctl_pages_get(struct mm_struct *mm, unsigned long addr)
+{
+	struct page *page;
+	int locked = 1;
+	long ret;
+
+	if (mmap_read_lock_killable(mm))
+		return ERR_PTR(-EINTR);
+	ret = get_user_pages_remote(mm, addr, 1, FOLL_FORCE | FOLL_DUMP, &page, &locked);
+	if (locked)
+		mmap_read_unlock(mm);
+	return ret == 1 ? page : ERR_PTR(ret ?: -EFAULT);
+}

@@ -1,0 +1,143 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * point.c - the places where a thread's user code is known to stand.
+ * Between rrctl_point_begin() and its return to user mode, a thread may log effects, take signals,
+ * pass the token and end the epoch. Nowhere else.
+ */
+#include "point.h"
+
+#include <linux/resume_user_mode.h>
+#include <linux/sched/signal.h>
+
+#include "epoch.h"
+#include "signal.h"
+
+/* How long a thread keeps the token from others, if it reaches points at all. */
+#define SLICE_NS (2 * NSEC_PER_MSEC)
+
+bool rrctl_point_retake(struct rrctl_thread *thread)
+{
+	struct rrctl_process *process = thread->process;
+
+	if (!rrctl_token_wait(thread) || rrctl_process_is_stopped(process))
+		return false;
+	rrctl_log_select(process->log, thread->tid);
+	return true;
+}
+
+/* Brings the logged registers up to date, and returns the mask of those put in @values. */
+static u32 update_regs(u64 *logged, const struct pt_regs *regs, u64 ax, u64 *values)
+{
+	u64 now[RRCTL_NR_REGS];
+	u32 changed = 0;
+
+	rrctl_cpu_get_regs(now, regs);
+	now[RRCTL_RAX] = ax;
+#pragma GCC unroll 18
+	for (unsigned int i = 0; i < RRCTL_NR_REGS; i++) {
+		if (now[i] != logged[i]) {
+			logged[i] = now[i];
+			*values++ = now[i];
+			changed |= BIT(i);
+		}
+	}
+	return changed;
+}
+
+/* A POINT record starts with the time; a REGS record has only the registers. */
+static void log_regs(struct rrctl_thread *thread, const struct pt_regs *regs, u64 ax, u8 type,
+		     u8 detail)
+{
+	struct rrctl_log *log = thread->process->log;
+	u64 discarded[1 + RRCTL_NR_REGS];
+	u64 *body = rrctl_log_reserve(log, sizeof(discarded));
+	u64 *values = body ?: discarded;
+	unsigned int words = type == RRCTL_LOG_POINT;
+	u32 changed;
+
+	values[0] = thread->point_ns;
+	changed = update_regs(thread->regs, regs, ax, values + words);
+	words += hweight32(changed);
+	if (body && words)
+		rrctl_log_commit(log, type, detail, changed, words * sizeof(u64));
+}
+
+/* The caller holds the token. */
+void rrctl_point_log_regs(struct rrctl_thread *thread, const struct pt_regs *regs)
+{
+	log_regs(thread, regs, regs->ax, RRCTL_LOG_REGS, 0);
+}
+
+static void release_deferred(struct rrctl_thread *thread)
+{
+	if (unlikely(thread->signal_deferred))
+		rrctl_signal_release_deferred(thread);
+	if (unlikely(thread->rseq_deferred)) {
+		thread->rseq_deferred = false;
+		set_notify_resume(current);
+	}
+}
+
+void rrctl_point_begin(struct rrctl_thread *thread, struct pt_regs *regs, enum rrctl_point kind)
+{
+	struct rrctl_process *process = thread->process;
+	bool is_call = kind == RRCTL_POINT_CALL || kind == RRCTL_POINT_VDSO;
+
+	release_deferred(thread);
+	if (unlikely(!user_64bit_mode(regs)))
+		rrctl_process_stop(process, RRCTL_STOP_ABI, 0);
+	/* Killed threads write to memory as they die, and this one may have seen that. */
+	if (!rrctl_point_hold(thread) || unlikely(fatal_signal_pending(current)))
+		return;
+
+	WRITE_ONCE(thread->active_at, jiffies);
+	thread->point_ns = ktime_get_mono_fast_ns();
+	if (unlikely(thread->cpu.nr_moves))
+		rrctl_cpu_log_migrations(thread);
+	log_regs(thread, regs, is_call ? regs->orig_ax : regs->ax, RRCTL_LOG_POINT, kind);
+	if (process->log && !process->log->failed)
+		process->events++;
+}
+
+void rrctl_point_yield(struct rrctl_thread *thread)
+{
+	rrctl_cpu_save_extended();
+	rrctl_token_release(thread);
+}
+
+/* Logs the registers that the thread will go on with. It may be called again, at the same point. */
+void rrctl_point_end(struct rrctl_thread *thread, struct pt_regs *regs)
+{
+	struct rrctl_process *process = thread->process;
+	struct rrctl_token *token = &process->token;
+
+	rrctl_point_mark(regs);
+	if (!rrctl_point_hold(thread))
+		return;
+	rrctl_point_log_regs(thread, regs);
+
+	if (unlikely(rrctl_token_is_wanted(token)) &&
+	    thread->point_ns > token->taken_ns + SLICE_NS) {
+		rrctl_point_yield(thread);
+		if (!rrctl_point_hold(thread))
+			return;
+	}
+	if (unlikely(rrctl_epoch_needs_turning(process, thread->point_ns)))
+		rrctl_epoch_turn(thread);
+}
+
+/* Makes a point of wherever the thread is. Replay cannot find it, so the epoch ends unverified. */
+void rrctl_point_force(struct rrctl_thread *thread, struct pt_regs *regs)
+{
+	struct rrctl_process *process = thread->process;
+
+	release_deferred(thread);
+	if (rrctl_point_hold(thread)) {
+		rrctl_epoch_close(process, NULL, RRCTL_END_STALL, 0);
+		WRITE_ONCE(process->stalls, process->stalls + 1);
+		WRITE_ONCE(thread->active_at, jiffies);
+		thread->point_ns = ktime_get_mono_fast_ns();
+		rrctl_cpu_log_migrations(thread);
+	}
+	rrctl_point_end(thread, regs);
+}

@@ -1,0 +1,44 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * rseq.c - updates a thread's restartable-sequence area at points only.
+ *
+ * Until the next one the thread keeps the token, so no other thread of the process can enter a
+ * critical section: a stale CPU number is harmless, and there is nothing to abort.
+ */
+#include <linux/uaccess.h>
+#include <uapi/linux/rseq.h>
+
+#include "hooks.h"
+#include "point.h"
+
+/* Every field that the kernel writes lies within the area's original size. */
+#define AREA_SIZE 32
+
+static void update_and_log(struct rrctl_thread *thread, struct ksignal *ksig, struct pt_regs *regs)
+{
+	struct rrctl_log *log = thread->process->log;
+	u8 before[AREA_SIZE], after[AREA_SIZE];
+	bool unreadable = copy_from_user(before, current->rseq, AREA_SIZE);
+
+	rrctl_original(__rseq_handle_notify_resume)(ksig, regs);
+	if (unreadable || copy_from_user(after, current->rseq, AREA_SIZE) ||
+	    memcmp(before, after, AREA_SIZE))
+		rrctl_log_memory(log, current->rseq, AREA_SIZE);
+	if (regs && regs->ip != thread->regs[RRCTL_RIP])
+		rrctl_point_log_regs(thread, regs);
+}
+
+void rrctl_wrap___rseq_handle_notify_resume(struct ksignal *ksig, struct pt_regs *regs)
+{
+	struct rrctl_thread *thread = rrctl_thread_current();
+	bool may_pass = thread->may_pass;
+
+	if ((current->flags & PF_EXITING) || !rrctl_point_hold(thread) || !thread->process->started)
+		rrctl_original(__rseq_handle_notify_resume)(ksig, regs);
+	else if (rrctl_point_is_reached(current_pt_regs()))
+		update_and_log(thread, ksig, regs);
+	else
+		thread->rseq_deferred = true;
+	/* KVM comes here in the middle of a call. */
+	WRITE_ONCE(thread->may_pass, may_pass && !regs);
+}

@@ -1,0 +1,215 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * signal.c - delivers signals at points only, and logs what that does.
+ *
+ * A fault is a point of its own. Any other signal that interrupts user code stays pending until
+ * the thread's next point, as if it had been sent a little later. Fatal ones act at once.
+ */
+#include "signal.h"
+
+#include <linux/resume_user_mode.h>
+#include <linux/sched/signal.h>
+
+#include <asm/sigframe.h>
+
+#include "epoch.h"
+#include "hooks.h"
+#include "point.h"
+#include "stall.h"
+
+static bool is_fault(const kernel_siginfo_t *info)
+{
+	switch (info->si_signo) {
+	case SIGBUS:
+		return info->si_code > 0 && info->si_code != BUS_MCEERR_AO;
+	case SIGTRAP:
+		return info->si_code > 0 && info->si_code != TRAP_PERF;
+	case SIGSEGV:
+	case SIGILL:
+	case SIGFPE:
+		return info->si_code > 0;
+	default:
+		return false;
+	}
+}
+
+static bool peek_fault(kernel_siginfo_t *info)
+{
+	struct sigqueue *queued;
+	bool found = false;
+
+	spin_lock_irq(&current->sighand->siglock);
+	list_for_each_entry(queued, &current->pending.list, list) {
+		found = is_fault(&queued->info) &&
+			!sigismember(&current->blocked, queued->info.si_signo);
+		if (found) {
+			*info = queued->info;
+			break;
+		}
+	}
+	spin_unlock_irq(&current->sighand->siglock);
+	return found;
+}
+
+/* Returns false if the thread has been killed meanwhile. */
+static bool defer(struct rrctl_thread *thread)
+{
+	bool pending, killed;
+
+	/* Task work asks for this detour too, and gets its turn further on. */
+	clear_notify_signal();
+	if (task_work_pending(current))
+		set_notify_resume(current);
+
+	spin_lock_irq(&current->sighand->siglock);
+	killed = __fatal_signal_pending(current);
+	pending = !killed && test_and_clear_thread_flag(TIF_SIGPENDING);
+	spin_unlock_irq(&current->sighand->siglock);
+
+	if (pending && !thread->signal_deferred) {
+		thread->signal_deferred = true;
+		rrctl_stall_watch_signal(thread);
+	}
+	return !killed;
+}
+
+void rrctl_signal_release_deferred(struct rrctl_thread *thread)
+{
+	if (!thread->signal_deferred)
+		return;
+	thread->signal_deferred = false;
+	spin_lock_irq(&current->sighand->siglock);
+	recalc_sigpending();
+	spin_unlock_irq(&current->sighand->siglock);
+}
+
+static void log_page_protection(struct rrctl_log *log, unsigned long addr, u32 prot)
+{
+	struct rrctl_range page = { addr & PAGE_MASK, (addr & PAGE_MASK) + PAGE_SIZE };
+
+	rrctl_log_append(log, RRCTL_LOG_PROTECT, 0, prot, &page, sizeof(page));
+}
+
+/* Replay has no file that ends too soon, so it is told to deny the page for this one segment. */
+static void begin_bus_error(struct rrctl_thread *thread, struct pt_regs *regs, unsigned long addr)
+{
+	struct vm_area_struct *vma;
+	u32 prot;
+
+	mmap_read_lock(current->mm);
+	vma = vma_lookup(current->mm, addr);
+	prot = vma ? vma->vm_flags & VM_ACCESS_FLAGS : 0;
+	mmap_read_unlock(current->mm);
+
+	if (prot)
+		log_page_protection(rrctl_point_log(thread), addr, 0);
+	rrctl_point_begin(thread, regs, RRCTL_POINT_FAULT);
+	if (prot)
+		log_page_protection(rrctl_point_log(thread), addr, prot);
+}
+
+/* Returns whether the interrupted thread may take its signals here. */
+static bool make_point(struct rrctl_thread *thread, struct pt_regs *regs)
+{
+	kernel_siginfo_t info;
+
+	if (!rrctl_point_hold(thread) || !thread->process->started)
+		return true;
+	if (!peek_fault(&info))
+		return !defer(thread);
+
+	/* A debugger's breakpoints and steps will not be there in replay. */
+	if (info.si_signo == SIGTRAP && current->ptrace)
+		rrctl_point_force(thread, regs);
+	else if (info.si_signo == SIGBUS && info.si_code == BUS_ADRERR)
+		begin_bus_error(thread, regs, (unsigned long)info.si_addr);
+	else
+		rrctl_point_begin(thread, regs, RRCTL_POINT_FAULT);
+	rrctl_point_mark(regs);
+	return true;
+}
+
+static void log_signal(struct rrctl_log *log, const kernel_siginfo_t *info, bool fatal)
+{
+	struct rrctl_signal signal = {
+		.code = info->si_code,
+		.addr = is_fault(info) ? (unsigned long)info->si_addr : 0,
+	};
+
+	rrctl_log_append(log, RRCTL_LOG_SIGNAL, fatal, info->si_signo, &signal, sizeof(signal));
+}
+
+/* A frame reaches from the new stack pointer to the end of the saved vector registers. */
+static void log_frame(struct rrctl_log *log, struct pt_regs *regs)
+{
+	struct rt_sigframe __user *frame = (void __user *)regs->sp;
+	size_t xsave_size = current->thread.fpu.fpstate->user_size + FP_XSTATE_MAGIC2_SIZE;
+	u64 xsave;
+
+	rrctl_log_memory(log, frame, sizeof(*frame));
+	if (!get_user(xsave, &frame->uc.uc_mcontext.fpstate))
+		rrctl_log_memory(log, u64_to_user_ptr(xsave), xsave_size);
+	rrctl_cpu_log_extended(log, current);
+}
+
+/* Does not return if the signal is fatal. */
+void rrctl_wrap_arch_do_signal_or_restart(struct pt_regs *regs)
+{
+	struct rrctl_thread *thread = rrctl_thread_current();
+
+	rrctl_thread_enter(thread);
+	if (rrctl_point_is_reached(regs) || make_point(thread, regs)) {
+		bool at_point = rrctl_point_is_reached(regs);
+
+		thread->handler_chosen = false;
+		rrctl_original(arch_do_signal_or_restart)(regs);
+		if (thread->handler_chosen) {
+			rrctl_call_forget_restart(&thread->call);
+			/* If the frame did not fit, the stack pointer has not moved. */
+			if (regs->sp != thread->sp_before_handler)
+				log_frame(rrctl_point_log(thread), regs);
+		}
+		if (at_point)
+			rrctl_point_end(thread, regs);
+	}
+	rrctl_thread_return(thread);
+}
+
+/* Stops happen in here, and the frame is written afterwards: the token passes, and comes back. */
+bool rrctl_wrap_get_signal(struct ksignal *ksig)
+{
+	struct rrctl_thread *thread = rrctl_thread_current();
+	struct pt_regs *regs = current_pt_regs();
+	bool has_handler;
+
+	if (!rrctl_point_is_reached(regs))
+		return rrctl_original(get_signal)(ksig);
+
+	/* Tracers and core dumps are not to see the mark. */
+	if (regs->orig_ax == RRCTL_POINT_MARK)
+		regs->orig_ax = -1;
+	rrctl_thread_may_pass(thread);
+	has_handler = rrctl_original(get_signal)(ksig);
+	rrctl_point_mark(regs);
+
+	if (rrctl_point_hold(thread) && has_handler)
+		log_signal(thread->process->log, &ksig->info, false);
+	thread->handler_chosen = has_handler;
+	thread->sp_before_handler = regs->sp;
+	return has_handler;
+}
+
+/* The last moment at which all the threads of a crashing process are intact. */
+void rrctl_wrap_do_coredump(const kernel_siginfo_t *info)
+{
+	struct rrctl_thread *thread = rrctl_thread_current();
+	struct rrctl_process *process = thread->process;
+
+	if (rrctl_point_hold(thread)) {
+		log_signal(process->log, info, true);
+		rrctl_epoch_close_here(process, RRCTL_END_CRASH, info->si_signo);
+		rrctl_process_stop(process, RRCTL_STOP_EXIT, info->si_signo);
+	}
+	rrctl_token_release(thread);
+	rrctl_original(do_coredump)(info);
+}

@@ -1,0 +1,159 @@
+// SPDX-License-Identifier: GPL-2.0
+/* call.c - runs a system call that has been described, and logs what it did. */
+#include "syscall/call.h"
+
+#include <linux/nospec.h>
+#include <linux/slab.h>
+
+#include "compat/symbols.h"
+#include "epoch.h"
+#include "point.h"
+#include "syscall/handlers.h"
+#include "syscall/output.h"
+#include "syscall/table.h"
+
+static long invoke(const struct pt_regs *regs, unsigned int nr)
+{
+	if (nr >= NR_syscalls)
+		return -ENOSYS;
+	return rrctl_import(x64_sys_call)(regs, array_index_nospec(nr, NR_syscalls));
+}
+
+/* A call of our own, on the thread's behalf, which no tracer or filter sees. */
+long rrctl_call_invoke(unsigned int nr, unsigned long arg0, unsigned long arg1, unsigned long arg2)
+{
+	struct pt_regs regs = { .di = arg0, .si = arg1, .dx = arg2 };
+
+	return invoke(&regs, nr);
+}
+
+/* Keeps the token, and leaves the logging to the caller. */
+long rrctl_call_run_unlogged(struct rrctl_call *call)
+{
+	return invoke(call->regs, call->nr);
+}
+
+long rrctl_call_run_irrevocable(struct rrctl_call *call)
+{
+	struct rrctl_thread *thread = call->thread;
+	struct rrctl_process *process = thread->process;
+	long ret;
+
+	if (!rrctl_point_hold(thread))
+		return invoke(call->regs, call->nr);
+	rrctl_epoch_close_here(process, RRCTL_END_CALL, call->nr);
+	process->irrevocable_calls++;
+	if (call->waits)
+		rrctl_thread_may_pass(thread);
+	ret = invoke(call->regs, call->nr);
+	if (!rrctl_point_hold(thread))
+		return ret;
+
+	/* If others ran meanwhile, they opened an epoch. */
+	rrctl_epoch_close(process, NULL, RRCTL_END_RETURN, call->nr);
+	process->irrevocable_calls--;
+	if (process->started && !rrctl_access_current(process->starter))
+		rrctl_process_stop(process, RRCTL_STOP_PRIVILEGE, 0);
+	return ret;
+}
+
+static void log_buffer(struct rrctl_log *log, const struct rrctl_call *call,
+		       const struct rrctl_buffer *buffer, size_t size)
+{
+	if (buffer->fill != RRCTL_VECTOR) {
+		rrctl_log_memory(log, buffer->addr, size);
+		return;
+	}
+	for (unsigned int i = 0; i < call->nr_parts && size; i++) {
+		size_t part = min(size, call->parts[i].iov_len);
+
+		rrctl_log_memory(log, call->parts[i].iov_base, part);
+		size -= part;
+	}
+}
+
+/* The call has returned: takes the token back, and lets the process see the results. */
+static long finish(struct rrctl_call *call, long ret)
+{
+	struct rrctl_log *log = rrctl_point_log(call->thread);
+	bool faulted = false;
+
+	for (unsigned int i = 0; i < call->nr_buffers; i++) {
+		const struct rrctl_buffer *buffer = &call->buffers[i];
+		ssize_t size = rrctl_buffer_written(buffer, ret);
+
+		if (buffer->scratch)
+			size = rrctl_scratch_land(call, buffer, ret, &faulted);
+		log_buffer(log, call, buffer, size);
+	}
+	if (call->sends && ret > 0 && log)
+		rrctl_output_log_sent(log, call, ret);
+	call->restartable = ret == -ERESTART_RESTARTBLOCK;
+	return faulted ? -EFAULT : ret;
+}
+
+static long run_redirected(struct rrctl_call *call)
+{
+	struct pt_regs regs = *call->regs;
+
+	if (rrctl_scratch_redirect(call, &regs))
+		return rrctl_call_run_irrevocable(call);
+	rrctl_thread_may_pass(call->thread);
+	return finish(call, invoke(&regs, call->nr));
+}
+
+long rrctl_call_run(struct rrctl_call *call)
+{
+	struct rrctl_thread *thread = call->thread;
+	struct rrctl_process *process = thread->process;
+
+	if (unlikely(call->undescribed))
+		return rrctl_call_run_irrevocable(call);
+	if (call->waits) {
+		if (call->nr_buffers && READ_ONCE(process->nr_threads) > 1 &&
+		    !rrctl_process_is_stopped(process))
+			return run_redirected(call);
+		rrctl_thread_may_pass(thread);
+	}
+	return finish(call, invoke(call->regs, call->nr));
+}
+
+/* Goes on with the interrupted call, whose description is still here. */
+long rrctl_handle_restart(struct rrctl_call *call)
+{
+	if (!call->restartable) {
+		call->nr_buffers = 0;
+		call->waits = true;
+		return rrctl_call_run_irrevocable(call);
+	}
+	rrctl_thread_may_pass(call->thread);
+	return finish(call, invoke(call->regs, call->nr));
+}
+
+void rrctl_call_deinit(struct rrctl_call *call)
+{
+	if (unlikely(call->parts != call->few_parts))
+		kfree(call->parts);
+	call->parts = call->few_parts;
+}
+
+long rrctl_call_make(struct rrctl_call *call, struct pt_regs *regs, unsigned int nr)
+{
+	rrctl_call_deinit(call);
+	call->regs = regs;
+	call->nr = nr;
+	if (likely(nr != __NR_restart_syscall)) {
+		call->args[0] = regs->di;
+		call->args[1] = regs->si;
+		call->args[2] = regs->dx;
+		call->args[3] = regs->r10;
+		call->args[4] = regs->r8;
+		call->args[5] = regs->r9;
+		call->nr_buffers = 0;
+		call->nr_parts = 0;
+		call->sends = false;
+		call->undescribed = false;
+		call->restartable = false;
+	}
+	return rrctl_table_dispatch(call);
+}

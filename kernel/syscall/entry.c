@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * entry.c - the wrapper around every system call of a recorded thread.
+ *
+ * The per-thread flag of syscall user dispatch leads the kernel to syscall_user_dispatch(), before
+ * any other entry work. We stand in for it, do that work and the call, and tell the kernel to skip
+ * both. The exit work, for audit and ptrace, remains the kernel's.
+ */
+#include "syscall/entry.h"
+
+#include <asm/unistd.h>
+
+#include "compat/symbols.h"
+#include "hooks.h"
+#include "point.h"
+
+/* For the current thread, or one that has yet to run. */
+void rrctl_entry_arm(struct rrctl_thread *thread)
+{
+	struct task_struct *task = thread->task;
+
+	thread->own_dispatch = test_task_syscall_work(task, SYSCALL_USER_DISPATCH);
+	if (thread->own_dispatch)
+		return;
+	/* Every address is exempt, so that the flag alone dispatches nothing. */
+	task->syscall_dispatch = (struct syscall_user_dispatch){ .len = ULONG_MAX };
+	set_task_syscall_work(task, SYSCALL_USER_DISPATCH);
+}
+
+void rrctl_entry_disarm(struct rrctl_thread *thread)
+{
+	if (thread->own_dispatch)
+		return;
+	clear_syscall_work(SYSCALL_USER_DISPATCH);
+	current->syscall_dispatch = (struct syscall_user_dispatch){};
+}
+
+/* The program's own dispatch, ptrace, seccomp and audit. Returns the call to make, or -1. */
+static int run_checks(struct rrctl_thread *thread, struct pt_regs *regs)
+{
+	unsigned long work = READ_ONCE(current_thread_info()->syscall_work) & SYSCALL_WORK_ENTER;
+	int nr = regs->orig_ax;
+
+	if (likely(work == SYSCALL_WORK_SYSCALL_USER_DISPATCH && !thread->own_dispatch))
+		return nr;
+
+	/* A tracer or a seccomp supervisor may keep the thread waiting. */
+	rrctl_thread_may_pass(thread);
+	thread->in_entry_checks = true;
+	nr = rrctl_entry_checks(regs, nr);
+	thread->in_entry_checks = false;
+	rrctl_point_hold(thread);
+	return nr;
+}
+
+static bool is_other_abi(const struct pt_regs *regs)
+{
+	unsigned int x32_nr = (unsigned int)regs->orig_ax - __X32_SYSCALL_BIT;
+
+	return in_ia32_syscall() || (IS_ENABLED(CONFIG_X86_X32_ABI) && x32_nr < X32_NR_syscalls);
+}
+
+/* The tracer's stop at the call's exit comes after us, and may last. */
+static void prepare_for_exit_stop(struct rrctl_thread *thread)
+{
+	rrctl_log_hazard(rrctl_point_log(thread), RRCTL_HAZARD_TRACER);
+	rrctl_thread_may_pass(thread);
+	thread->work_postponed = true;
+}
+
+bool rrctl_wrap_syscall_user_dispatch(struct pt_regs *regs)
+{
+	struct rrctl_thread *thread = rrctl_thread_current();
+	int nr = regs->orig_ax;
+
+	if (unlikely(thread->in_entry_checks))
+		return rrctl_original(syscall_user_dispatch)(regs);
+	if (unlikely(is_other_abi(regs))) {
+		rrctl_process_stop(thread->process, RRCTL_STOP_ABI, 0);
+		rrctl_token_release(thread);
+		rrctl_cpu_disarm(thread);
+		return rrctl_original(syscall_user_dispatch)(regs);
+	}
+
+	rrctl_thread_enter(thread);
+	if (rrctl_vdso_made_call(regs)) {
+		rrctl_point_begin(thread, regs, RRCTL_POINT_VDSO);
+		current->syscall_dispatch.on_dispatch = true; /* skips the exit work */
+	} else {
+		rrctl_point_begin(thread, regs, RRCTL_POINT_CALL);
+		nr = run_checks(thread, regs);
+	}
+	if (nr != -1)
+		regs->ax = rrctl_call_make(&thread->call, regs, nr);
+	rrctl_point_end(thread, regs);
+	if (unlikely(current->ptrace))
+		prepare_for_exit_stop(thread);
+	rrctl_thread_return(thread);
+	return true;
+}

@@ -1,0 +1,183 @@
+// SPDX-License-Identifier: GPL-2.0
+/* lifecycle.c - the calls that create, replace, reschedule and end threads. */
+#include <linux/auxvec.h>
+#include <linux/sched/coredump.h>
+#include <linux/uaccess.h>
+#include <uapi/linux/sched.h>
+
+#include "epoch.h"
+#include "point.h"
+#include "syscall/entry.h"
+#include "syscall/handlers.h"
+#include "syscall/output.h"
+
+/* A flaw in the arguments leaves these empty, and makes the call fail. */
+static struct clone_args clone_args_of(const struct rrctl_call *call)
+{
+	struct clone_args args = {};
+
+	switch (call->nr) {
+	case __NR_vfork:
+		args.flags = CLONE_VM | CLONE_VFORK;
+		break;
+	case __NR_clone:
+		args.flags = lower_32_bits(call->args[0]);
+		args.pidfd = call->args[2];
+		args.parent_tid = call->args[2];
+		break;
+	case __NR_clone3:
+		if (copy_from_user(&args, (void __user *)call->args[0], CLONE_ARGS_SIZE_VER0))
+			args.flags = 0;
+		break;
+	}
+	return args;
+}
+
+/* Until it execs or exits, such a child writes to our memory. */
+static long clone_sharing_memory(struct rrctl_call *call, u64 flags)
+{
+	struct rrctl_process *process = call->thread->process;
+	long ret = rrctl_call_run_irrevocable(call);
+
+	if (ret > 0 && !(flags & CLONE_VFORK) && rrctl_point_hold(call->thread))
+		process->lasting_hazards |= RRCTL_HAZARD_SHARED_VM;
+	return ret;
+}
+
+/* rrctl_wrap_wake_up_new_task() does the rest. */
+long rrctl_handle_clone(struct rrctl_call *call)
+{
+	struct rrctl_thread *thread = call->thread;
+	struct clone_args args = clone_args_of(call);
+	struct rrctl_log *log;
+	long ret;
+
+	if (args.flags & CLONE_THREAD) {
+		thread->unborn = rrctl_thread_create(thread->process);
+		if (!thread->unborn) {
+			rrctl_process_stop(thread->process, RRCTL_STOP_MEMORY, 0);
+			rrctl_cpu_disarm(thread);
+		}
+	} else if (args.flags & CLONE_VM) {
+		return clone_sharing_memory(call, args.flags);
+	}
+	ret = rrctl_call_run_unlogged(call);
+	rrctl_thread_put(thread->unborn);
+	thread->unborn = NULL;
+
+	log = rrctl_point_log(thread);
+	if (args.flags & CLONE_PIDFD)
+		rrctl_log_memory(log, u64_to_user_ptr(args.pidfd), sizeof(int));
+	if (args.flags & CLONE_PARENT_SETTID)
+		rrctl_log_memory(log, u64_to_user_ptr(args.parent_tid), sizeof(int));
+	return ret;
+}
+
+static bool exec_gained_privilege(void)
+{
+	const unsigned long *auxv = current->mm->saved_auxv;
+
+	for (unsigned int i = 0; i < AT_VECTOR_SIZE - 1 && auxv[i] != AT_NULL; i += 2) {
+		if (auxv[i] == AT_SECURE && auxv[i + 1])
+			return true;
+	}
+	return false;
+}
+
+/* The new program has yet to run, and its thread is the only one. */
+static void begin_program(struct rrctl_thread *thread)
+{
+	struct rrctl_process *process = thread->process;
+
+	if (exec_gained_privilege() || !rrctl_access_current(process->starter)) {
+		rrctl_process_stop(process, RRCTL_STOP_PRIVILEGE, 0);
+	} else if (!user_64bit_mode(current_pt_regs()) || test_thread_flag(TIF_ADDR32)) {
+		rrctl_process_stop(process, RRCTL_STOP_ABI, 0);
+	} else if (rrctl_vdso_redirect(&process->vdso, process->options.vdso)) {
+		rrctl_process_stop(process, RRCTL_STOP_VDSO, 0);
+	} else {
+		if (!process->started)
+			rrctl_output_note_streams(process);
+		process->started = true;
+		process->retry_ns = 0;
+		process->irrevocable_calls = 0;
+		process->lasting_hazards = 0;
+		thread->tid = task_pid_nr_ns(current, process->pid_ns);
+		rrctl_cpu_arm(thread);
+	}
+}
+
+/* The closing checkpoint has to be taken before it is known whether the epoch ends. */
+long rrctl_handle_exec(struct rrctl_call *call)
+{
+	struct rrctl_thread *thread = call->thread;
+	struct rrctl_process *process = thread->process;
+	struct rrctl_checkpoint *closing = NULL;
+	u64 exec_id = current->self_exec_id;
+	bool was_armed = thread->cpu.armed;
+	long ret;
+
+	if (rrctl_point_hold(thread))
+		closing = rrctl_epoch_take_closing(process);
+	rrctl_cpu_disarm(thread);
+	ret = rrctl_call_run_unlogged(call);
+	if (current->self_exec_id == exec_id) {
+		rrctl_checkpoint_put(closing);
+		if (was_armed)
+			rrctl_cpu_arm(thread);
+		return ret;
+	}
+
+	rrctl_entry_arm(thread);
+	rrctl_vdso_forget(&process->vdso);
+	rrctl_scratch_deinit(&thread->scratch);
+	if (rrctl_point_hold(thread)) {
+		rrctl_epoch_close(process, closing, RRCTL_END_EXEC, 0);
+		begin_program(thread);
+	} else {
+		rrctl_checkpoint_put(closing);
+	}
+	return ret;
+}
+
+/* And exit_group. The exit of one thread among others is logged in rrctl_wrap_exit_mm_release(). */
+long rrctl_handle_exit(struct rrctl_call *call)
+{
+	struct rrctl_process *process = call->thread->process;
+	u32 status = (call->args[0] & 0xff) << 8;
+
+	if (rrctl_point_hold(call->thread) && !fatal_signal_pending(current) &&
+	    (call->nr == __NR_exit_group || READ_ONCE(process->nr_threads) == 1)) {
+		rrctl_epoch_close_here(process, RRCTL_END_EXIT, 0);
+		rrctl_process_stop(process, RRCTL_STOP_EXIT, status);
+	}
+	return rrctl_call_run_unlogged(call);
+}
+
+long rrctl_handle_sigreturn(struct rrctl_call *call)
+{
+	long ret = rrctl_call_run_unlogged(call);
+
+	rrctl_point_mark(call->regs);
+	rrctl_cpu_log_extended(rrctl_point_log(call->thread), current);
+	return ret;
+}
+
+/* The thread that the caller is waiting for needs the token more than the CPU. */
+long rrctl_handle_yield(struct rrctl_call *call)
+{
+	if (!rrctl_token_is_wanted(&call->thread->process->token))
+		return rrctl_call_run(call);
+	rrctl_point_yield(call->thread);
+	return 0;
+}
+
+/* From here on the kernel may write to memory at any time. */
+long rrctl_handle_async_io(struct rrctl_call *call)
+{
+	long ret = rrctl_call_run_irrevocable(call);
+
+	if (ret >= 0 && rrctl_point_hold(call->thread))
+		call->thread->process->lasting_hazards |= RRCTL_HAZARD_ASYNC_IO;
+	return ret;
+}

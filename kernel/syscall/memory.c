@@ -1,0 +1,227 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * memory.c - the calls that change the address space.
+ * Their effects are read back from the mappings, so a call that fails halfway needs no care.
+ */
+#include <linux/hugetlb_inline.h>
+#include <linux/mm.h>
+#include <linux/mman.h>
+
+#include "point.h"
+#include "syscall/handlers.h"
+
+/* The pages that a call given @start and @size can touch. */
+static struct rrctl_range pages_of(unsigned long start, unsigned long size)
+{
+	start = min(start & PAGE_MASK, TASK_SIZE_MAX);
+	return (struct rrctl_range){ start, start + PAGE_ALIGN(min(size, TASK_SIZE_MAX - start)) };
+}
+
+static bool scan(struct rrctl_log *log, struct rrctl_layout *layout, struct rrctl_range range)
+{
+	int err;
+
+	if (!log || range.start >= range.end)
+		return false;
+	mmap_read_lock(current->mm);
+	err = rrctl_layout_scan(layout, range.start, range.end);
+	mmap_read_unlock(current->mm);
+	if (err)
+		rrctl_log_fail(log);
+	return !err;
+}
+
+static void log_holes(struct rrctl_log *log, const struct rrctl_layout *layout,
+		      struct rrctl_range range)
+{
+	struct rrctl_range hole = { .start = range.start };
+
+	for (size_t i = 0; i <= layout->count; i++) {
+		hole.end = i < layout->count ? layout->areas[i].mapping.start : range.end;
+		if (hole.start < hole.end)
+			rrctl_log_append(log, RRCTL_LOG_UNMAP, 0, 0, &hole, sizeof(hole));
+		if (i < layout->count)
+			hole.start = layout->areas[i].mapping.end;
+	}
+}
+
+static int log_page(void *log, unsigned long addr, const void *contents)
+{
+	rrctl_log_page(log, addr, contents);
+	return ((struct rrctl_log *)log)->failed ? -ENOMEM : 0;
+}
+
+static int log_page_unless_zero(void *log, unsigned long addr, const void *contents)
+{
+	return memchr_inv(contents, 0, PAGE_SIZE) ? log_page(log, addr, contents) : 0;
+}
+
+static int log_area(struct rrctl_log *log, const struct rrctl_area *area)
+{
+	int err = area->file ? rrctl_layout_add_file(&log->mapped, area) : 0;
+
+	if (err)
+		return err;
+	rrctl_log_append(log, RRCTL_LOG_MAP, 0, 0, &area->mapping, sizeof(area->mapping));
+	return rrctl_area_visit_pages(area, area->file ? log_page : log_page_unless_zero, log);
+}
+
+/* Logs everything about @range anew: its mappings and their contents. */
+static void log_replaced(struct rrctl_call *call, struct rrctl_range range)
+{
+	struct rrctl_log *log = rrctl_point_log(call->thread);
+	struct rrctl_layout layout = {};
+
+	if (scan(log, &layout, range)) {
+		int err = rrctl_layout_resolve(&layout, &call->thread->process->files);
+
+		log_holes(log, &layout, range);
+		for (size_t i = 0; i < layout.count && !err; i++)
+			err = log_area(log, &layout.areas[i]);
+		if (err)
+			rrctl_log_fail(log);
+		rrctl_log_hazard(log, layout.hazards);
+	}
+	rrctl_layout_deinit(&layout);
+}
+
+static void log_unmapped(struct rrctl_call *call, struct rrctl_range range)
+{
+	struct rrctl_log *log = rrctl_point_log(call->thread);
+	struct rrctl_layout layout = {};
+
+	if (scan(log, &layout, range))
+		log_holes(log, &layout, range);
+	rrctl_layout_deinit(&layout);
+}
+
+long rrctl_handle_mmap(struct rrctl_call *call)
+{
+	long ret = rrctl_call_run_unlogged(call);
+
+	if (!IS_ERR_VALUE(ret)) {
+		struct rrctl_range range = pages_of(ret, call->args[1]);
+		struct vm_area_struct *vma;
+
+		/* The length is rounded up to whole huge pages. */
+		mmap_read_lock(current->mm);
+		vma = vma_lookup(current->mm, ret);
+		if (vma && is_vm_hugetlb_page(vma))
+			range.end = vma->vm_end;
+		mmap_read_unlock(current->mm);
+		log_replaced(call, range);
+	} else if (call->args[3] & MAP_FIXED) {
+		log_unmapped(call, pages_of(call->args[0], call->args[1]));
+	}
+	return ret;
+}
+
+long rrctl_handle_munmap(struct rrctl_call *call)
+{
+	long ret = rrctl_call_run_unlogged(call);
+
+	log_unmapped(call, pages_of(call->args[0], call->args[1]));
+	return ret;
+}
+
+long rrctl_handle_mprotect(struct rrctl_call *call)
+{
+	struct rrctl_layout layout = {};
+	struct rrctl_log *log;
+	long ret;
+
+	/* It reaches down to the start of a stack, which replay may not have grown as far. */
+	if (call->args[2] & PROT_GROWSDOWN)
+		return rrctl_call_run_irrevocable(call);
+
+	ret = rrctl_call_run_unlogged(call);
+	log = rrctl_point_log(call->thread);
+	if (scan(log, &layout, pages_of(call->args[0], call->args[1]))) {
+		for (size_t i = 0; i < layout.count; i++) {
+			const struct rrctl_mapping *mapping = &layout.areas[i].mapping;
+			struct rrctl_range range = { mapping->start, mapping->end };
+
+			rrctl_log_append(log, RRCTL_LOG_PROTECT, 0, mapping->prot, &range,
+					 sizeof(range));
+		}
+	}
+	rrctl_layout_deinit(&layout);
+	return ret;
+}
+
+long rrctl_handle_brk(struct rrctl_call *call)
+{
+	unsigned long before = PAGE_ALIGN(READ_ONCE(current->mm->brk));
+	long ret = rrctl_call_run_unlogged(call);
+	unsigned long after = PAGE_ALIGN(READ_ONCE(current->mm->brk));
+
+	log_replaced(call, (struct rrctl_range){ min(before, after), max(before, after) });
+	return ret;
+}
+
+long rrctl_handle_mremap(struct rrctl_call *call)
+{
+	struct rrctl_range old = pages_of(call->args[0], call->args[1]), new;
+	long ret = rrctl_call_run_unlogged(call);
+	u64 kept;
+
+	if (IS_ERR_VALUE(ret)) {
+		log_unmapped(call, old);
+		if (call->args[3] & MREMAP_FIXED)
+			log_unmapped(call, pages_of(call->args[4], call->args[2]));
+		return ret;
+	}
+
+	new = pages_of(ret, call->args[2]);
+	kept = min(old.end - old.start, new.end - new.start);
+	if (new.start != old.start && kept) {
+		u64 move[] = { old.start, old.start + kept, new.start };
+
+		rrctl_log_append(rrctl_point_log(call->thread), RRCTL_LOG_MOVE, 0, 0, move,
+				 sizeof(move));
+	} else {
+		old.start += kept;
+	}
+	/* MREMAP_DONTUNMAP leaves an empty mapping behind. */
+	log_replaced(call, old);
+	new.start += kept;
+	log_replaced(call, new);
+	return ret;
+}
+
+long rrctl_handle_madvise(struct rrctl_call *call)
+{
+	struct rrctl_range range = pages_of(call->args[0], call->args[1]);
+	long ret;
+
+	switch ((int)call->args[2]) {
+	case MADV_DONTNEED:
+	case MADV_DONTNEED_LOCKED:
+	case MADV_REMOVE:
+		ret = rrctl_call_run_unlogged(call);
+		break;
+	case MADV_FREE:
+		/* The kernel may zero these pages at any time from now on. Make that time now. */
+		ret = rrctl_call_run_unlogged(call);
+		if (!ret || ret == -ENOMEM)
+			rrctl_call_invoke(__NR_madvise, call->args[0], call->args[1],
+					  MADV_DONTNEED);
+		break;
+	case MADV_NORMAL ... MADV_WILLNEED:
+	case MADV_DONTFORK ... MADV_POPULATE_WRITE:
+	case MADV_COLLAPSE:
+		return rrctl_call_run(call);
+	default:
+		return rrctl_call_run_irrevocable(call);
+	}
+	log_replaced(call, range);
+	return ret;
+}
+
+long rrctl_handle_mincore(struct rrctl_call *call)
+{
+	struct rrctl_range range = pages_of(call->args[0], call->args[1]);
+
+	rrctl_call_fills(call, 2, RRCTL_UPDATED, (range.end - range.start) >> PAGE_SHIFT);
+	return rrctl_call_run(call);
+}

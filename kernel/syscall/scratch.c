@@ -1,0 +1,299 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * scratch.c - keeps what a waiting call writes out of sight until its thread has the token again.
+ *
+ * The call is given buffers in a mapping of ours. Those whose result says how much was written are
+ * copied out that far. The others start as a copy of the program's, with a second copy behind
+ * them, and only the bytes that came to differ are copied out: the rest may belong to another
+ * thread by then.
+ */
+#include "syscall/scratch.h"
+
+#include <linux/file.h>
+#include <linux/mman.h>
+#include <linux/sizes.h>
+#include <linux/slab.h>
+#include <linux/uaccess.h>
+
+#include "compat/mm.h"
+#include "compat/symbols.h"
+#include "gfp.h"
+#include "thread.h"
+
+#define MIN_SIZE SZ_128K
+#define ALIGNMENT 64
+
+/* Its address marks our files, whose private data shmem does not use. */
+static char marker;
+
+bool rrctl_scratch_owns(const struct vm_area_struct *vma)
+{
+	return vma->vm_file && vma->vm_file->private_data == &marker;
+}
+
+/* The program may have unmapped it, or put something else there. */
+static bool is_intact(const struct rrctl_scratch *scratch)
+{
+	struct vm_area_struct *vma = vma_lookup(current->mm, scratch->start);
+
+	mmap_assert_locked(current->mm);
+	return scratch->file && vma && vma->vm_file == scratch->file &&
+	       (vma->vm_flags & VM_WRITE) && vma->vm_end - scratch->start == scratch->size;
+}
+
+static void unmap(struct rrctl_scratch *scratch)
+{
+	bool intact = false;
+
+	if (!scratch->file)
+		return;
+	if (current->mm) {
+		mmap_read_lock(current->mm);
+		intact = is_intact(scratch);
+		mmap_read_unlock(current->mm);
+	}
+	if (intact)
+		vm_munmap(scratch->start, scratch->size);
+	fput(scratch->file);
+	scratch->file = NULL;
+}
+
+static int map(struct rrctl_scratch *scratch, size_t size)
+{
+	struct vm_area_struct *vma;
+	unsigned long start;
+	struct file *file;
+
+	size = roundup_pow_of_two(max_t(size_t, size, MIN_SIZE));
+	file = rrctl_import(shmem_kernel_file_setup)("rrctl", size, VM_NORESERVE);
+	if (IS_ERR(file))
+		return PTR_ERR(file);
+	file->private_data = &marker;
+	start = vm_mmap(file, 0, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_NORESERVE, 0);
+	if (IS_ERR_VALUE(start)) {
+		fput(file);
+		return start;
+	}
+
+	mmap_write_lock(current->mm);
+	vma = vma_lookup(current->mm, start);
+	if (vma && vma->vm_file == file)
+		vm_flags_set(vma, VM_DONTCOPY | VM_DONTDUMP | VM_DONTEXPAND);
+	mmap_write_unlock(current->mm);
+	scratch->file = file;
+	scratch->start = start;
+	scratch->size = size;
+	return 0;
+}
+
+void rrctl_scratch_deinit(struct rrctl_scratch *scratch)
+{
+	unmap(scratch);
+	kfree(scratch->bounce);
+	scratch->bounce = NULL;
+}
+
+static bool is_writable(const void __user *addr, size_t size)
+{
+	unsigned long next = (unsigned long)addr, end = next + size;
+
+	while (next < end) {
+		struct vm_area_struct *vma = find_vma(current->mm, next);
+
+		if (!vma || !(vma->vm_flags & VM_WRITE))
+			return false;
+		if (next < vma->vm_start && !(vma->vm_flags & VM_GROWSDOWN))
+			return false;
+		next = vma->vm_end;
+	}
+	return end >= (unsigned long)addr;
+}
+
+static bool buffer_is_writable(const struct rrctl_call *call, const struct rrctl_buffer *buffer)
+{
+	if (buffer->fill != RRCTL_VECTOR)
+		return is_writable(buffer->addr, buffer->size);
+	for (unsigned int i = 0; i < call->nr_parts; i++) {
+		if (!is_writable(call->parts[i].iov_base, call->parts[i].iov_len))
+			return false;
+	}
+	return true;
+}
+
+static bool is_compared(const struct rrctl_buffer *buffer)
+{
+	return buffer->fill == RRCTL_FILLED || buffer->fill == RRCTL_UPDATED;
+}
+
+static size_t room_for(const struct rrctl_call *call, const struct rrctl_buffer *buffer)
+{
+	size_t size = is_compared(buffer) ? 2 * buffer->size : buffer->size;
+
+	if (buffer->fill == RRCTL_VECTOR)
+		size += call->nr_parts * sizeof(struct iovec);
+	return ALIGN(size, ALIGNMENT);
+}
+
+/* A call with a bad buffer must meet the fault itself, or it would consume its input. */
+static int prepare(struct rrctl_call *call)
+{
+	struct rrctl_scratch *scratch = &call->thread->scratch;
+	bool writable = true, fits;
+	size_t size = 0;
+
+	mmap_read_lock(current->mm);
+	for (unsigned int i = 0; i < call->nr_buffers; i++) {
+		writable &= buffer_is_writable(call, &call->buffers[i]);
+		size += room_for(call, &call->buffers[i]);
+	}
+	fits = is_intact(scratch) && size <= scratch->size;
+	mmap_read_unlock(current->mm);
+	if (!writable)
+		return -EFAULT;
+
+	if (!scratch->bounce)
+		scratch->bounce = kmalloc(2 * PAGE_SIZE, RRCTL_GFP);
+	if (!scratch->bounce)
+		return -ENOMEM;
+	if (fits)
+		return 0;
+	unmap(scratch);
+	return map(scratch, size);
+}
+
+static bool copy(struct rrctl_scratch *scratch, void __user *to, const void __user *from,
+		 size_t size)
+{
+	for (size_t done = 0; done < size; done += PAGE_SIZE) {
+		size_t step = min(size - done, PAGE_SIZE);
+
+		if (copy_from_user(scratch->bounce, from + done, step) ||
+		    copy_to_user(to + done, scratch->bounce, step))
+			return false;
+	}
+	return true;
+}
+
+/* The vector comes first, and its parts follow without gaps. */
+static bool lay_out_vector(const struct rrctl_call *call, struct iovec __user *vector)
+{
+	void __user *next = vector + call->nr_parts;
+
+	for (unsigned int i = 0; i < call->nr_parts; i++) {
+		struct iovec part = { next, call->parts[i].iov_len };
+
+		if (copy_to_user(vector + i, &part, sizeof(part)))
+			return false;
+		next += part.iov_len;
+	}
+	return true;
+}
+
+static bool lay_out(struct rrctl_call *call, const struct rrctl_buffer *buffer,
+		    struct pt_regs *regs)
+{
+	unsigned long *args[] = {
+		&regs->di, &regs->si, &regs->dx, &regs->r10, &regs->r8, &regs->r9
+	};
+	struct rrctl_scratch *scratch = &call->thread->scratch;
+	unsigned long pointer = (unsigned long)buffer->scratch;
+	const struct rrctl_buffer *first = call->buffers;
+
+	if (buffer->fill == RRCTL_VECTOR && !lay_out_vector(call, buffer->scratch))
+		return false;
+	if (is_compared(buffer) &&
+	    (!copy(scratch, buffer->scratch, buffer->addr, buffer->size) ||
+	     !copy(scratch, buffer->scratch + buffer->size, buffer->scratch, buffer->size)))
+		return false;
+
+	if (!buffer->nested) {
+		*args[buffer->place] = pointer;
+		return true;
+	}
+	/* In both copies, so that it is not taken for the kernel's doing. */
+	return !put_user(pointer, (unsigned long __user *)(first->scratch + buffer->place)) &&
+	       !put_user(pointer,
+			 (unsigned long __user *)(first->scratch + first->size + buffer->place));
+}
+
+/* Points the call's arguments in @regs at the scratch area. */
+int rrctl_scratch_redirect(struct rrctl_call *call, struct pt_regs *regs)
+{
+	int err = prepare(call);
+	void __user *next;
+
+	if (err)
+		return err;
+	next = (void __user *)call->thread->scratch.start;
+	for (unsigned int i = 0; i < call->nr_buffers; i++) {
+		struct rrctl_buffer *buffer = &call->buffers[i];
+
+		buffer->scratch = next;
+		if (!lay_out(call, buffer, regs))
+			return -EFAULT;
+		next += room_for(call, buffer);
+	}
+	return 0;
+}
+
+/* Returns how far into the buffer the last changed byte lies, or -EFAULT. */
+static ssize_t land_changes(struct rrctl_scratch *scratch, const struct rrctl_buffer *buffer)
+{
+	u8 *now = scratch->bounce, *before = now + PAGE_SIZE;
+	void __user *second = buffer->scratch + buffer->size;
+	size_t extent = 0;
+
+	for (size_t done = 0; done < buffer->size; done += PAGE_SIZE) {
+		size_t step = min(buffer->size - done, PAGE_SIZE);
+
+		if (copy_from_user(now, buffer->scratch + done, step) ||
+		    copy_from_user(before, second + done, step))
+			return -EFAULT;
+		for (size_t start = 0, end; start < step; start = end + 1) {
+			for (end = start; end < step && now[end] != before[end]; end++)
+				extent = done + end + 1;
+			if (end > start &&
+			    copy_to_user(buffer->addr + done + start, now + start, end - start))
+				return -EFAULT;
+		}
+		/* A restarted call goes on from here. */
+		if (extent > done && copy_to_user(second + done, now, step))
+			return -EFAULT;
+	}
+	return extent;
+}
+
+static bool land_vector(struct rrctl_call *call, const struct rrctl_buffer *buffer, size_t size)
+{
+	const void __user *next = buffer->scratch + call->nr_parts * sizeof(struct iovec);
+
+	for (unsigned int i = 0; i < call->nr_parts && size; i++) {
+		size_t part = min(size, call->parts[i].iov_len);
+
+		if (!copy(&call->thread->scratch, call->parts[i].iov_base, next, part))
+			return false;
+		next += part;
+		size -= part;
+	}
+	return true;
+}
+
+/* Copies the results to the program, and returns how much of @buffer may have changed. */
+size_t rrctl_scratch_land(struct rrctl_call *call, const struct rrctl_buffer *buffer, long ret,
+			  bool *faulted)
+{
+	struct rrctl_scratch *scratch = &call->thread->scratch;
+	size_t size = ret > 0 ? rrctl_buffer_written(buffer, ret) : 0;
+
+	if (is_compared(buffer)) {
+		ssize_t extent = land_changes(scratch, buffer);
+
+		*faulted |= extent < 0;
+		return extent < 0 ? buffer->size : extent;
+	}
+	if (buffer->fill == RRCTL_VECTOR)
+		*faulted |= !land_vector(call, buffer, size);
+	else
+		*faulted |= !copy(scratch, buffer->addr, buffer->scratch, size);
+	return size;
+}

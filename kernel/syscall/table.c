@@ -1,0 +1,142 @@
+// SPDX-License-Identifier: GPL-2.0
+/* table.c - turns a row of linux/rrctl_calls.h into the description of one call. */
+#include "syscall/table.h"
+
+#include <linux/nospec.h>
+#include <linux/poll.h>
+#include <linux/socket.h>
+
+#include "compat/fs.h"
+#include "syscall/handlers.h"
+#include "thread.h"
+
+/* The first of each is what a number without a row gets. */
+enum call_class {
+	IRREVOCABLE,
+	REPEATABLE,
+	RECORDABLE,
+	REVOCABLE,
+	DEFERRABLE
+};
+enum waiting {
+	ALWAYS,
+	NEVER,
+	ON_FD
+};
+
+enum shape {
+	SHAPE_NONE,
+	SHAPE_FILLED,
+	SHAPE_UPDATED,
+	SHAPE_UPDATED_ARRAY,
+	SHAPE_COUNTED,
+	SHAPE_VECTOR,
+	SHAPE_ADDRESS,
+	SHAPE_SENT,
+	SHAPE_SENT_VECTOR,
+};
+
+struct rule {
+	u8 shape;
+	u8 arg;
+	u8 count_arg;
+	u16 size;
+};
+
+struct row {
+	long (*handler)(struct rrctl_call *call);
+	u8 class;
+	u8 waiting;
+	struct rule rules[3];
+};
+
+/* clang-format off */
+#define FILLED(p, size)			{ SHAPE_FILLED, p, 0, size }
+#define UPDATED(p, size)		{ SHAPE_UPDATED, p, 0, size }
+#define UPDATED_ARRAY(p, n, size)	{ SHAPE_UPDATED_ARRAY, p, n, size }
+#define COUNTED(p, n, size)		{ SHAPE_COUNTED, p, n, size }
+#define VECTOR(p, n)			{ SHAPE_VECTOR, p, n, 0 }
+#define ADDRESS(p, l)			{ SHAPE_ADDRESS, p, l, 0 }
+#define SENT(p)				{ SHAPE_SENT, p, 0, 0 }
+#define SENT_VECTOR(p, n)		{ SHAPE_SENT_VECTOR, p, n, 0 }
+
+#define RRCTL_CALL(nr, name, class, waiting, ...) \
+	[nr] = { NULL, class, waiting, { __VA_ARGS__ } },
+#define RRCTL_SPECIAL(nr, name, class, waiting, handler) \
+	[nr] = { rrctl_handle_##handler, class, waiting, {} },
+/* clang-format on */
+
+static const struct row rows[] = {
+#include <linux/rrctl_calls.h>
+};
+
+static bool descriptor_waits(unsigned int number)
+{
+	struct fd fd = fdget(number);
+	struct file *file = fd_file(fd);
+	bool waits = file && file_can_poll(file) && !(READ_ONCE(file->f_flags) & O_NONBLOCK);
+
+	fdput(fd);
+	return waits;
+}
+
+static void apply(struct rrctl_call *call, const struct rule *rule)
+{
+	const void __user *addr = (const void __user *)call->args[rule->arg];
+	unsigned long count = call->args[rule->count_arg];
+
+	/* Counts of elements are 32 bits wide, and a register's upper half is then undefined. */
+	if (rule->size > 1 || rule->shape == SHAPE_UPDATED_ARRAY)
+		count = (u32)count;
+
+	switch (rule->shape) {
+	case SHAPE_FILLED:
+		rrctl_call_fills(call, rule->arg, RRCTL_FILLED, rule->size);
+		break;
+	case SHAPE_UPDATED:
+		rrctl_call_fills(call, rule->arg, RRCTL_UPDATED, rule->size);
+		break;
+	case SHAPE_UPDATED_ARRAY:
+		rrctl_call_fills(call, rule->arg, RRCTL_UPDATED, count * rule->size);
+		break;
+	case SHAPE_COUNTED:
+		rrctl_call_counts(call, rule->arg, count, rule->size);
+		break;
+	case SHAPE_VECTOR:
+		rrctl_call_scatters(call, false, rule->arg, addr, (u32)count);
+		break;
+	case SHAPE_ADDRESS:
+		rrctl_call_fills_sized(call, rule->arg, rule->count_arg,
+				       sizeof(struct sockaddr_storage));
+		break;
+	case SHAPE_SENT:
+		rrctl_call_sends(call, addr);
+		break;
+	case SHAPE_SENT_VECTOR:
+		rrctl_call_gathers(call, addr, (u32)count);
+		break;
+	}
+}
+
+long rrctl_table_dispatch(struct rrctl_call *call)
+{
+	static const struct row unknown;
+	const struct row *row = &unknown;
+
+	if (call->nr < ARRAY_SIZE(rows))
+		row = &rows[array_index_nospec(call->nr, ARRAY_SIZE(rows))];
+
+	/* A lone thread may always let go: nobody else is there to run. */
+	if (row->waiting == ON_FD && READ_ONCE(call->thread->process->nr_threads) > 1)
+		call->waits = descriptor_waits(call->args[0]);
+	else
+		call->waits = row->waiting != NEVER;
+
+	if (row->handler)
+		return row->handler(call);
+	if (row->class == IRREVOCABLE)
+		return rrctl_call_run_irrevocable(call);
+	for (unsigned int i = 0; i < ARRAY_SIZE(row->rules) && row->rules[i].shape; i++)
+		apply(call, &row->rules[i]);
+	return rrctl_call_run(call);
+}

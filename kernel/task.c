@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: GPL-2.0
+/* task.c - follows the birth and death of threads, and lets forked children go. */
+#include <linux/sched/signal.h>
+#include <uapi/linux/futex.h>
+
+#include "epoch.h"
+#include "hooks.h"
+#include "point.h"
+
+static void log_spawn(struct rrctl_log *log, struct rrctl_thread *parent,
+		      struct rrctl_thread *thread)
+{
+	struct rrctl_epoch_info *info = &parent->process->epoch->info;
+
+	rrctl_log_append(log, RRCTL_LOG_SPAWN, 0, thread->tid, NULL, 0);
+	rrctl_log_append(log, RRCTL_LOG_REGS, 0, RRCTL_ALL_REGS, thread->regs,
+			 sizeof(thread->regs));
+	rrctl_cpu_log_extended(log, thread->task);
+	rrctl_log_append(log, RRCTL_LOG_CPU, 0, thread->cpu.logged, NULL, 0);
+	rrctl_log_select(log, parent->tid);
+	info->threads = max(info->threads, READ_ONCE(parent->process->nr_threads));
+}
+
+static void follow_thread(struct rrctl_thread *parent, struct task_struct *child)
+{
+	struct rrctl_thread *thread = parent->unborn;
+	struct rrctl_log *log = parent->process->log;
+
+	parent->unborn = NULL;
+	thread->cpu.armed = parent->cpu.armed;
+	thread->cpu.own_tsc_trap = parent->cpu.own_tsc_trap;
+	thread->cpu.own_cpuid_trap = parent->cpu.own_cpuid_trap;
+	rrctl_cpu_get_regs(thread->regs, task_pt_regs(child));
+	rrctl_thread_adopt(thread, child);
+
+	/* The child would store this itself, before it has the token. */
+	if (child->set_child_tid) {
+		put_user(task_pid_vnr(child), child->set_child_tid);
+		rrctl_log_memory(log, child->set_child_tid, sizeof(int));
+		child->set_child_tid = NULL;
+	}
+	if (log)
+		log_spawn(log, parent, thread);
+}
+
+static void let_child_go(struct rrctl_thread *parent, struct task_struct *child)
+{
+	struct rrctl_process *process = parent->process;
+
+	rrctl_cpu_disarm_child(parent, child);
+	if (child->mm != current->mm)
+		rrctl_vdso_restore_child(&process->vdso, child);
+	if (!same_thread_group(child, current))
+		atomic64_inc(&process->forks);
+}
+
+void rrctl_wrap_wake_up_new_task(struct task_struct *child)
+{
+	struct rrctl_thread *parent = rrctl_thread_current();
+
+	/* Without an unborn thread it is one of the kernel's workers, which runs no user code. */
+	if (parent->unborn && same_thread_group(child, current) && rrctl_point_hold(parent))
+		follow_thread(parent, child);
+	else if (parent->unborn || !same_thread_group(child, current))
+		let_child_go(parent, child);
+	rrctl_original(wake_up_new_task)(child);
+}
+
+static void log_robust_futex(struct rrctl_log *log, struct robust_list __user *entry, long offset)
+{
+	/* The low bit marks priority inheritance. */
+	unsigned long addr = (unsigned long)entry & ~1UL;
+
+	if (addr)
+		rrctl_log_memory(log, (void __user *)(addr + offset), sizeof(u32));
+}
+
+/* The kernel has marked the futexes that the thread died holding, and left the list as it was. */
+static void log_robust_list(struct rrctl_log *log, struct robust_list_head __user *list)
+{
+	struct robust_list __user *entry;
+	struct robust_list_head head;
+
+	if (!log || !list || copy_from_user(&head, list, sizeof(head)))
+		return;
+	log_robust_futex(log, head.list_op_pending, head.futex_offset);
+	entry = head.list.next;
+	for (unsigned int i = 0; i < ROBUST_LIST_LIMIT; i++) {
+		entry = (struct robust_list __user *)((unsigned long)entry & ~1UL);
+		if (entry == &list->list)
+			break;
+		log_robust_futex(log, entry, head.futex_offset);
+		if (get_user(entry, &entry->next))
+			break;
+	}
+}
+
+/* Where a dying thread writes to its process's memory for the last time. */
+void rrctl_wrap_exit_mm_release(struct task_struct *task, struct mm_struct *mm)
+{
+	struct rrctl_thread *thread = rrctl_thread_current();
+	struct robust_list_head __user *robust_list = task->robust_list;
+	int __user *tid_word = task->clear_child_tid;
+	struct rrctl_log *log = NULL;
+
+	WRITE_ONCE(thread->may_pass, false);
+	if (READ_ONCE(task->signal->flags) & SIGNAL_GROUP_EXIT)
+		rrctl_process_stop(thread->process, RRCTL_STOP_EXIT, task->signal->group_exit_code);
+	else if (!READ_ONCE(task->signal->group_exec_task))
+		log = rrctl_point_log(thread);
+
+	rrctl_original(exit_mm_release)(task, mm);
+	log_robust_list(log, robust_list);
+	if (tid_word)
+		rrctl_log_memory(log, tid_word, sizeof(*tid_word));
+	rrctl_log_append(log, RRCTL_LOG_EXIT, 0, 0, NULL, 0);
+	rrctl_thread_leave(thread);
+}

@@ -1,0 +1,211 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * thread.c - takes a thread in and lets it go.
+ * Others reach a thread only by kicking it: it then runs attend() before its next user instruction.
+ */
+#include "thread.h"
+
+#include <linux/module.h>
+#include <linux/slab.h>
+
+#include "compat/symbols.h"
+#include "point.h"
+#include "signal.h"
+#include "stall.h"
+#include "syscall/entry.h"
+
+static void sched_in(struct preempt_notifier *notifier, int cpu)
+{
+	struct rrctl_thread *thread = container_of(notifier, struct rrctl_thread, notifier);
+
+	WRITE_ONCE(thread->switching_out, false);
+	rrctl_cpu_note_migration(thread, cpu);
+}
+
+static void sched_out(struct preempt_notifier *notifier, struct task_struct *next)
+{
+	struct rrctl_thread *thread = container_of(notifier, struct rrctl_thread, notifier);
+
+	if (!thread->may_pass || task_is_running(current))
+		return;
+	WRITE_ONCE(thread->switching_out, true);
+	rrctl_token_release_in_scheduler(thread);
+}
+
+struct preempt_ops rrctl_preempt_ops = {
+	.sched_in = sched_in,
+	.sched_out = sched_out,
+};
+
+static void attend_in_task(struct rrctl_thread *thread)
+{
+	struct pt_regs *regs = current_pt_regs();
+
+	if (current->flags & PF_EXITING) {
+		/* It died before it was ever hooked. */
+		rrctl_process_stop(thread->process, RRCTL_STOP_EXIT, current->exit_code);
+		rrctl_thread_leave(thread);
+		return;
+	}
+	if (thread->depth) {
+		thread->work_postponed = true;
+		return;
+	}
+	if (hlist_unhashed(&thread->notifier.link)) {
+		preempt_disable();
+		preempt_notifier_register(&thread->notifier);
+		preempt_enable();
+		rrctl_entry_arm(thread);
+	}
+
+	rrctl_thread_enter(thread);
+	if (rrctl_point_is_reached(regs) || !thread->process->started)
+		rrctl_point_end(thread, regs);
+	else if (rrctl_stall_is_overdue(thread))
+		rrctl_point_force(thread, regs);
+	rrctl_thread_return(thread);
+
+	if (!rrctl_process_is_stopped(thread->process))
+		return;
+	if (rrctl_call_may_restart(&thread->call)) {
+		/* The kernel remembers addresses in the scratch area. */
+		rrctl_token_release(thread);
+		thread->work_postponed = true;
+		return;
+	}
+	rrctl_thread_leave(thread);
+}
+
+static void attend(struct callback_head *work)
+{
+	struct rrctl_thread *thread = container_of(work, struct rrctl_thread, work);
+
+	/* Fully ordered: either this run sees what a kicker changed, or it is kicked again. */
+	atomic_xchg(&thread->work_queued, 0);
+	if (!thread->left)
+		attend_in_task(thread);
+	rrctl_thread_put(thread);
+}
+
+static int queue_attend(struct rrctl_thread *thread)
+{
+	int err;
+
+	if (atomic_xchg(&thread->work_queued, 1))
+		return 0;
+	refcount_inc(&thread->refs);
+	/* TWA_SIGNAL would interrupt a sleeping call. */
+	err = rrctl_import(task_work_add)(thread->task, &thread->work, TWA_RESUME);
+	if (err)
+		refcount_dec(&thread->refs);
+	return err;
+}
+
+/* Works in any context. The caller keeps @thread from leaving. */
+void rrctl_thread_kick(struct rrctl_thread *thread)
+{
+	/* This fails only for a task that is exiting, and that one leaves anyway. */
+	queue_attend(thread);
+}
+
+struct rrctl_thread *rrctl_thread_create(struct rrctl_process *process)
+{
+	struct rrctl_thread *thread = kzalloc(sizeof(*thread), GFP_KERNEL | __GFP_NOWARN);
+
+	if (!thread)
+		return NULL;
+	__module_get(THIS_MODULE);
+	kref_get(&process->refs);
+	thread->process = process;
+	thread->call.thread = thread;
+	thread->seen_running_at = jiffies;
+	refcount_set(&thread->refs, 1);
+	INIT_LIST_HEAD(&thread->waiting);
+	init_task_work(&thread->work, attend);
+	preempt_notifier_init(&thread->notifier, &rrctl_preempt_ops);
+	timer_setup(&thread->signal_timer, rrctl_stall_timer_expired, 0);
+	return thread;
+}
+
+/* A thread that drops its last reference must return to the kernel without sleeping. */
+void rrctl_thread_put(struct rrctl_thread *thread)
+{
+	if (!thread || !refcount_dec_and_test(&thread->refs))
+		return;
+	rrctl_process_put(thread->process);
+	kfree(thread);
+	module_put(THIS_MODULE);
+}
+
+/* Takes in a process's first thread, which hooks itself on its next return to user mode. */
+int rrctl_thread_enlist(struct rrctl_process *process, struct task_struct *task)
+{
+	struct rrctl_thread *thread = rrctl_thread_create(process);
+	int err;
+
+	if (!thread)
+		return -ENOMEM;
+	thread->task = task;
+	list_add(&thread->sibling, &process->threads);
+	process->nr_threads = 1;
+	err = queue_attend(thread);
+	if (err)
+		rrctl_thread_put(thread);
+	return err;
+}
+
+/* Takes in a new thread, which has yet to run. It will wait for the token in attend(). */
+void rrctl_thread_adopt(struct rrctl_thread *thread, struct task_struct *child)
+{
+	struct rrctl_process *process = thread->process;
+
+	thread->task = child;
+	thread->tid = task_pid_nr_ns(child, process->pid_ns);
+	hlist_add_head(&thread->notifier.link, &child->preempt_notifiers);
+	rrctl_entry_arm(thread);
+	rrctl_thread_kick(thread);
+
+	spin_lock(&process->threads_lock);
+	list_add_tail(&thread->sibling, &process->threads);
+	WRITE_ONCE(process->nr_threads, process->nr_threads + 1);
+	spin_unlock(&process->threads_lock);
+}
+
+/* Called by the thread itself, which must not use @thread afterwards. */
+void rrctl_thread_leave(struct rrctl_thread *thread)
+{
+	struct rrctl_process *process = thread->process;
+	bool last;
+
+	thread->left = true;
+	thread->may_pass = false;
+	timer_delete_sync(&thread->signal_timer);
+	if (!hlist_unhashed(&thread->notifier.link)) {
+		if (!(current->flags & PF_EXITING)) {
+			rrctl_vdso_restore(&process->vdso);
+			rrctl_cpu_disarm(thread);
+			rrctl_signal_release_deferred(thread);
+			rrctl_entry_disarm(thread);
+		}
+		preempt_disable();
+		preempt_notifier_unregister(&thread->notifier);
+		preempt_enable();
+	}
+	rrctl_scratch_deinit(&thread->scratch);
+	rrctl_call_deinit(&thread->call);
+
+	/* In one step, so that the next holder's checkpoint does not find this thread. */
+	spin_lock(&process->threads_lock);
+	list_del(&thread->sibling);
+	WRITE_ONCE(process->nr_threads, process->nr_threads - 1);
+	last = !process->nr_threads;
+	rrctl_token_release(thread);
+	spin_unlock(&process->threads_lock);
+
+	if (last) {
+		/* Unless it has stopped already, an unrecorded thread has replaced the process. */
+		rrctl_process_stop(process, RRCTL_STOP_EXIT, current->exit_code);
+		rrctl_process_unregister(process);
+	}
+	rrctl_thread_put(thread);
+}

@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef RRCTL_TOKEN_H
+#define RRCTL_TOKEN_H
+
+#include <linux/irq_work.h>
+#include <linux/list.h>
+#include <linux/spinlock.h>
+
+struct rrctl_thread;
+
+/**
+ * struct rrctl_token - the right to run a process's user code and to write its log
+ * @lock: guards the next three; taken inside the runqueue lock, so nobody is woken under it
+ * @owner: the holder. A thread may read it without the lock to learn whether it is itself.
+ * @waiters: threads in the order in which they asked
+ * @abolished: the recording has stopped; nobody gets the token again
+ * @taken_ns: when the holder got it; the holder's alone
+ * @wake: wakes a new holder on behalf of the scheduler
+ */
+struct rrctl_token {
+	raw_spinlock_t lock;
+	struct rrctl_thread *owner;
+	struct list_head waiters;
+	bool abolished;
+	u64 taken_ns;
+	struct irq_work wake;
+};
+
+void rrctl_token_init(struct rrctl_token *token);
+void rrctl_token_deinit(struct rrctl_token *token);
+
+bool rrctl_token_wait(struct rrctl_thread *thread);
+void rrctl_token_release(struct rrctl_thread *thread);
+void rrctl_token_release_in_scheduler(struct rrctl_thread *thread);
+void rrctl_token_abolish(struct rrctl_token *token);
+bool rrctl_token_is_retired(struct rrctl_token *token);
+
+static inline bool rrctl_token_is_wanted(const struct rrctl_token *token)
+{
+	return !list_empty(&token->waiters);
+}
+
+#endif /* RRCTL_TOKEN_H */

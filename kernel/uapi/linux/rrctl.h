@@ -1,0 +1,252 @@
+/* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note */
+/*
+ * The interface of the rrctl module.
+ *
+ * A client opens /dev/rrctl and names that descriptor in commands of the generic netlink family
+ * "rrctl". START binds a recording to the open file; its epochs are then read with ioctls, and
+ * the last close ends the recording and frees it.
+ *
+ * Authority is the open device, whose opener must have the caller's credentials, together with
+ * ptrace-attach permission on the process. Both are checked on every operation; an epoch is also
+ * checked against the credentials and dumpability that the process had in it. Refusals are EPERM.
+ * Netlink errors carry an extended acknowledgement. Unknown flags and attributes are EINVAL.
+ *
+ * RRCTL_CMD_START
+ *   Request: DEVICE, PIDFD, FLAGS, VDSO; optionally EPOCH_NS, KEEP_NS, KEEP_EPOCHS, MAX_MEMORY.
+ *   Errors: EBADF, not a descriptor of the right kind; ESRCH, the process is gone; EBUSY, the
+ *   device is bound or the process is being recorded; ERANGE, a value is past its limit.
+ * RRCTL_CMD_STOP
+ *   Request: DEVICE. Ends the recording; the process runs on and the ring stays readable.
+ *   Errors: ENXIO, the device is not bound.
+ * RRCTL_CMD_STATUS
+ *   Request: DEVICE. Reply: STOP_REASON, STOP_DETAIL, EPOCHS, SHORTAGES, PEAK_MEMORY, FORKS.
+ *   Errors: ENXIO.
+ *
+ * poll() on the device gives POLLIN while RRCTL_IOC_NEXT has an epoch to return, and POLLHUP once
+ * no more will come.
+ */
+#ifndef _UAPI_LINUX_RRCTL_H
+#define _UAPI_LINUX_RRCTL_H
+
+#include <linux/ioctl.h>
+#include <linux/rrctl_log.h>
+#include <linux/types.h>
+
+#define RRCTL_GENL_NAME "rrctl"
+#define RRCTL_GENL_VERSION 1
+
+enum rrctl_cmd {
+	RRCTL_CMD_UNSPEC,
+	RRCTL_CMD_START,
+	RRCTL_CMD_STOP,
+	RRCTL_CMD_STATUS,
+};
+
+enum rrctl_attr {
+	RRCTL_A_UNSPEC,
+	RRCTL_A_PAD,
+	RRCTL_A_DEVICE,	     /* u32: a descriptor of /dev/rrctl */
+	RRCTL_A_PIDFD,	     /* u32 */
+	RRCTL_A_FLAGS,	     /* u32: RRCTL_START_* */
+	RRCTL_A_VDSO,	     /* u32[RRCTL_NR_VDSO]: each function's offset in the vDSO, or 0 */
+	RRCTL_A_EPOCH_NS,    /* u64: an epoch's length; 5 s by default */
+	RRCTL_A_KEEP_NS,     /* u64: drop epochs that are not needed to cover this span */
+	RRCTL_A_KEEP_EPOCHS, /* u32: drop all but this many */
+	RRCTL_A_MAX_MEMORY,  /* u64: bytes; by default twice the resident size, at least 256 MiB */
+	RRCTL_A_STOP_REASON, /* u32: enum rrctl_stop */
+	RRCTL_A_STOP_DETAIL, /* u32: see enum rrctl_stop */
+	RRCTL_A_EPOCHS,	     /* u64: how many were begun */
+	RRCTL_A_SHORTAGES,   /* u64: how often a stretch went unrecorded for lack of memory */
+	RRCTL_A_PEAK_MEMORY, /* u64: the most bytes that the ring has held */
+	RRCTL_A_FORKS,	     /* u64: how many children it has made, which run unrecorded */
+	__RRCTL_A_END
+};
+
+#define RRCTL_A_MAX (__RRCTL_A_END - 1)
+
+/* Begin at the first thread's next successful exec. Required. */
+#define RRCTL_START_AT_EXEC (1U << 0)
+/* Epochs leave the ring only by being read; the process waits while it is full. */
+#define RRCTL_START_LOSSLESS (1U << 1)
+
+#define RRCTL_EPOCH_NS_MIN 1000000ULL
+#define RRCTL_SPAN_NS_MAX (366 * 86400 * 1000000000ULL)
+#define RRCTL_KEEP_EPOCHS_MAX 65536
+/* Whatever is asked for, a ring gets at most half of the machine's memory. */
+#define RRCTL_MEMORY_MIN (4ULL << 20)
+
+enum rrctl_vdso_function {
+	RRCTL_VDSO_CLOCK_GETTIME,
+	RRCTL_VDSO_CLOCK_GETRES,
+	RRCTL_VDSO_GETTIMEOFDAY,
+	RRCTL_VDSO_TIME,
+	RRCTL_VDSO_GETCPU,
+	RRCTL_VDSO_GETRANDOM,
+	RRCTL_NR_VDSO
+};
+
+/* Why a recording ended. */
+enum rrctl_stop {
+	RRCTL_STOP_NONE,
+	RRCTL_STOP_EXIT, /* the process ended; the detail is its wait status */
+	RRCTL_STOP_REQUEST,
+	RRCTL_STOP_PRIVILEGE, /* it gained privilege, or its recorder lost access to it */
+	RRCTL_STOP_ABI,	      /* it ran 32-bit code or made an x32 call */
+	RRCTL_STOP_STUCK,  /* one thread slept for too long while the others had to wait for it */
+	RRCTL_STOP_VDSO,   /* its vDSO could not be redirected */
+	RRCTL_STOP_MEMORY, /* there was none for a new thread */
+	RRCTL_NR_STOPS
+};
+
+/* Why an epoch ended. After TIME and SIZE, the next one begins with its closing checkpoint. */
+enum rrctl_end {
+	RRCTL_END_TIME,
+	RRCTL_END_SIZE,
+	RRCTL_END_CALL, /* an irrevocable call, whose number is the detail, began */
+	RRCTL_END_EXEC,
+	RRCTL_END_EXIT,
+	RRCTL_END_CRASH, /* the detail is the signal */
+	/* These leave no closing checkpoint. */
+	RRCTL_END_RETURN,   /* an irrevocable call returned, after other threads had run */
+	RRCTL_END_STALL,    /* a thread had to be interrupted between two points */
+	RRCTL_END_SHORTAGE, /* the log or the closing checkpoint did not fit in memory */
+	RRCTL_END_STOP,	    /* the process was killed, or the recording was stopped */
+	RRCTL_NR_ENDS
+};
+
+/* What may have changed the process's memory without a record. */
+#define RRCTL_HAZARD_CALL (1U << 0)	 /* an irrevocable call in another thread */
+#define RRCTL_HAZARD_SHARED (1U << 1)	 /* a writable shared mapping */
+#define RRCTL_HAZARD_DEVICE (1U << 2)	 /* a mapping of a device */
+#define RRCTL_HAZARD_ASYNC_IO (1U << 3)	 /* io_uring or AIO */
+#define RRCTL_HAZARD_SHARED_VM (1U << 4) /* another process in the same address space */
+#define RRCTL_HAZARD_TRACER (1U << 5)
+
+/**
+ * struct rrctl_epoch_info - an epoch that has ended
+ * @number: from 1; a number that is skipped was dropped
+ * @start_ns: CLOCK_MONOTONIC
+ * @end_ns: CLOCK_MONOTONIC
+ * @start_utc_ns: CLOCK_REALTIME at @start_ns
+ * @first_event: the number of its first POINT; the recording's first is 1
+ * @events: how many POINT records it has
+ * @log_bytes: the size of its log
+ * @start_id: identifies its first checkpoint
+ * @end_id: identifies its closing checkpoint; 0 if it has none
+ * @pid: the process
+ * @end: &enum rrctl_end
+ * @end_detail: see &enum rrctl_end
+ * @hazards: RRCTL_HAZARD_*
+ * @threads: the most threads that the process had in it
+ * @reserved: zero
+ */
+struct rrctl_epoch_info {
+	__u64 number;
+	__u64 start_ns;
+	__u64 end_ns;
+	__u64 start_utc_ns;
+	__u64 first_event;
+	__u64 events;
+	__u64 log_bytes;
+	__u64 start_id;
+	__u64 end_id;
+	__u32 pid;
+	__u32 end;
+	__u32 end_detail;
+	__u32 hazards;
+	__u32 threads;
+	__u32 reserved;
+};
+
+enum rrctl_part {
+	RRCTL_PART_START, /* the first checkpoint */
+	RRCTL_PART_END,	  /* the closing checkpoint */
+	RRCTL_PART_LOG,
+};
+
+/**
+ * enum rrctl_item - what RRCTL_IOC_READ can read of a part
+ * @RRCTL_ITEM_BLOCK: of the log, block number index
+ * @RRCTL_ITEM_THREADS: of a checkpoint, a &struct rrctl_thread_state and image per thread
+ * @RRCTL_ITEM_MAPPINGS: an array of &struct rrctl_mapping, from element index: a checkpoint's
+ *	whole address space in order, or the file mappings that the log makes
+ * @RRCTL_ITEM_FILE_INFO: a &struct rrctl_file_info and a path, for mapping number index
+ * @RRCTL_ITEM_FILE_DATA: the contents of that mapping's file
+ */
+enum rrctl_item {
+	RRCTL_ITEM_BLOCK,
+	RRCTL_ITEM_THREADS,
+	RRCTL_ITEM_MAPPINGS,
+	RRCTL_ITEM_FILE_INFO,
+	RRCTL_ITEM_FILE_DATA,
+};
+
+/* The file has been written since it was mapped, so its contents are no longer the past's. */
+#define RRCTL_FILE_CHANGED (1U << 0)
+
+/* A file as it was when it was mapped. */
+struct rrctl_file_info {
+	__u64 device;
+	__u64 inode;
+	__u64 size;
+	__s64 mtime_ns;
+	__u32 generation;
+	__u32 flags;
+};
+
+/**
+ * struct rrctl_read - the argument of RRCTL_IOC_READ
+ * @part: &enum rrctl_part
+ * @item: &enum rrctl_item
+ * @index: see &enum rrctl_item
+ * @offset: in bytes, into THREADS and FILE_DATA; otherwise zero
+ * @buffer: where to put it
+ * @size: of @buffer; a block or a file's info must fit whole
+ */
+struct rrctl_read {
+	__u32 part;
+	__u32 item;
+	__u64 index;
+	__u64 offset;
+	__u64 buffer;
+	__u64 size;
+};
+
+#define RRCTL_WINDOW_PAGES 512
+
+/**
+ * struct rrctl_pages - the argument of RRCTL_IOC_PAGES
+ * @part: a checkpoint's &enum rrctl_part
+ * @reserved: zero
+ * @addr: in, where to start looking, a multiple of the window's size; out, the window's start
+ * @base_id: the checkpoint to compare with, or 0: the current epoch's first, or the last one of
+ *	the epoch before
+ * @buffer: room for RRCTL_WINDOW_PAGES pages; gets those that are present and not the same
+ * @present: out, the pages that the checkpoint holds; others come from their mapping
+ * @same: out, those of @present that are known to be as in @base_id
+ */
+struct rrctl_pages {
+	__u32 part;
+	__u32 reserved;
+	__u64 addr;
+	__u64 base_id;
+	__u64 buffer;
+	__u64 present[RRCTL_WINDOW_PAGES / 64];
+	__u64 same[RRCTL_WINDOW_PAGES / 64];
+};
+
+#define RRCTL_IOC_MAGIC 0xB9
+
+/*
+ * NEXT lets go of the current epoch and makes the next one in the ring current. It fails with
+ * EAGAIN if there is none yet, and with ENODATA if none will come.
+ *
+ * READ returns the number of bytes read, 0 at the end. PAGES finds the next window that holds
+ * pages and returns 1, or 0 at the end. Both fail with ENOENT if there is no current epoch or it
+ * lacks the part, and with EINVAL for a request that makes no sense.
+ */
+#define RRCTL_IOC_NEXT _IOR(RRCTL_IOC_MAGIC, 0x40, struct rrctl_epoch_info)
+#define RRCTL_IOC_READ _IOW(RRCTL_IOC_MAGIC, 0x41, struct rrctl_read)
+#define RRCTL_IOC_PAGES _IOWR(RRCTL_IOC_MAGIC, 0x42, struct rrctl_pages)
+
+#endif /* _UAPI_LINUX_RRCTL_H */

@@ -1,0 +1,186 @@
+/* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note */
+/*
+ * What an epoch holds: its log, and the parts of a checkpoint.
+ *
+ * A log is a sequence of records. A POINT says that the selected thread ran user code until it
+ * entered the kernel with the given registers. Every other record is an effect, which applies at
+ * once and in order. Registers are logged as changes to the thread's last logged registers, which
+ * start as those of the epoch's first checkpoint.
+ */
+#ifndef _UAPI_LINUX_RRCTL_LOG_H
+#define _UAPI_LINUX_RRCTL_LOG_H
+
+#include <linux/types.h>
+
+#define RRCTL_PAGE_SIZE 4096ULL
+
+/* The first fifteen are in the order of struct pt_regs and struct user_regs_struct. */
+enum rrctl_reg {
+	RRCTL_R15,
+	RRCTL_R14,
+	RRCTL_R13,
+	RRCTL_R12,
+	RRCTL_RBP,
+	RRCTL_RBX,
+	RRCTL_R11,
+	RRCTL_R10,
+	RRCTL_R9,
+	RRCTL_R8,
+	RRCTL_RAX,
+	RRCTL_RCX,
+	RRCTL_RDX,
+	RRCTL_RSI,
+	RRCTL_RDI,
+	RRCTL_RIP,
+	RRCTL_RFLAGS,
+	RRCTL_RSP,
+	RRCTL_NR_REGS
+};
+
+#define RRCTL_ALL_REGS ((1U << RRCTL_NR_REGS) - 1)
+
+/* No XSAVE image is larger. */
+#define RRCTL_XSAVE_MAX 16384
+
+/**
+ * struct rrctl_thread_state - one thread in a checkpoint
+ * @tid: in the PID namespace of whoever started the recording
+ * @cpu: where it last ran
+ * @xsave_size: bytes of XSAVE image (standard format) that follow; a multiple of 8
+ * @reserved: zero
+ * @regs: indexed by &enum rrctl_reg; inside a call, as its POINT logged them
+ * @fs_base: the FS segment's base
+ * @gs_base: the GS segment's base
+ */
+struct rrctl_thread_state {
+	__u32 tid;
+	__u32 cpu;
+	__u32 xsave_size;
+	__u32 reserved;
+	__u64 regs[RRCTL_NR_REGS];
+	__u64 fs_base;
+	__u64 gs_base;
+};
+
+#define RRCTL_MAP_SHARED (1U << 0)
+/* A stack, which grows without a record. */
+#define RRCTL_MAP_GROWSDOWN (1U << 1)
+/* Its contents cannot be recorded: the vDSO's data, or a device. */
+#define RRCTL_MAP_OPAQUE (1U << 2)
+#define RRCTL_MAP_VDSO (1U << 3)
+#define RRCTL_MAP_ALL_FLAGS ((1U << 4) - 1)
+
+/**
+ * struct rrctl_mapping - a range of the address space
+ * @start: page-aligned
+ * @end: page-aligned, exclusive
+ * @offset: in bytes, of @start in the file
+ * @file: the file behind pages that are not given, or 0 if they are zero
+ * @prot: PROT_READ, PROT_WRITE and PROT_EXEC
+ * @flags: RRCTL_MAP_*
+ */
+struct rrctl_mapping {
+	__u64 start;
+	__u64 end;
+	__u64 offset;
+	__u32 file;
+	__u16 prot;
+	__u16 flags;
+};
+
+/**
+ * struct rrctl_record - the head of every record
+ * @type: &enum rrctl_record_type
+ * @detail: by type; otherwise zero
+ * @size: in bytes, with this head. The next record is at the next multiple of 8.
+ * @arg: by type; otherwise zero
+ */
+struct rrctl_record {
+	__u8 type;
+	__u8 detail;
+	__u16 size;
+	__u32 arg;
+};
+
+#define RRCTL_RECORD_ALIGN 8
+/* A log is read in blocks of whole records, none larger than this. */
+#define RRCTL_LOG_BLOCK_MAX (256 * 1024)
+
+/**
+ * enum rrctl_record_type - what a record says, and what follows its head
+ * @RRCTL_LOG_THREAD: selects thread arg. A log begins with one.
+ * @RRCTL_LOG_POINT: detail is an &enum rrctl_point, arg a mask of registers. A __u64 time
+ *	(CLOCK_MONOTONIC, ns) follows, then a __u64 for each register in the mask.
+ * @RRCTL_LOG_REGS: the kernel set the registers in mask arg; a __u64 for each follows.
+ * @RRCTL_LOG_EXTENDED: the kernel set the FS base, GS base (a __u64 each) and XSAVE image.
+ * @RRCTL_LOG_WRITE: the kernel stored bytes; a __u64 address and the bytes follow.
+ * @RRCTL_LOG_SENT: bytes were written to descriptor arg; detail is an &enum rrctl_stream.
+ *	&struct rrctl_sent follows.
+ * @RRCTL_LOG_RELAYED: like SENT, for bytes that never were in memory; the bytes follow.
+ * @RRCTL_LOG_MAP: a &struct rrctl_mapping replaces whatever was in its range.
+ * @RRCTL_LOG_UNMAP: nothing is mapped in a &struct rrctl_range.
+ * @RRCTL_LOG_PROTECT: a &struct rrctl_range now has the protection arg.
+ * @RRCTL_LOG_MOVE: a &struct rrctl_range moved to the __u64 address that follows it.
+ * @RRCTL_LOG_SPAWN: thread arg exists and is selected; REGS and EXTENDED describe it.
+ * @RRCTL_LOG_EXIT: the selected thread is gone.
+ * @RRCTL_LOG_SIGNAL: signal arg is delivered, to a handler or, if detail is 1, fatally.
+ *	&struct rrctl_signal follows. Its effects have their own records.
+ * @RRCTL_LOG_CPU: the thread moved to CPU arg: before its next instruction or, if all its
+ *	registers follow, where it has those on its way to the next POINT.
+ * @RRCTL_NR_RECORD_TYPES: one past the last
+ */
+enum rrctl_record_type {
+	RRCTL_LOG_THREAD = 1,
+	RRCTL_LOG_POINT,
+	RRCTL_LOG_REGS,
+	RRCTL_LOG_EXTENDED,
+	RRCTL_LOG_WRITE,
+	RRCTL_LOG_SENT,
+	RRCTL_LOG_RELAYED,
+	RRCTL_LOG_MAP,
+	RRCTL_LOG_UNMAP,
+	RRCTL_LOG_PROTECT,
+	RRCTL_LOG_MOVE,
+	RRCTL_LOG_SPAWN,
+	RRCTL_LOG_EXIT,
+	RRCTL_LOG_SIGNAL,
+	RRCTL_LOG_CPU,
+	RRCTL_NR_RECORD_TYPES
+};
+
+/* At a call, rax is its number and rip is past the instruction. At a trap, rip is on it. */
+enum rrctl_point {
+	RRCTL_POINT_CALL,
+	RRCTL_POINT_VDSO,  /* a call that stands in for a function of the vDSO */
+	RRCTL_POINT_RDTSC, /* or RDTSCP */
+	RRCTL_POINT_CPUID,
+	RRCTL_POINT_FAULT, /* any instruction that raises a signal */
+	RRCTL_NR_POINTS
+};
+
+/* Whether a descriptor leads where 1 or 2 did when the recording began. */
+enum rrctl_stream {
+	RRCTL_STREAM_OTHER,
+	RRCTL_STREAM_STDOUT,
+	RRCTL_STREAM_STDERR,
+	RRCTL_NR_STREAMS
+};
+
+struct rrctl_range {
+	__u64 start;
+	__u64 end;
+};
+
+struct rrctl_sent {
+	__u64 addr;
+	__u64 size;
+	__u64 hash; /* XXH64, seed 0 */
+};
+
+struct rrctl_signal {
+	__s32 code; /* si_code */
+	__u32 reserved;
+	__u64 addr; /* si_addr of a fault; otherwise zero */
+};
+
+#endif /* _UAPI_LINUX_RRCTL_LOG_H */

@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef RRCTL_VDSO_H
+#define RRCTL_VDSO_H
+
+#include <linux/mutex.h>
+#include <linux/ptrace.h>
+#include <linux/rrctl.h>
+
+/* What has been changed in a process's vDSO. */
+struct rrctl_vdso_patch {
+	u32 offsets[RRCTL_NR_VDSO]; /* 0 if that function is as it was */
+	u64 originals[RRCTL_NR_VDSO];
+};
+
+struct rrctl_vdso {
+	struct mutex lock; /* guards the patch, since threads leave without the token */
+	struct rrctl_vdso_patch patch;
+};
+
+int rrctl_vdso_redirect(struct rrctl_vdso *vdso, const u32 *offsets);
+void rrctl_vdso_forget(struct rrctl_vdso *vdso);
+void rrctl_vdso_restore(struct rrctl_vdso *vdso);
+void rrctl_vdso_restore_child(struct rrctl_vdso *vdso, struct task_struct *child);
+bool rrctl_vdso_made_call(const struct pt_regs *regs);
+
+#endif /* RRCTL_VDSO_H */
