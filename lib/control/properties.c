@@ -1,0 +1,119 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+/* properties.c - who recorded what, and where. What cannot be learnt is left out. */
+#include "control/properties.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <pwd.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/utsname.h>
+
+#define DESCRIPTORS_MAX 1024
+
+static __printf(3, 4) int add(struct rrctl_buffer *properties, struct rrctl_error *error,
+			      const char *format, ...)
+{
+	char *text __cleanup_free = NULL;
+	va_list arguments;
+	int length;
+
+	va_start(arguments, format);
+	length = vasprintf(&text, format, arguments);
+	va_end(arguments);
+	if (length < 0) {
+		text = NULL;
+		return rrctl_fail_memory(error);
+	}
+	return rrctl_buffer_append(properties, text, length + 1, error);
+}
+
+static int add_host(struct rrctl_buffer *properties, struct rrctl_error *error)
+{
+	int fd __cleanup_close = open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
+	struct utsname names = {};
+	char boot_id[37] = "";
+
+	uname(&names);
+	if (add(properties, error, "host=%s", names.nodename) ||
+	    add(properties, error, "kernel=%s", names.release))
+		return -1;
+	if (read(fd, boot_id, sizeof(boot_id) - 1) <= 0)
+		return 0;
+	return add(properties, error, "boot_id=%s", boot_id);
+}
+
+static int add_operator(struct rrctl_buffer *properties, struct rrctl_error *error)
+{
+	struct passwd entry, *found = NULL;
+	char room[4096];
+
+	getpwuid_r(getuid(), &entry, room, sizeof(room), &found);
+	if (found && add(properties, error, "operator=%s", found->pw_name))
+		return -1;
+	return add(properties, error, "operator_uid=%u", getuid());
+}
+
+static bool read_link(int pid, const char *name, char *target)
+{
+	char path[NAME_MAX + 32];
+	ssize_t length;
+
+	snprintf(path, sizeof(path), "/proc/%d/%s", pid, name);
+	length = readlink(path, target, PATH_MAX - 1);
+	target[length < 0 ? 0 : length] = '\0';
+	return length >= 0;
+}
+
+static bool survives_exec(int pid, const char *number)
+{
+	char path[NAME_MAX + 32], text[128] = "", *flags;
+	int fd __cleanup_close = -1;
+
+	snprintf(path, sizeof(path), "/proc/%d/fdinfo/%s", pid, number);
+	fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (read(fd, text, sizeof(text) - 1) <= 0)
+		return false;
+	flags = strstr(text, "flags:");
+	return flags && !(strtoul(flags + strlen("flags:"), NULL, 8) & O_CLOEXEC);
+}
+
+static int add_descriptors(struct rrctl_buffer *properties, int pid, struct rrctl_error *error)
+{
+	char name[NAME_MAX + 8], target[PATH_MAX];
+	int result = 0, count = 0;
+	struct dirent *entry;
+	DIR *folder;
+
+	snprintf(name, sizeof(name), "/proc/%d/fd", pid);
+	folder = opendir(name);
+	if (!folder)
+		return 0;
+	while (!result && count < DESCRIPTORS_MAX && (entry = readdir(folder))) {
+		snprintf(name, sizeof(name), "fd/%s", entry->d_name);
+		if (!read_link(pid, name, target) || !survives_exec(pid, entry->d_name))
+			continue;
+		result = add(properties, error, "descriptor=%s %s", entry->d_name, target);
+		count++;
+	}
+	closedir(folder);
+	return result;
+}
+
+int rrctl_properties_collect(struct rrctl_buffer *properties, int pid, const char *const *argv,
+			     struct rrctl_error *error)
+{
+	char directory[PATH_MAX];
+
+	if (add(properties, error, "recorder=rrctl %s", rrctl_version()) ||
+	    add_host(properties, error) || add_operator(properties, error))
+		return -1;
+	for (; argv && *argv; argv++) {
+		if (add(properties, error, "argument=%s", *argv))
+			return -1;
+	}
+	if (read_link(pid, "cwd", directory) && add(properties, error, "directory=%s", directory))
+		return -1;
+	return add_descriptors(properties, pid, error);
+}

@@ -1,0 +1,146 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+/* recorder.c - one recording, from opening the device to sealing the file. */
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <sys/pidfd.h>
+
+#include "control/netlink.h"
+#include "control/properties.h"
+#include "control/saver.h"
+#include "epoch/cpu.h"
+
+#define DEVICE "/dev/rrctl"
+
+struct rrctl_recorder {
+	int device;
+	bool started;
+	bool keeps_end; /* the ring drops epochs, and is saved once it is final */
+	struct rrctl_buffer properties;
+	struct rrctl_cpu cpu;
+};
+
+static void explain_no_device(struct rrctl_error *error)
+{
+	if (errno == ENOENT || errno == ENODEV || errno == ENXIO) {
+		rrctl_error_set(error, RRCTL_UNSUPPORTED, "the rrctl module is not loaded");
+	} else if (errno == EACCES || errno == EPERM) {
+		rrctl_error_set(error, RRCTL_UNSUPPORTED, "cannot open " DEVICE ": %m");
+		rrctl_error_hint(error, "ask an administrator to add you to the group rrctl");
+	} else {
+		rrctl_error_set(error, RRCTL_FAILED, "cannot open " DEVICE ": %m");
+	}
+}
+
+struct rrctl_recorder *rrctl_recorder_create(struct rrctl_error *error)
+{
+	struct rrctl_recorder *recorder __cleanup_free = calloc(1, sizeof(*recorder));
+
+	if (!recorder) {
+		rrctl_error_set(error, RRCTL_FAILED, "out of memory");
+		return NULL;
+	}
+	recorder->device = open(DEVICE, O_RDWR | O_CLOEXEC);
+	if (recorder->device < 0) {
+		explain_no_device(error);
+		return NULL;
+	}
+	return TAKE(recorder);
+}
+
+void rrctl_recorder_destroy(struct rrctl_recorder *recorder)
+{
+	if (!recorder)
+		return;
+	close(recorder->device);
+	rrctl_buffer_deinit(&recorder->properties);
+	rrctl_cpu_deinit(&recorder->cpu);
+	free(recorder);
+}
+
+int rrctl_recorder_start(struct rrctl_recorder *recorder, int pid,
+			 const struct rrctl_record_options *given, struct rrctl_error *error)
+{
+	int pidfd __cleanup_close = pidfd_open(pid, 0);
+	struct rrctl_record_options options = {};
+
+	if (pidfd < 0)
+		return rrctl_fail(error, "cannot record pid %d: %m", pid);
+	if (recorder->started)
+		return rrctl_fail(error, "cannot record pid %d: the recorder is in use", pid);
+	/* The caller may have been built against an older or a newer header. */
+	if (given && given->size > sizeof(options) &&
+	    !is_all_zero(given + 1, given->size - sizeof(options)))
+		return rrctl_fail(error, "cannot record pid %d: an option needs a newer librrctl",
+				  pid);
+	if (given)
+		memcpy(&options, given, min_u64(given->size, sizeof(options)));
+
+	recorder->properties.size = 0;
+	recorder->cpu.payload.size = 0;
+	if (rrctl_properties_collect(&recorder->properties, pid, options.argv, error) ||
+	    rrctl_cpu_probe(&recorder->cpu, true, error) ||
+	    rrctl_netlink_start(recorder->device, pidfd, &options, error))
+		return -1;
+	recorder->started = true;
+	recorder->keeps_end = options.keep_ns || options.keep_epochs;
+	return 0;
+}
+
+int rrctl_recorder_stop(struct rrctl_recorder *recorder, struct rrctl_error *error)
+{
+	return rrctl_netlink_stop(recorder->device, error);
+}
+
+/* Returns 1 with the next epoch, 0 if there will be no more, or -1. */
+static int next_epoch(struct rrctl_recorder *recorder, struct rrctl_epoch_info *info, bool *ended,
+		      struct rrctl_error *error)
+{
+	struct pollfd device = { recorder->device, recorder->keeps_end ? 0 : POLLIN, 0 };
+
+	/* The first attempt does not wait, because it also frees the epoch that was just saved. */
+	for (int timeout = 0;; timeout = -1) {
+		if (poll(&device, 1, timeout) < 0 && errno != EINTR)
+			return rrctl_fail(error, "cannot wait for the module: %m");
+		*ended = device.revents & POLLHUP;
+		if (recorder->keeps_end && !*ended)
+			continue;
+		if (!ioctl(recorder->device, RRCTL_IOC_NEXT, info))
+			return 1;
+		if (errno == ENODATA)
+			return 0;
+		if (errno != EAGAIN && errno != EINTR)
+			return rrctl_fail(error, "cannot get an epoch from the module: %m");
+	}
+}
+
+int rrctl_recorder_save(struct rrctl_recorder *recorder, int fd, const char *name,
+			const struct rrctl_progress *progress, struct rrctl_error *error)
+{
+	struct rrctl_saver saver __cleanup(rrctl_saver_deinit) = {};
+	const struct rrctl_buffer *cpu = &recorder->cpu.payload;
+	struct rrctl_ending ending = {};
+	struct rrctl_epoch_info info;
+	bool ended;
+	int more;
+
+	if (!recorder->started)
+		return rrctl_fail(error, "cannot save %s: nothing is being recorded", name);
+	if (rrctl_saver_init(&saver, recorder->device, fd, name, error) ||
+	    rrctl_writer_chunk(saver.writer, RRCTL_CHUNK_PROPERTIES, recorder->properties.data,
+			       recorder->properties.size, NULL) ||
+	    rrctl_writer_chunk(saver.writer, RRCTL_CHUNK_CPU, cpu->data, cpu->size, NULL))
+		return -1;
+
+	while ((more = next_epoch(recorder, &info, &ended, error)) > 0) {
+		/* Until then the terminal is the program's. */
+		if (ended)
+			rrctl_progress_report(progress, rrctl_writer_size(saver.writer), 0);
+		if (rrctl_saver_save(&saver, &info))
+			return -1;
+	}
+	if (more || rrctl_netlink_status(recorder->device, &ending, error))
+		return -1;
+	return rrctl_writer_seal(saver.writer, &ending);
+}

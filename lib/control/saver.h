@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#ifndef RRCTL_CONTROL_SAVER_H
+#define RRCTL_CONTROL_SAVER_H
+
+#include "epoch/writer.h"
+
+/* Copies epochs from the device to a writer, storing nothing twice. */
+struct rrctl_saver {
+	int device;
+	struct rrctl_writer *writer;
+	struct rrctl_error *error;
+	void *scratch; /* a window of pages */
+	uint64_t epoch;
+
+	/* The checkpoint that was stored last. */
+	uint64_t checkpoint_id;
+	uint64_t checkpoint_offset;
+	struct rrctl_buffer checkpoint_runs;
+
+	struct rrctl_buffer files;	 /* those stored lately */
+	struct rrctl_buffer files_table; /* as it was last written */
+	uint64_t files_offset;
+};
+
+#define RRCTL_SAVER_SCRATCH_SIZE (RRCTL_WINDOW_PAGES * RRCTL_PAGE_SIZE)
+
+int rrctl_saver_init(struct rrctl_saver *saver, int device, int fd, const char *name,
+		     struct rrctl_error *error);
+void rrctl_saver_deinit(struct rrctl_saver *saver);
+int rrctl_saver_save(struct rrctl_saver *saver, const struct rrctl_epoch_info *info);
+
+ssize_t rrctl_saver_read(struct rrctl_saver *saver, struct rrctl_read request);
+int rrctl_saver_read_all(struct rrctl_saver *saver, enum rrctl_part part, enum rrctl_item item,
+			 struct rrctl_buffer *buffer);
+
+/* In files.c. */
+int rrctl_saver_save_files(struct rrctl_saver *saver, bool has_end, uint64_t *offset);
+void rrctl_saver_forget_files(struct rrctl_saver *saver);
+
+#endif /* RRCTL_CONTROL_SAVER_H */

@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+/* log.c - hands out an epoch's records, each checked against what its type allows. */
+#include "epoch/log.h"
+
+#include <signal.h>
+#include <sys/mman.h>
+
+#include "epoch/checkpoint.h"
+
+#define WORD sizeof(uint64_t)
+
+static bool regs_are_valid(uint32_t mask, size_t size)
+{
+	return !(mask & ~RRCTL_ALL_REGS) && size == __builtin_popcount(mask) * WORD;
+}
+
+static bool bytes_are_valid(uint64_t addr, uint64_t size)
+{
+	return addr < RRCTL_ADDRESS_END && size <= RRCTL_ADDRESS_END - addr;
+}
+
+static bool move_is_valid(const uint64_t *words)
+{
+	uint64_t start = words[0], end = words[1], to = words[2];
+
+	return rrctl_range_is_valid(start, end) && rrctl_range_is_valid(to, to + (end - start)) &&
+	       (to >= end || to + (end - start) <= start);
+}
+
+/* Its size must already be known to lie within its block. */
+bool rrctl_record_is_valid(const struct rrctl_record *record)
+{
+	const uint64_t *words = rrctl_record_body(record);
+	size_t size = rrctl_record_body_size(record);
+
+	switch (record->type) {
+	case RRCTL_LOG_THREAD:
+	case RRCTL_LOG_SPAWN:
+	case RRCTL_LOG_EXIT:
+		return !size;
+	case RRCTL_LOG_POINT:
+		return record->detail < RRCTL_NR_POINTS && regs_are_valid(record->arg, size - WORD);
+	case RRCTL_LOG_REGS:
+		return regs_are_valid(record->arg, size);
+	case RRCTL_LOG_EXTENDED:
+		return rrctl_xsave_size_is_valid(size - 2 * WORD);
+	case RRCTL_LOG_WRITE:
+		return size > WORD && bytes_are_valid(words[0], size - WORD);
+	case RRCTL_LOG_SENT:
+		return record->detail < RRCTL_NR_STREAMS && size == sizeof(struct rrctl_sent) &&
+		       bytes_are_valid(words[0], words[1]) && words[1] <= INT32_MAX;
+	case RRCTL_LOG_RELAYED:
+		return record->detail < RRCTL_NR_STREAMS;
+	case RRCTL_LOG_MAP:
+		return size == sizeof(struct rrctl_mapping) &&
+		       rrctl_mapping_is_valid(rrctl_record_body(record));
+	case RRCTL_LOG_UNMAP:
+	case RRCTL_LOG_PROTECT:
+		return size == sizeof(struct rrctl_range) &&
+		       rrctl_range_is_valid(words[0], words[1]) &&
+		       !(record->arg & ~(PROT_READ | PROT_WRITE | PROT_EXEC));
+	case RRCTL_LOG_MOVE:
+		return size == sizeof(struct rrctl_range) + WORD && move_is_valid(words);
+	case RRCTL_LOG_SIGNAL:
+		return size == sizeof(struct rrctl_signal) && record->arg && record->arg < NSIG;
+	case RRCTL_LOG_CPU:
+		return !size || size == RRCTL_NR_REGS * WORD;
+	default:
+		return false;
+	}
+}
+
+/* For a POINT or REGS record. */
+void rrctl_record_apply_regs(const struct rrctl_record *record, __u64 *regs)
+{
+	const uint64_t *values = rrctl_record_body(record);
+
+	if (record->type == RRCTL_LOG_POINT)
+		values++;
+	for (uint32_t mask = record->arg; mask; mask &= mask - 1)
+		regs[__builtin_ctz(mask)] = *values++;
+}
+
+void rrctl_log_init(struct rrctl_log *log, struct rrctl_recording *recording,
+		    const struct rrctl_epoch_entry *entry)
+{
+	*log = (struct rrctl_log){
+		.source = &recording->source,
+		.next_offset = entry->log,
+		.blocks_left = entry->nr_blocks,
+	};
+}
+
+void rrctl_log_deinit(struct rrctl_log *log)
+{
+	rrctl_buffer_deinit(&log->block);
+}
+
+/* Returns 1 with a record that is valid until the next call, 0 at the end, or -1. */
+int rrctl_log_next(struct rrctl_log *log, const struct rrctl_record **record,
+		   struct rrctl_error *error)
+{
+	const struct rrctl_record *next;
+	size_t room;
+
+	while (log->position >= log->block.size) {
+		if (!log->blocks_left)
+			return 0;
+		log->blocks_left--;
+		log->position = 0;
+		log->offset = log->next_offset;
+		if (rrctl_source_chunk(log->source, &log->next_offset, RRCTL_CHUNK_LOG, &log->block,
+				       error))
+			return -1;
+	}
+
+	next = log->block.data + log->position;
+	room = log->block.size - log->position;
+	if (room < sizeof(*next) || next->size < sizeof(*next) || next->size > room ||
+	    !rrctl_record_is_valid(next))
+		return rrctl_source_malformed(log->source, log->offset, "record in the log", error);
+	log->position += ALIGN_UP(next->size, RRCTL_RECORD_ALIGN);
+	*record = next;
+	return 1;
+}

@@ -1,0 +1,83 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/*
+ * librrctl: records a process with the rrctl module, and opens recordings. See librrctl(3).
+ *
+ * A function that can fail returns 0 or a handle, or else -1 or NULL after filling in its error.
+ * Nothing here prints, exits or installs a signal handler. A handle is for one thread at a time.
+ */
+#ifndef RRCTL_H
+#define RRCTL_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* The values are the exit statuses of rrctl(1). */
+enum rrctl_status {
+	RRCTL_OK = 0,
+	RRCTL_FAILED = 1,
+	RRCTL_DIVERGED = 3,
+	RRCTL_UNSUPPORTED = 5, /* this machine lacks the module, a privilege or a CPU feature */
+};
+
+/* The texts may quote a recording, and have to be escaped before they are shown. */
+struct rrctl_error {
+	enum rrctl_status status;
+	char message[1024]; /* what failed, on what, and why */
+	char hint[512];	    /* what to try; may be empty */
+};
+
+/* Called now and then during long work. @total is 0 if it is not known. */
+struct rrctl_progress {
+	void (*report)(void *context, uint64_t done, uint64_t total);
+	void *context;
+};
+
+const char *rrctl_version(void);
+
+/* Zero selects the default. Without a keep limit, nothing is dropped. */
+struct rrctl_record_options {
+	size_t size; /* sizeof(struct rrctl_record_options) */
+	uint64_t epoch_ns;
+	uint64_t keep_ns;
+	uint64_t keep_epochs;
+	uint64_t max_memory_bytes;
+	const char *const *argv; /* the command line to note in the recording, or NULL */
+};
+
+struct rrctl_recorder;
+
+struct rrctl_recorder *rrctl_recorder_create(struct rrctl_error *error);
+/* Ends the recording; the process runs on. Accepts NULL. */
+void rrctl_recorder_destroy(struct rrctl_recorder *recorder);
+/* Records process @pid from its next exec. */
+int rrctl_recorder_start(struct rrctl_recorder *recorder, int pid,
+			 const struct rrctl_record_options *options, struct rrctl_error *error);
+/* Streams the recording to @fd until it ends, and seals it. @name is for messages. */
+int rrctl_recorder_save(struct rrctl_recorder *recorder, int fd, const char *name,
+			const struct rrctl_progress *progress, struct rrctl_error *error);
+/* Makes rrctl_recorder_save() finish early. Unlike the rest, it may be called from any thread. */
+int rrctl_recorder_stop(struct rrctl_recorder *recorder, struct rrctl_error *error);
+
+struct rrctl_recording;
+
+/* Also opens an incomplete recording, which has the epochs that were written whole. */
+struct rrctl_recording *rrctl_recording_open(const char *path, struct rrctl_error *error);
+/* Accepts NULL. */
+void rrctl_recording_close(struct rrctl_recording *recording);
+/* Reads every byte. Fails if the recording is damaged, malformed or incomplete. */
+int rrctl_recording_verify(struct rrctl_recording *recording, const struct rrctl_progress *progress,
+			   struct rrctl_error *error);
+/* The @index'th value of one of the properties in rrctl(5), or NULL. */
+const char *rrctl_recording_property(const struct rrctl_recording *recording, const char *name,
+				     size_t index);
+size_t rrctl_recording_epoch_count(const struct rrctl_recording *recording);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* RRCTL_H */

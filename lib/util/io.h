@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#ifndef RRCTL_UTIL_IO_H
+#define RRCTL_UTIL_IO_H
+
+#include <sys/types.h>
+
+#include "util/base.h"
+
+ssize_t rrctl_read_at(int fd, void *data, size_t size, uint64_t offset);
+int rrctl_write_all(int fd, const void *data, size_t size);
+
+#endif /* RRCTL_UTIL_IO_H */

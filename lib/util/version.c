@@ -1,0 +1,7 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include <rrctl.h>
+
+const char *rrctl_version(void)
+{
+	return RRCTL_VERSION;
+}
