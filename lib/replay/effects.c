@@ -1,0 +1,160 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* effects.c - does what each record of the log says. It knows nothing of individual calls. */
+#define XXH_STATIC_LINKING_ONLY
+#include <inttypes.h>
+#include <xxhash.h>
+
+#include "epoch/log.h"
+#include "replay/replayer.h"
+
+static int show(struct rrctl_replayer *replayer, enum rrctl_stream stream, const void *data,
+		size_t size)
+{
+	const struct rrctl_replay_options *options = replayer->options;
+
+	if (stream == RRCTL_STREAM_OTHER || !options->output)
+		return 0;
+	return options->output(options->context, stream, data, size, replayer->error);
+}
+
+static int read_sent(struct rrctl_replayer *replayer, const struct rrctl_sent *sent, size_t done,
+		     size_t *size)
+{
+	*size = min_u64(sent->size - done, RRCTL_WINDOW_BYTES);
+	if (rrctl_space_read(&replayer->space, sent->addr + done, replayer->window, *size) != *size)
+		return rrctl_diverge(replayer,
+				     "the bytes that were written from %#llx are not mapped",
+				     sent->addr);
+	return 0;
+}
+
+/* Nothing is shown before all of it is known to be what the program wrote. */
+static int apply_sent(struct rrctl_replayer *replayer, const struct rrctl_record *record)
+{
+	const struct rrctl_sent *sent = rrctl_record_body(record);
+	XXH64_state_t hash;
+	size_t size = 0;
+
+	if (rrctl_space_grow_stack(&replayer->space, sent->addr) < 0)
+		return -1;
+	XXH64_reset(&hash, 0);
+	for (size_t done = 0; done < sent->size; done += size) {
+		if (read_sent(replayer, sent, done, &size))
+			return -1;
+		XXH64_update(&hash, replayer->window, size);
+	}
+	if (XXH64_digest(&hash) != sent->hash)
+		return rrctl_diverge(
+			replayer,
+			"the %llu bytes written to descriptor %u are not the recorded ones",
+			sent->size, record->arg);
+
+	if (size == sent->size || record->detail == RRCTL_STREAM_OTHER)
+		return show(replayer, record->detail, replayer->window, size);
+	for (size_t done = 0; done < sent->size; done += size) {
+		if (read_sent(replayer, sent, done, &size) ||
+		    show(replayer, record->detail, replayer->window, size))
+			return -1;
+	}
+	return 0;
+}
+
+static int apply_write(struct rrctl_replayer *replayer, const struct rrctl_record *record)
+{
+	const uint64_t *addr = rrctl_record_body(record);
+	size_t size = rrctl_record_body_size(record) - sizeof(*addr);
+
+	if (rrctl_space_write(&replayer->space, *addr, addr + 1, size) != size)
+		return rrctl_diverge(
+			replayer, "the kernel wrote to %#" PRIx64 ", which is not mapped", *addr);
+	return 0;
+}
+
+static void apply_extended(struct rrctl_replayer *replayer, struct rrctl_thread *thread,
+			   const struct rrctl_record *record)
+{
+	const uint64_t *bases = rrctl_record_body(record);
+
+	if (replayer->loaded == thread->tid)
+		replayer->loaded = 0;
+	thread->fs_base = bases[0];
+	thread->gs_base = bases[1];
+	rrctl_xsave_import(&replayer->recorded_layout, thread->xsave, bases + 2,
+			   rrctl_record_body_size(record) - 2 * sizeof(*bases));
+}
+
+static int apply_cpu(struct rrctl_replayer *replayer, struct rrctl_thread *thread,
+		     const struct rrctl_record *record)
+{
+	struct rrctl_move *move = &replayer->moves[replayer->nr_moves];
+
+	if (rrctl_record_body_size(record)) {
+		if (replayer->nr_moves++ == RRCTL_MOVES_MAX)
+			return rrctl_replayer_malformed(replayer,
+							"too many changes of CPU in a row");
+		move->cpu = record->arg;
+		memcpy(move->regs, rrctl_record_body(record), sizeof(move->regs));
+	} else if (replayer->nr_moves) {
+		move[-1].cpu = record->arg;
+	} else {
+		thread->cpu = record->arg;
+	}
+	return 0;
+}
+
+static int apply_to_thread(struct rrctl_replayer *replayer, const struct rrctl_record *record)
+{
+	struct rrctl_thread *thread = rrctl_threads_find(replayer, replayer->selected);
+
+	if (!thread)
+		return rrctl_replayer_malformed(replayer,
+						"a record for a thread that does not exist");
+	switch (record->type) {
+	case RRCTL_LOG_POINT:
+		return rrctl_segment_run(replayer, thread, record);
+	case RRCTL_LOG_REGS:
+		rrctl_record_apply_regs(record, thread->regs);
+		return 0;
+	case RRCTL_LOG_EXTENDED:
+		apply_extended(replayer, thread, record);
+		return 0;
+	case RRCTL_LOG_CPU:
+		return apply_cpu(replayer, thread, record);
+	case RRCTL_LOG_EXIT:
+		rrctl_threads_remove(replayer, thread);
+		return 0;
+	default:
+		return 0;
+	}
+}
+
+int rrctl_effects_apply(struct rrctl_replayer *replayer, const struct rrctl_record *record)
+{
+	const uint64_t *words = rrctl_record_body(record);
+
+	switch (record->type) {
+	case RRCTL_LOG_THREAD:
+		replayer->selected = record->arg;
+		return 0;
+	case RRCTL_LOG_SPAWN:
+		replayer->selected = record->arg;
+		return rrctl_threads_add(replayer, record->arg) ? 0 : -1;
+	case RRCTL_LOG_WRITE:
+		return apply_write(replayer, record);
+	case RRCTL_LOG_SENT:
+		return apply_sent(replayer, record);
+	case RRCTL_LOG_RELAYED:
+		return show(replayer, record->detail, words, rrctl_record_body_size(record));
+	case RRCTL_LOG_MAP:
+		return rrctl_restore_mapping(replayer, rrctl_record_body(record),
+					     (struct rrctl_runs){});
+	case RRCTL_LOG_UNMAP:
+		return rrctl_space_unmap(&replayer->space, words[0], words[1]);
+	case RRCTL_LOG_PROTECT:
+		return rrctl_space_protect(&replayer->space, words[0], words[1], record->arg);
+	case RRCTL_LOG_MOVE:
+		return rrctl_space_move(&replayer->space, words[0], words[1], words[2]);
+	default:
+		return apply_to_thread(replayer, record);
+	}
+}

@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#ifndef RRCTL_REPLAY_REPLAY_H
+#define RRCTL_REPLAY_REPLAY_H
+
+#include "epoch/recording.h"
+
+struct rrctl_divergence {
+	uint64_t epoch;
+	uint32_t thread;
+	uint64_t event; /* the one that replay was heading for, or the last before a checkpoint */
+	char event_name[64];
+	char difference[384];
+	char cause[384]; /* what may explain it; may be empty */
+};
+
+struct rrctl_replay_options {
+	size_t first_epoch; /* its index in the recording */
+	bool keep_going;
+	/* Gets what the program wrote to stdout and stderr. Returns 0, or -1 with an error. */
+	int (*output)(void *context, enum rrctl_stream stream, const void *data, size_t size,
+		      struct rrctl_error *error);
+	void (*diverged)(void *context, const struct rrctl_divergence *divergence);
+	void *context;
+	struct rrctl_progress progress;
+};
+
+struct rrctl_replay_result {
+	uint64_t epochs; /* that replayed identically */
+	uint64_t events;
+	uint64_t unclosed_epochs; /* those of them that had no closing checkpoint to arrive at */
+	uint64_t divergences;
+	bool same_cpu;
+};
+
+/* A divergence is no failure: it is counted, and reported through the options. */
+int rrctl_replay(struct rrctl_recording *recording, const struct rrctl_replay_options *options,
+		 struct rrctl_replay_result *result, struct rrctl_error *error);
+
+#endif /* RRCTL_REPLAY_REPLAY_H */

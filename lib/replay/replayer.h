@@ -1,0 +1,114 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#ifndef RRCTL_REPLAY_REPLAYER_H
+#define RRCTL_REPLAY_REPLAYER_H
+
+/* The state of a replay, shared by the files of this folder. */
+
+#include "epoch/checkpoint.h"
+#include "epoch/files.h"
+#include "replay/decode.h"
+#include "replay/replay.h"
+#include "replay/space.h"
+#include "replay/xsave.h"
+
+#define RRCTL_MOVES_MAX 16
+#define RRCTL_WINDOW_BYTES RRCTL_PAGES_SIZE_MAX
+
+struct rrctl_thread {
+	uint64_t tid;
+	uint32_t cpu;
+	__u64 regs[RRCTL_NR_REGS]; /* as last logged */
+	/* While the thread is loaded, the tracee has these instead. */
+	uint64_t fs_base;
+	uint64_t gs_base;
+	void *xsave; /* in the recorded CPU's layout */
+};
+
+/* A change of CPU on the way to the next point. */
+struct rrctl_move {
+	uint32_t cpu;
+	__u64 regs[RRCTL_NR_REGS];
+};
+
+/* Where the tracee stands, in the terms of the log. */
+struct rrctl_arrival {
+	enum rrctl_point kind;
+	__u64 regs[RRCTL_NR_REGS];
+	siginfo_t signal; /* for a fault */
+};
+
+/* A function that takes a replayer returns -1 after filling in its error, also for a divergence. */
+struct rrctl_replayer {
+	struct rrctl_recording *recording;
+	const struct rrctl_replay_options *options;
+	struct rrctl_error *error;
+	struct rrctl_tracee tracee;
+	struct rrctl_space space;
+	void *window; /* two of RRCTL_WINDOW_BYTES, for passing use */
+
+	bool same_cpu;
+	bool cpuid_varies;
+	unsigned int intercepted; /* the kinds of enum rrctl_special that need breakpoints */
+	struct rrctl_xsave_layout recorded_layout;
+	struct rrctl_xsave_layout host_layout;
+	size_t host_xsave_size;
+
+	struct rrctl_buffer threads; /* by id */
+	uint32_t selected;	     /* a thread's id, or 0 */
+	uint32_t loaded;	     /* likewise */
+	struct rrctl_move moves[RRCTL_MOVES_MAX];
+	size_t nr_moves;
+
+	struct rrctl_epoch_entry epoch;
+	struct rrctl_files files;
+	uint64_t event; /* the number of the last POINT that was begun */
+	uint64_t event_ns;
+	enum rrctl_point event_kind;
+	uint64_t event_call;
+	bool at_checkpoint; /* the log is over */
+	struct rrctl_divergence divergence;
+};
+
+/* threads.c */
+void rrctl_threads_clear(struct rrctl_replayer *replayer);
+struct rrctl_thread *rrctl_threads_find(struct rrctl_replayer *replayer, uint32_t tid);
+struct rrctl_thread *rrctl_threads_add(struct rrctl_replayer *replayer, uint32_t tid);
+void rrctl_threads_remove(struct rrctl_replayer *replayer, struct rrctl_thread *thread);
+int rrctl_threads_load(struct rrctl_replayer *replayer, struct rrctl_thread *thread);
+int rrctl_threads_unload(struct rrctl_replayer *replayer);
+
+/* restore.c */
+int rrctl_restore_mapping(struct rrctl_replayer *replayer, const struct rrctl_mapping *mapping,
+			  struct rrctl_runs own);
+int rrctl_restore_checkpoint(struct rrctl_replayer *replayer,
+			     const struct rrctl_checkpoint *checkpoint);
+
+/* effects.c */
+int rrctl_effects_apply(struct rrctl_replayer *replayer, const struct rrctl_record *record);
+
+/* segment.c */
+int rrctl_segment_run(struct rrctl_replayer *replayer, struct rrctl_thread *thread,
+		      const struct rrctl_record *point);
+
+/* intercept.c */
+int rrctl_intercept_new_code(struct rrctl_replayer *replayer);
+int rrctl_intercept_emulate(struct rrctl_replayer *replayer, struct rrctl_thread *thread,
+			    const struct rrctl_instruction *instruction);
+
+/* compare.c */
+int rrctl_compare_regs(const struct rrctl_replayer *replayer, const __u64 *replayed,
+		       const __u64 *recorded, bool at_call);
+int rrctl_compare_arrival(struct rrctl_replayer *replayer, const struct rrctl_arrival *arrival,
+			  const __u64 *recorded);
+int rrctl_compare_checkpoint(struct rrctl_replayer *replayer,
+			     const struct rrctl_checkpoint *checkpoint);
+
+/* divergence.c */
+void rrctl_divergence_set(struct rrctl_replayer *replayer, const char *format, ...) __printf(2, 3);
+void rrctl_divergence_blame(struct rrctl_replayer *replayer, const char *format, ...)
+	__printf(2, 3);
+int rrctl_replayer_malformed(struct rrctl_replayer *replayer, const char *what);
+
+#define rrctl_diverge(replayer, ...) (rrctl_divergence_set(replayer, __VA_ARGS__), -1)
+
+#endif /* RRCTL_REPLAY_REPLAYER_H */

@@ -1,0 +1,252 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* space.c - changes, reads and writes the replayed address space. */
+#include "replay/space.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
+#define INT3 0xcc
+#define ERRNO_MAX 4095
+/* Further below a stack than any limit on its size, an access is merely wild. */
+#define STACK_GROWTH_MAX (1ULL << 32)
+
+void rrctl_space_init(struct rrctl_space *space, struct rrctl_tracee *tracee)
+{
+	*space = (struct rrctl_space){ .tracee = tracee, .error = tracee->error };
+}
+
+void rrctl_space_deinit(struct rrctl_space *space)
+{
+	rrctl_ranges_deinit(&space->mapped);
+	rrctl_ranges_deinit(&space->unscanned);
+	rrctl_buffer_deinit(&space->sites);
+}
+
+static size_t first_site(const struct rrctl_space *space, uint64_t addr)
+{
+	return rrctl_buffer_search(&space->sites, sizeof(struct rrctl_site), addr);
+}
+
+bool rrctl_space_has_site(const struct rrctl_space *space, uint64_t addr)
+{
+	return first_site(space, addr) != first_site(space, addr + 1);
+}
+
+int rrctl_space_add_site(struct rrctl_space *space, uint64_t addr, uint8_t original)
+{
+	struct rrctl_site site = { addr, original };
+	const uint8_t trap = INT3;
+
+	if (rrctl_space_has_site(space, addr))
+		return 0;
+	if (pwrite(space->tracee->memory, &trap, 1, addr) != 1)
+		return rrctl_fail(space->error, "cannot set a breakpoint at %#" PRIx64 ": %m",
+				  addr);
+	return rrctl_buffer_insert(&space->sites, first_site(space, addr) * sizeof(site), &site,
+				   sizeof(site), space->error);
+}
+
+static void remove_sites(struct rrctl_space *space, uint64_t start, uint64_t end)
+{
+	size_t first = first_site(space, start), last = first_site(space, end);
+	const struct rrctl_site *sites = space->sites.data;
+
+	/* If this fails, the memory is gone and the breakpoint with it. */
+	for (size_t i = first; i < last; i++)
+		(void)!pwrite(space->tracee->memory, &sites[i].original, 1, sites[i].addr);
+	rrctl_buffer_remove(&space->sites, first * sizeof(*sites), (last - first) * sizeof(*sites));
+}
+
+static int note_span(struct rrctl_space *space, struct rrctl_span span)
+{
+	struct rrctl_span code = { .start = span.start, .end = span.end };
+
+	if ((span.prot & PROT_EXEC) && rrctl_ranges_set(&space->unscanned, code, space->error))
+		return -1;
+	return rrctl_ranges_set(&space->mapped, span, space->error);
+}
+
+static int call(struct rrctl_space *space, long number, const char *action, const uint64_t args[6])
+{
+	long result;
+
+	if (rrctl_tracee_call(space->tracee, number, args, &result))
+		return -1;
+	if (result >= 0 || result < -ERRNO_MAX)
+		return 0;
+	return rrctl_fail_as(space->error, result == -EPERM ? RRCTL_UNSUPPORTED : RRCTL_FAILED,
+			     "cannot %s %" PRIu64 " bytes at %#" PRIx64 " for replay: %s", action,
+			     args[1], args[0], strerror(-result));
+}
+
+/* Moves our own page out of [@start, @end), to the first gap above that. */
+static int make_room(struct rrctl_space *space, uint64_t start, uint64_t end)
+{
+	const struct rrctl_span *span;
+	uint64_t addr = end + RRCTL_PAGE_SIZE;
+
+	if (space->tracee->stub < start || space->tracee->stub >= end)
+		return 0;
+	while ((span = rrctl_ranges_from(&space->mapped, addr)) && span->start <= addr)
+		addr = span->end + RRCTL_PAGE_SIZE;
+	return rrctl_tracee_move_stub(space->tracee, addr);
+}
+
+/* The new memory is zero. */
+int rrctl_space_map(struct rrctl_space *space, struct rrctl_span span)
+{
+	uint64_t args[6] = { span.start, span.end - span.start, span.prot,
+			     MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE, -1 };
+
+	remove_sites(space, span.start, span.end);
+	return make_room(space, span.start, span.end)	  ?:
+		       call(space, SYS_mmap, "map", args) ?:
+							    note_span(space, span);
+}
+
+int rrctl_space_unmap(struct rrctl_space *space, uint64_t start, uint64_t end)
+{
+	struct rrctl_span span;
+
+	remove_sites(space, start, end);
+	rrctl_for_each_span(span, &space->mapped, start, end) {
+		if (call(space, SYS_munmap, "unmap",
+			 (uint64_t[6]){ span.start, span.end - span.start }))
+			return -1;
+	}
+	return rrctl_ranges_clear(&space->mapped, start, end, space->error);
+}
+
+int rrctl_space_protect(struct rrctl_space *space, uint64_t start, uint64_t end, uint32_t prot)
+{
+	struct rrctl_span span;
+
+	if (rrctl_space_grow_stack(space, start) < 0)
+		return -1;
+	rrctl_for_each_span(span, &space->mapped, start, end) {
+		if (span.prot == prot)
+			continue;
+		span.prot = prot;
+		remove_sites(space, span.start, span.end);
+		if (call(space, SYS_mprotect, "protect",
+			 (uint64_t[6]){ span.start, span.end - span.start, prot }) ||
+		    note_span(space, span))
+			return -1;
+	}
+	return 0;
+}
+
+/* The kernel moves one of its own mappings at a time, and need not have merged them as we do. */
+static int move_pages(struct rrctl_space *space, uint64_t from, uint64_t size, uint64_t to)
+{
+	for (uint64_t done = 0, step = size; done < size;) {
+		uint64_t args[6] = { from + done, step, step, MREMAP_MAYMOVE | MREMAP_FIXED,
+				     to + done };
+		long result = 0;
+
+		if (step == RRCTL_PAGE_SIZE ?
+			    call(space, SYS_mremap, "move", args) :
+			    rrctl_tracee_call(space->tracee, SYS_mremap, args, &result))
+			return -1;
+		if (result < 0) {
+			step = ALIGN_UP(step / 2, RRCTL_PAGE_SIZE);
+		} else {
+			done += step;
+			step = size - done;
+		}
+	}
+	return 0;
+}
+
+/* The two ranges do not overlap. */
+int rrctl_space_move(struct rrctl_space *space, uint64_t start, uint64_t end, uint64_t to)
+{
+	uint64_t shift = to - start;
+	struct rrctl_span span;
+
+	remove_sites(space, start, end);
+	if (rrctl_space_unmap(space, to, end + shift) || make_room(space, to, end + shift))
+		return -1;
+	rrctl_for_each_span(span, &space->mapped, start, end) {
+		struct rrctl_span moved = span;
+
+		moved.start += shift;
+		moved.end += shift;
+		if (move_pages(space, span.start, span.end - span.start, moved.start) ||
+		    note_span(space, moved))
+			return -1;
+	}
+	return rrctl_ranges_clear(&space->mapped, start, end, space->error);
+}
+
+/* Does what the kernel does about an access to @addr. Returns 1 if a stack grew, 0 or -1. */
+int rrctl_space_grow_stack(struct rrctl_space *space, uint64_t addr)
+{
+	const struct rrctl_span *above = rrctl_ranges_from(&space->mapped, addr);
+	struct rrctl_span growth;
+
+	if (!above || above->start <= addr || !(above->flags & RRCTL_MAP_GROWSDOWN) ||
+	    above->start - addr > STACK_GROWTH_MAX)
+		return 0;
+	growth = *above;
+	growth.end = above->start;
+	growth.start = ALIGN_DOWN(addr, RRCTL_PAGE_SIZE);
+	return rrctl_space_map(space, growth) ?: 1;
+}
+
+/* How many of the bytes are mapped, from the first on, with at least this protection. */
+static size_t accessible(struct rrctl_space *space, uint64_t addr, size_t size, uint32_t prot)
+{
+	uint64_t next = addr;
+	struct rrctl_span span;
+
+	rrctl_for_each_span(span, &space->mapped, addr, addr + size) {
+		if (span.start != next || (span.prot & prot) != prot)
+			break;
+		next = span.end;
+	}
+	return next - addr;
+}
+
+/* Whether the program could make this access, growing its stack if need be. */
+bool rrctl_space_allows(struct rrctl_space *space, uint64_t addr, size_t size, uint32_t prot)
+{
+	return rrctl_space_grow_stack(space, addr) >= 0 &&
+	       accessible(space, addr, size, prot) == size;
+}
+
+/* Ignores protections. Returns how many bytes there were. */
+size_t rrctl_space_read(struct rrctl_space *space, uint64_t addr, void *data, size_t size)
+{
+	const struct rrctl_site *sites = space->sites.data;
+	ssize_t got = pread(space->tracee->memory, data, accessible(space, addr, size, 0), addr);
+
+	if (got <= 0)
+		return 0;
+	for (size_t i = first_site(space, addr), end = first_site(space, addr + got); i < end; i++)
+		((uint8_t *)data)[sites[i].addr - addr] = sites[i].original;
+	return got;
+}
+
+/* Ignores protections. Returns how many bytes were written. */
+size_t rrctl_space_write(struct rrctl_space *space, uint64_t addr, const void *data, size_t size)
+{
+	struct rrctl_span span;
+	ssize_t written;
+
+	if (rrctl_space_grow_stack(space, addr) < 0)
+		return 0;
+	size = accessible(space, addr, size, 0);
+	remove_sites(space, addr, addr + size);
+	rrctl_for_each_span(span, &space->mapped, addr, addr + size) {
+		struct rrctl_span code = { .start = span.start, .end = span.end };
+
+		if ((span.prot & PROT_EXEC) &&
+		    rrctl_ranges_set(&space->unscanned, code, space->error))
+			return 0;
+	}
+	written = pwrite(space->tracee->memory, data, size, addr);
+	return written < 0 ? 0 : written;
+}

@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#ifndef RRCTL_REPLAY_TRACEE_H
+#define RRCTL_REPLAY_TRACEE_H
+
+#include <linux/rrctl_log.h>
+#include <signal.h>
+#include <sys/user.h>
+
+#include "util/error.h"
+
+/* How much CPU time passes between two RRCTL_STOPPED_TICKs. */
+#define RRCTL_TICK_NS 100000000ULL
+
+/*
+ * The one confined thread that recorded code runs in. Between calls it is stopped, and @regs are
+ * what it will go on with.
+ */
+struct rrctl_tracee {
+	pid_t pid;
+	int memory;
+	int pagemap;
+	bool traps_cpuid;
+	uint64_t stub; /* the one page of its address space that is ours */
+	struct user_regs_struct regs;
+	struct rrctl_error *error;
+};
+
+enum rrctl_stopped {
+	RRCTL_STOPPED_CALL,
+	RRCTL_STOPPED_SIGNAL,
+	RRCTL_STOPPED_TICK
+};
+
+int rrctl_tracee_init(struct rrctl_tracee *tracee, struct rrctl_error *error);
+void rrctl_tracee_deinit(struct rrctl_tracee *tracee);
+
+int rrctl_tracee_run(struct rrctl_tracee *tracee, siginfo_t *signal);
+int rrctl_tracee_call(struct rrctl_tracee *tracee, long number, const uint64_t args[6],
+		      long *result);
+int rrctl_tracee_move_stub(struct rrctl_tracee *tracee, uint64_t addr);
+bool rrctl_tracee_break_at(struct rrctl_tracee *tracee, uint64_t addr);
+
+void rrctl_tracee_get_regs(const struct rrctl_tracee *tracee, __u64 *regs);
+void rrctl_tracee_set_regs(struct rrctl_tracee *tracee, const __u64 *regs);
+int rrctl_tracee_get_xsave(struct rrctl_tracee *tracee, void *image, size_t *size);
+int rrctl_tracee_set_xsave(struct rrctl_tracee *tracee, void *image, size_t size);
+
+/* In confine.c. Runs in a new child, and stops with a trap or exits. */
+void __attribute__((__noreturn__)) rrctl_confine(pid_t parent, uint64_t stub);
+
+#endif /* RRCTL_REPLAY_TRACEE_H */
