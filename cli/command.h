@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#ifndef RRCTL_CLI_COMMAND_H
+#define RRCTL_CLI_COMMAND_H
+
+#include <getopt.h>
+
+#include "util/error.h"
+
+#define EXIT_USAGE 2
+
+struct command {
+	const char *name;
+	const char *arguments;
+	const char *summary;
+	const char *options; /* their help */
+	int (*run)(int argc, char **argv);
+};
+
+extern const struct command record_command, replay_command, verify_command, info_command,
+	ls_command;
+
+/* The one that is running, for messages; NULL before that is known. */
+extern const struct command *current_command;
+
+/* What next_option() returns besides the options' own values and, at their end, -1. */
+enum {
+	OPTION_HELP = 'h',
+	OPTION_BAD = '?'
+};
+
+#define HELP_OPTION                                    \
+	{                                              \
+		"help", no_argument, NULL, OPTION_HELP \
+	}
+
+int next_option(int argc, char **argv, const char *letters, const struct option *options);
+int usage_error(const char *format, ...) __printf(1, 2);
+
+#endif /* RRCTL_CLI_COMMAND_H */

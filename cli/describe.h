@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#ifndef RRCTL_CLI_DESCRIBE_H
+#define RRCTL_CLI_DESCRIBE_H
+
+#include <jansson.h>
+#include <stdio.h>
+
+#include "epoch/summary.h"
+
+struct sha256_text {
+	char text[2 * RRCTL_SHA256_SIZE + 1];
+};
+
+struct sha256_text describe_seal(const struct rrctl_recording *recording);
+void print_command_line(FILE *stream, const struct rrctl_recording *recording);
+json_t *describe_as_json(const struct rrctl_recording *recording,
+			 const struct rrctl_summary *summary);
+void describe_limits(const struct rrctl_recording *recording, const struct rrctl_summary *summary,
+		     void (*say)(void *context, const char *limit), void *context);
+
+#endif /* RRCTL_CLI_DESCRIBE_H */

@@ -1,0 +1,192 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <inttypes.h>
+
+#include "command.h"
+#include "describe.h"
+#include "epoch/names.h"
+#include "progress.h"
+#include "report.h"
+#include "store.h"
+#include "text.h"
+#include "units.h"
+
+#define LABEL "%-13s"
+
+static void print_field(const char *label, const char *value)
+{
+	if (!value)
+		return;
+	printf(LABEL, label);
+	print_escaped(stdout, value);
+	putchar('\n');
+}
+
+static void print_property(const struct rrctl_recording *recording, const char *label,
+			   const char *name)
+{
+	const char *value = NULL;
+
+	for (; (value = rrctl_recording_next_property(recording, name, value)); label = "")
+		print_field(label, value);
+}
+
+static void print_limit(void *context, const char *limit)
+{
+	(void)context;
+	print_field("Note:", limit);
+}
+
+static void print_run(const struct rrctl_summary *summary)
+{
+	const struct rrctl_call_count *calls = summary->irrevocable_calls.data;
+	size_t nr_calls = rrctl_buffer_count(&summary->irrevocable_calls, *calls);
+
+	printf(LABEL "%u, with up to %s\n", "Process:", summary->pid,
+	       format_count(summary->threads, "thread").text);
+	printf(LABEL "%s to %s (%s)\n", "Time:", format_utc(summary->start_utc_ns, true).text,
+	       format_utc(summary->start_utc_ns + summary->duration_ns, true).text,
+	       format_duration(summary->duration_ns).text);
+	printf(LABEL "%" PRIu64 " (numbers %" PRIu64 " to %" PRIu64 "), with %s\n",
+	       "Epochs:", summary->epochs, summary->first_epoch, summary->last_epoch,
+	       format_count(summary->events, "event").text);
+	for (size_t i = 0; i < nr_calls; i++)
+		printf(LABEL "%s, %s\n",
+		       i ? "" : "Irrevocable:", rrctl_call_name(calls[i].number).text,
+		       format_count(calls[i].count, "time").text);
+}
+
+static void print_summary(const struct rrctl_recording *recording,
+			  const struct rrctl_summary *summary)
+{
+	char cpu[RRCTL_CPU_NAME_SIZE];
+
+	rrctl_cpu_name(&recording->cpu, cpu);
+	print_field("File:", recording->source.path);
+	printf(LABEL "%s, format %u\n", "Size:", format_size(recording->source.size).text,
+	       RRCTL_FORMAT_VERSION);
+	print_field("Seal:",
+		    recording->sealed ? describe_seal(recording).text : "none: incomplete");
+	printf(LABEL, "Command:");
+	print_command_line(stdout, recording);
+	putchar('\n');
+	print_property(recording, "Directory:", "directory");
+	print_property(recording, "Descriptors:", "descriptor");
+	if (summary->epochs)
+		print_run(summary);
+	else
+		print_field("Epochs:", "none");
+	print_field("Outcome:", rrctl_outcome_name(&recording->ending).text);
+	print_property(recording, "Host:", "host");
+	print_property(recording, "Boot id:", "boot_id");
+	print_property(recording, "Kernel:", "kernel");
+	print_field("CPU:", cpu);
+	print_field("Operator:", rrctl_recording_property(recording, "operator", 0) ?:
+					 rrctl_recording_property(recording, "operator_uid", 0));
+	print_property(recording, "Recorder:", "recorder");
+	describe_limits(recording, summary, print_limit, NULL);
+}
+
+static void print_epoch(const struct rrctl_epoch_entry *entry, json_t *list)
+{
+	const struct rrctl_epoch_info *info = &entry->info;
+	struct rrctl_name detail = {};
+
+	if (info->end == RRCTL_END_CALL || info->end == RRCTL_END_RETURN)
+		detail = rrctl_call_name(info->end_detail);
+	else if (info->end == RRCTL_END_CRASH)
+		detail = rrctl_signal_name(info->end_detail);
+
+	if (list)
+		json_array_append_new(
+			list,
+			json_pack("{sI ss sI sI sI sI ss so sb}", "number", info->number,
+				  "start_utc", format_utc(info->start_utc_ns, true).text,
+				  "duration_ns", info->end_ns - info->start_ns, "first_event",
+				  info->first_event, "events", info->events, "log_bytes",
+				  info->log_bytes, "end", rrctl_end_name(info->end), "end_detail",
+				  json_text(detail.text[0] ? detail.text : NULL), "closed",
+				  !!entry->end));
+	else
+		printf("%6llu  %-27s  %10s  %9llu  %10s  %s%s%s%s\n", info->number,
+		       format_utc(info->start_utc_ns, true).text,
+		       format_duration(info->end_ns - info->start_ns).text, info->events,
+		       format_size(info->log_bytes).text, rrctl_end_name(info->end),
+		       detail.text[0] ? " " : "", detail.text, entry->end ? "" : ", unclosed");
+}
+
+/* Into @list, or as a table if that is NULL. */
+static int print_epochs(struct rrctl_recording *recording, json_t *list, struct rrctl_error *error)
+{
+	struct rrctl_epoch_entry entry;
+
+	if (!list)
+		printf("\n%6s  %-27s  %10s  %9s  %10s  %s\n", "EPOCH", "START", "LENGTH", "EVENTS",
+		       "LOG", "ENDED BY");
+	for (size_t i = 0; i < rrctl_recording_epoch_count(recording); i++) {
+		if (rrctl_recording_entry(recording, i, &entry, error))
+			return -1;
+		print_epoch(&entry, list);
+	}
+	return 0;
+}
+
+static int show(struct rrctl_recording *recording, bool json, bool epochs,
+		struct rrctl_error *error)
+{
+	struct rrctl_progress progress = progress_begin("checking");
+	struct rrctl_summary summary __cleanup_summary = {};
+	json_auto_t *object = NULL;
+	json_t *list = NULL;
+
+	if (rrctl_recording_check_bytes(recording, &progress, error) ||
+	    rrctl_summary_init(&summary, recording, error))
+		return -1;
+	progress_clear();
+	if (json) {
+		object = describe_as_json(recording, &summary);
+		list = epochs ? json_array() : NULL;
+		if (!object || (epochs && json_object_set_new(object, "epoch_list", list)))
+			return rrctl_fail_memory(error);
+	} else {
+		print_summary(recording, &summary);
+	}
+	if (epochs && print_epochs(recording, list, error))
+		return -1;
+	if (json)
+		print_json(TAKE(object));
+	return recording->sealed ? 0 : rrctl_source_incomplete(&recording->source, error);
+}
+
+static int run(int argc, char **argv)
+{
+	static const struct option options[] = {
+		{ "json", no_argument, NULL, 'j' },
+		{ "epochs", no_argument, NULL, 'e' },
+		HELP_OPTION,
+		{},
+	};
+	struct rrctl_recording *recording __cleanup_recording = NULL;
+	bool json = false, epochs = false;
+	struct rrctl_error error;
+	int option, status;
+
+	while ((option = next_option(argc, argv, ":h", options)) >= 0) {
+		if (option == OPTION_HELP || option == OPTION_BAD)
+			return option == OPTION_HELP ? 0 : EXIT_USAGE;
+		json |= option == 'j';
+		epochs |= option == 'e';
+	}
+	status = open_source(argc, argv, &recording);
+	if (status)
+		return status;
+	return show(recording, json, epochs, &error) ? report_error(&error) : 0;
+}
+
+const struct command info_command = {
+	.name = "info",
+	.arguments = "[OPTIONS] [FILE]",
+	.summary = "Summarise a recording, by default the newest",
+	.options = "      --epochs           also list its epochs\n"
+		   "      --json             print JSON\n",
+	.run = run,
+};

@@ -1,0 +1,68 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <stdio.h>
+
+#include "command.h"
+#include "report.h"
+
+static const struct command *const commands[] = {
+	&record_command, &replay_command, &verify_command, &info_command, &ls_command,
+};
+
+static void print_help(FILE *stream)
+{
+	fputs("Usage: rrctl COMMAND [OPTIONS]\nA flight recorder for Linux processes.\n\n", stream);
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		fprintf(stream, "  %-8s %s\n", commands[i]->name, commands[i]->summary);
+	fputs("\nSee 'rrctl COMMAND --help', 'rrctl --version' and rrctl(1).\n", stream);
+}
+
+static bool is_help(const char *word)
+{
+	return !strcmp(word, "--help") || !strcmp(word, "-h") || !strcmp(word, "help");
+}
+
+static int run(int argc, char **argv)
+{
+	char *help[] = { argv[argc - 1], "--help", NULL };
+
+	if (argc < 2) {
+		print_help(stderr);
+		return EXIT_USAGE;
+	}
+	if (!strcmp(argv[1], "--version") || !strcmp(argv[1], "-V")) {
+		printf("rrctl %s\n", rrctl_version());
+		return 0;
+	}
+	if (argc == 2 && is_help(argv[1])) {
+		print_help(stdout);
+		return 0;
+	}
+
+	if (argc == 3 && is_help(argv[1])) {
+		argc = 2;
+		argv = help;
+	} else {
+		argc--;
+		argv++;
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+		if (!strcmp(argv[0], commands[i]->name)) {
+			current_command = commands[i];
+			return current_command->run(argc, argv);
+		}
+	}
+	return usage_error("unknown command '%s'", argv[0]);
+}
+
+int main(int argc, char **argv)
+{
+	int status;
+
+	opterr = 0;
+	status = run(argc, argv);
+	if ((fflush(stdout) || ferror(stdout)) && !status) {
+		report("cannot write to standard output: %m");
+		return RRCTL_FAILED;
+	}
+	return status;
+}

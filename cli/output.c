@@ -1,0 +1,84 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "store.h"
+
+/* A device or a FIFO is written to; anything else gets a new file, which has our mode and owner. */
+static int open_existing(struct output *output, bool force, struct rrctl_error *error)
+{
+	struct stat status = {};
+
+	if (!stat(output->path, &status) && (S_ISCHR(status.st_mode) || S_ISFIFO(status.st_mode))) {
+		output->fd = open(output->path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+		return output->fd < 0 ? rrctl_fail(error, "cannot open %s: %m", output->path) : 0;
+	}
+	if (S_ISDIR(status.st_mode))
+		return rrctl_fail(error, "cannot create %s: it is a folder", output->path);
+	if (!force) {
+		rrctl_error_set(error, RRCTL_FAILED, "%s already exists", output->path);
+		rrctl_error_hint(error, "use --force to replace it");
+		return -1;
+	}
+
+	if (asprintf(&output->temporary, "%.*s.rrctl-XXXXXX",
+		     (int)(basename(output->path) - output->path), output->path) < 0) {
+		output->temporary = NULL;
+		return rrctl_fail_memory(error);
+	}
+	output->fd = mkostemp(output->temporary, O_CLOEXEC);
+	output->is_ours = output->fd >= 0;
+	return output->is_ours ? 0 : rrctl_fail(error, "cannot replace %s: %m", output->path);
+}
+
+/* Without a @path, the file is named after @program. Needs output_deinit() even if it fails. */
+int output_init(struct output *output, const char *path, const char *program, bool force,
+		struct rrctl_error *error)
+{
+	*output = (struct output){ .fd = -1 };
+	if (!path) {
+		output->fd = store_create(program, &output->path, error);
+		output->is_ours = output->fd >= 0;
+		return output->is_ours ? 0 : -1;
+	}
+
+	output->path = strdup(path);
+	if (!output->path)
+		return rrctl_fail_memory(error);
+	output->fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	if (output->fd < 0 && errno == EEXIST)
+		return open_existing(output, force, error);
+	output->is_ours = output->fd >= 0;
+	return output->is_ours ? 0 : rrctl_fail(error, "cannot create %s: %m", path);
+}
+
+void output_deinit(struct output *output)
+{
+	if (output->is_ours)
+		unlink(output->temporary ?: output->path);
+	cleanup_close(&output->fd);
+	free(output->temporary);
+	free(output->path);
+}
+
+/* From now on the file stays, under its own name, however much of it gets written. */
+int output_commit(struct output *output, struct rrctl_error *error)
+{
+	if (output->temporary && rename(output->temporary, output->path))
+		return rrctl_fail(error, "cannot replace %s: %m", output->path);
+	output->is_ours = false;
+	return 0;
+}
+
+/* Some file systems report a full disk only now. */
+int output_close(struct output *output, struct rrctl_error *error)
+{
+	int failed = close(output->fd);
+
+	output->fd = -1;
+	return failed ? rrctl_fail(error, "cannot write %s: %m", output->path) : 0;
+}

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#ifndef RRCTL_CLI_OUTPUT_H
+#define RRCTL_CLI_OUTPUT_H
+
+#include "util/error.h"
+
+/* A file that is being written. One that it replaces stays until output_commit(). */
+struct output {
+	int fd;
+	char *path;
+	char *temporary; /* its name until then, if that is another */
+	bool is_ours;	 /* we created it, and have not committed to it */
+};
+
+int output_init(struct output *output, const char *path, const char *program, bool force,
+		struct rrctl_error *error);
+void output_deinit(struct output *output);
+int output_commit(struct output *output, struct rrctl_error *error);
+int output_close(struct output *output, struct rrctl_error *error);
+
+#endif /* RRCTL_CLI_OUTPUT_H */

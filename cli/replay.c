@@ -1,0 +1,212 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "replay/replay.h"
+
+#include <inttypes.h>
+
+#include "command.h"
+#include "describe.h"
+#include "epoch/names.h"
+#include "progress.h"
+#include "report.h"
+#include "store.h"
+#include "text.h"
+#include "units.h"
+
+struct session {
+	bool raw;
+	bool json;
+	bool quiet;
+	bool keep_going;
+	uint64_t from; /* an epoch's number, or 0 */
+	bool on_terminal[RRCTL_NR_STREAMS];
+	struct escaper escapers[RRCTL_NR_STREAMS];
+	bool line_open; /* on stderr, or on a terminal */
+	json_t *divergences;
+};
+
+static FILE *file_of(enum rrctl_stream stream)
+{
+	return stream == RRCTL_STREAM_STDOUT ? stdout : stderr;
+}
+
+static int show_output(void *context, enum rrctl_stream stream, const void *data, size_t size,
+		       struct rrctl_error *error)
+{
+	struct session *session = context;
+	bool on_terminal = session->on_terminal[stream];
+	FILE *file = file_of(stream);
+
+	if (size && (on_terminal || stream == RRCTL_STREAM_STDERR))
+		session->line_open = ((const char *)data)[size - 1] != '\n';
+	if (on_terminal)
+		progress_yield(!session->line_open);
+	if (on_terminal && !session->raw)
+		escaper_put(&session->escapers[stream], file, data, size);
+	else
+		fwrite(data, 1, size, file);
+	/* At once, so that the two streams keep their order. */
+	if (fflush(file) || ferror(file))
+		return rrctl_fail(error, "cannot write the program's output: %m");
+	return 0;
+}
+
+static void end_output(struct session *session)
+{
+	for (int stream = RRCTL_STREAM_STDOUT; stream < RRCTL_NR_STREAMS; stream++)
+		escaper_finish(&session->escapers[stream], file_of(stream));
+	fflush(stdout);
+	if (session->line_open)
+		fputc('\n', stderr);
+	session->line_open = false;
+}
+
+static void show_divergence(void *context, const struct rrctl_divergence *divergence)
+{
+	struct session *session = context;
+
+	end_output(session);
+	report("diverged in epoch %" PRIu64 ", thread %u, at event %" PRIu64 " (%s): %s",
+	       divergence->epoch, divergence->thread, divergence->event, divergence->event_name,
+	       divergence->difference);
+	if (divergence->cause[0])
+		report("possible cause: %s", divergence->cause);
+	json_array_append_new(
+		session->divergences,
+		json_pack("{sI sI sI so so so}", "epoch", (json_int_t)divergence->epoch, "thread",
+			  (json_int_t)divergence->thread, "event", (json_int_t)divergence->event,
+			  "event_name", json_text(divergence->event_name), "difference",
+			  json_text(divergence->difference), "possible_cause",
+			  json_text(divergence->cause[0] ? divergence->cause : NULL)));
+}
+
+static void report_limit(void *context, const char *limit)
+{
+	(void)context;
+	report("note: %s", limit);
+}
+
+static void report_verdict(const struct rrctl_recording *recording,
+			   const struct rrctl_summary *summary,
+			   const struct rrctl_replay_result *result)
+{
+	bool ended = recording->ending.stop == RRCTL_STOP_EXIT;
+
+	describe_limits(recording, summary, report_limit, NULL);
+	if (result->unclosed_epochs)
+		report("note: %s without a closing checkpoint, verified by events alone",
+		       format_count(result->unclosed_epochs, "epoch").text);
+	if (result->divergences)
+		report("%s diverged, %" PRIu64 " replayed identically",
+		       format_count(result->divergences, "epoch").text, result->epochs);
+	else if (result->epochs)
+		report("identical: %s, %s%s%s", format_count(result->epochs, "epoch").text,
+		       format_count(result->events, "event").text, ended ? "; the process " : "",
+		       ended ? rrctl_outcome_name(&recording->ending).text : "");
+}
+
+static int find_first(struct rrctl_recording *recording, const struct rrctl_summary *summary,
+		      uint64_t number, size_t *index, struct rrctl_error *error)
+{
+	struct rrctl_epoch_entry entry;
+
+	for (*index = 0; *index < summary->epochs; (*index)++) {
+		if (rrctl_recording_entry(recording, *index, &entry, error))
+			return -1;
+		if (entry.info.number == number)
+			return 0;
+	}
+	return rrctl_fail(error, "%s has no epoch %" PRIu64 ", only %" PRIu64 " to %" PRIu64,
+			  recording->source.path, number, summary->first_epoch,
+			  summary->last_epoch);
+}
+
+static int replay(struct session *session, struct rrctl_recording *recording,
+		  struct rrctl_error *error)
+{
+	struct rrctl_progress checking = progress_begin("checking");
+	struct rrctl_summary summary __cleanup_summary = {};
+	struct rrctl_replay_result result;
+	struct rrctl_replay_options options = {
+		.keep_going = session->keep_going,
+		.output = session->json || session->quiet ? NULL : show_output,
+		.diverged = show_divergence,
+		.context = session,
+	};
+	int failed;
+
+	/* From a later epoch, only the chunks that are needed are read, and each is checked then. */
+	if ((!session->from && rrctl_recording_check_bytes(recording, &checking, error)) ||
+	    rrctl_summary_init(&summary, recording, error) ||
+	    (session->from &&
+	     find_first(recording, &summary, session->from, &options.first_epoch, error)))
+		return -1;
+	options.progress = progress_begin("replaying");
+	failed = rrctl_replay(recording, &options, &result, error);
+	end_output(session);
+	if (failed)
+		return -1;
+
+	report_verdict(recording, &summary, &result);
+	if (session->json)
+		print_json(json_pack("{so sb sb sI sI sI sb sO}", "path",
+				     json_text(recording->source.path), "identical",
+				     result.epochs && !result.divergences, "complete",
+				     recording->sealed, "epochs", (json_int_t)result.epochs,
+				     "events", (json_int_t)result.events, "unclosed_epochs",
+				     (json_int_t)result.unclosed_epochs, "same_cpu",
+				     result.same_cpu, "divergences", session->divergences));
+	if (result.divergences)
+		return RRCTL_DIVERGED;
+	if (!recording->sealed)
+		return rrctl_source_incomplete(&recording->source, error);
+	return summary.epochs ? 0 : rrctl_fail(error, "%s has no epochs", recording->source.path);
+}
+
+static int run(int argc, char **argv)
+{
+	static const struct option options[] = {
+		{ "from", required_argument, NULL, 'f' },
+		{ "keep-going", no_argument, NULL, 'k' },
+		{ "quiet", no_argument, NULL, 'q' },
+		{ "raw", no_argument, NULL, 'r' },
+		{ "json", no_argument, NULL, 'j' },
+		HELP_OPTION,
+		{},
+	};
+	struct rrctl_recording *recording __cleanup_recording = NULL;
+	json_auto_t *divergences = json_array();
+	struct session session = { .divergences = divergences };
+	struct rrctl_error error;
+	int option, status;
+
+	while ((option = next_option(argc, argv, ":hq", options)) >= 0) {
+		if (option == OPTION_HELP || option == OPTION_BAD)
+			return option == OPTION_HELP ? 0 : EXIT_USAGE;
+		if (option == 'f' && (!parse_count(optarg, &session.from) || !session.from))
+			return usage_error("--from needs an epoch's number, not '%s'", optarg);
+		session.keep_going |= option == 'k';
+		session.quiet |= option == 'q';
+		session.raw |= option == 'r';
+		session.json |= option == 'j';
+	}
+	for (int stream = RRCTL_STREAM_STDOUT; stream < RRCTL_NR_STREAMS; stream++) {
+		session.on_terminal[stream] = isatty(fileno(file_of(stream)));
+		session.escapers[stream].keeps_layout = true;
+	}
+
+	status = open_source(argc, argv, &recording) ?: replay(&session, recording, &error);
+	return status < 0 ? report_error(&error) : status;
+}
+
+const struct command replay_command = {
+	.name = "replay",
+	.arguments = "[OPTIONS] [FILE]",
+	.summary = "Run a recording again, and verify that it does exactly the same",
+	.options =
+		"      --from EPOCH       begin at that epoch, without reading the earlier ones\n"
+		"      --keep-going       after a divergence, go on from the next checkpoint\n"
+		"  -q, --quiet            do not show the program's output\n"
+		"      --raw              do not escape its control characters on a terminal\n"
+		"      --json             print the verdict as JSON, in place of that output\n",
+	.run = run,
+};

@@ -1,0 +1,60 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* report.c - messages, which go to stderr, and JSON, which goes to stdout. Both are escaped. */
+#include "report.h"
+
+#include <stdarg.h>
+
+#include "command.h"
+#include "progress.h"
+#include "text.h"
+
+void report(const char *format, ...)
+{
+	char message[2048];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(message, sizeof(message), format, arguments);
+	va_end(arguments);
+
+	progress_clear();
+	fflush(stdout);
+	fprintf(stderr, "rrctl%s%s: ", current_command ? " " : "",
+		current_command ? current_command->name : "");
+	print_escaped(stderr, message);
+	fputc('\n', stderr);
+}
+
+/* Returns the exit status for it. */
+int report_error(const struct rrctl_error *error)
+{
+	report("%s", error->message);
+	if (error->hint[0]) {
+		fputs("hint: ", stderr);
+		print_escaped(stderr, error->hint);
+		fputc('\n', stderr);
+	}
+	return error->status;
+}
+
+/* A string from any bytes; null for NULL. */
+json_t *json_text(const char *text)
+{
+	char *valid __cleanup_free = text ? valid_utf8(text) : NULL;
+
+	return valid ? json_string(valid) : json_null();
+}
+
+/* Takes over @value, and returns the exit status. */
+int print_json(json_t *value)
+{
+	progress_clear();
+	if (!value) {
+		report("out of memory");
+		return RRCTL_FAILED;
+	}
+	json_dumpf(value, stdout, JSON_INDENT(2) | JSON_ENSURE_ASCII);
+	json_decref(value);
+	putchar('\n');
+	return 0;
+}

@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#ifndef RRCTL_CLI_REPORT_H
+#define RRCTL_CLI_REPORT_H
+
+#include <jansson.h>
+
+#include "util/error.h"
+
+void report(const char *format, ...) __printf(1, 2);
+int report_error(const struct rrctl_error *error);
+
+json_t *json_text(const char *text);
+int print_json(json_t *value);
+
+#endif /* RRCTL_CLI_REPORT_H */
