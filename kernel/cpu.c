@@ -8,6 +8,23 @@
 #include "compat/symbols.h"
 #include "point.h"
 
+#define XSAVE_LEAF 0xd
+
+static unsigned int pkru_offset __ro_after_init;
+
+int __init rrctl_cpu_init(void)
+{
+	unsigned int unused;
+
+	if (!boot_cpu_has(X86_FEATURE_XSAVE)) {
+		pr_err(KBUILD_MODNAME ": this CPU lacks XSAVE\n");
+		return -ENODEV;
+	}
+	if (cpu_feature_enabled(X86_FEATURE_OSPKE))
+		cpuid_count(XSAVE_LEAF, XFEATURE_PKRU, &unused, &pkru_offset, &unused, &unused);
+	return 0;
+}
+
 /* Puts in current->thread what a context switch would. */
 void rrctl_cpu_save_extended(void)
 {
@@ -24,6 +41,11 @@ size_t rrctl_cpu_xsave_size(const struct task_struct *task)
 static void get_xsave(struct task_struct *task, void *image, size_t size)
 {
 	rrctl_import(xstateregs_get)(task, NULL, (struct membuf){ .p = image, .left = size });
+	/* PKRU is kept apart, and is missing from the image until the first context switch. */
+	if (pkru_offset && pkru_offset + sizeof(u32) <= size) {
+		*(u32 *)(image + pkru_offset) = task->thread.pkru;
+		((struct xregs_state *)image)->header.xfeatures |= XFEATURE_MASK_PKRU;
+	}
 }
 
 /*

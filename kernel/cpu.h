@@ -40,6 +40,7 @@ static __always_inline void rrctl_cpu_get_regs(u64 *out, const struct pt_regs *r
 	out[RRCTL_RSP] = regs->sp;
 }
 
+int rrctl_cpu_init(void);
 void rrctl_cpu_save_extended(void);
 size_t rrctl_cpu_xsave_size(const struct task_struct *task);
 size_t rrctl_cpu_get_state(struct rrctl_thread *thread, struct rrctl_thread_state *state,

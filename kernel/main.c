@@ -4,6 +4,7 @@
 #include <linux/rcupdate.h>
 
 #include "compat/symbols.h"
+#include "cpu.h"
 #include "device.h"
 #include "hooks.h"
 #include "netlink.h"
@@ -22,10 +23,9 @@ static int __init rrctl_init(void)
 	BUILD_BUG_ON(sizeof(struct rrctl_read) != 40);
 	BUILD_BUG_ON(sizeof(struct rrctl_pages) != 160);
 
-	if (!boot_cpu_has(X86_FEATURE_XSAVE)) {
-		pr_err("rrctl: this CPU lacks XSAVE\n");
-		return -ENODEV;
-	}
+	err = rrctl_cpu_init();
+	if (err)
+		return err;
 	err = rrctl_symbols_init();
 	if (err)
 		return err;

@@ -12,7 +12,10 @@ static long lines;
 
 static long call(long number, long fd, const void *data, long size)
 {
-	asm volatile("syscall" : "+a"(number) : "D"(fd), "S"(data), "d"(size) : "rcx", "r11", "memory");
+	asm volatile("syscall"
+		     : "+a"(number)
+		     : "D"(fd), "S"(data), "d"(size)
+		     : "rcx", "r11", "memory");
 	return number;
 }
 
