@@ -95,7 +95,7 @@ static json_t *json_descriptors(const struct rrctl_recording *recording)
 		char *target;
 		int fd = strtol(text, &target, 10);
 
-		json_array_append_new(descriptors, json_pack("{si so}", "fd", fd, "target",
+		json_array_append_new(descriptors, json_pack("{s:i,s:o}", "fd", fd, "target",
 							     json_text(target + !!*target)));
 	}
 	return descriptors;
@@ -107,12 +107,12 @@ static json_t *json_outcome(const struct rrctl_recording *recording)
 	bool ended = ending->stop == RRCTL_STOP_EXIT;
 	int status = ending->stop_detail;
 
-	return json_pack("{ss so so ss}", "reason", rrctl_stop_name(ending->stop), "exit_status",
-			 ended && WIFEXITED(status) ? json_integer(WEXITSTATUS(status)) :
-						      json_null(),
-			 "signal",
-			 ended && !WIFEXITED(status) ? json_integer(WTERMSIG(status)) : json_null(),
-			 "text", rrctl_outcome_name(ending).text);
+	return json_pack(
+		"{s:s,s:o,s:o,s:s}", "reason", rrctl_stop_name(ending->stop), "exit_status",
+		ended && WIFEXITED(status) ? json_integer(WEXITSTATUS(status)) : json_null(),
+		"signal",
+		ended && !WIFEXITED(status) ? json_integer(WTERMSIG(status)) : json_null(), "text",
+		rrctl_outcome_name(ending).text);
 }
 
 static json_t *json_calls(const struct rrctl_summary *summary)

@@ -99,7 +99,7 @@ static void print_epoch(const struct rrctl_epoch_entry *entry, json_t *list)
 	if (list)
 		json_array_append_new(
 			list,
-			json_pack("{sI ss sI sI sI sI ss so sb}", "number", info->number,
+			json_pack("{s:I,s:s,s:I,s:I,s:I,s:I,s:s,s:o,s:b}", "number", info->number,
 				  "start_utc", format_utc(info->start_utc_ns, true).text,
 				  "duration_ns", info->end_ns - info->start_ns, "first_event",
 				  info->first_event, "events", info->events, "log_bytes",

@@ -43,7 +43,7 @@ static void list_file(const char *path, json_t *list)
 		else
 			print_row(path, recording, &summary);
 	} else if (list) {
-		json_array_append_new(list, json_pack("{so so}", "path", json_text(path), "error",
+		json_array_append_new(list, json_pack("{s:o,s:o}", "path", json_text(path), "error",
 						      json_text(error.message)));
 	} else {
 		printf(ROW, "-", "-", "-", "unreadable");

@@ -23,8 +23,6 @@ static bool is_help(const char *word)
 
 static int run(int argc, char **argv)
 {
-	char *help[] = { argv[argc - 1], "--help", NULL };
-
 	if (argc < 2) {
 		print_help(stderr);
 		return EXIT_USAGE;
@@ -39,12 +37,11 @@ static int run(int argc, char **argv)
 	}
 
 	if (argc == 3 && is_help(argv[1])) {
-		argc = 2;
-		argv = help;
-	} else {
-		argc--;
-		argv++;
+		argv[1] = argv[2];
+		argv[2] = "--help";
 	}
+	argc--;
+	argv++;
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
 		if (!strcmp(argv[0], commands[i]->name)) {
 			current_command = commands[i];

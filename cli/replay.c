@@ -2,6 +2,7 @@
 #include "replay/replay.h"
 
 #include <inttypes.h>
+#include <sys/wait.h>
 
 #include "command.h"
 #include "describe.h"
@@ -72,9 +73,10 @@ static void show_divergence(void *context, const struct rrctl_divergence *diverg
 		report("possible cause: %s", divergence->cause);
 	json_array_append_new(
 		session->divergences,
-		json_pack("{sI sI sI so so so}", "epoch", (json_int_t)divergence->epoch, "thread",
-			  (json_int_t)divergence->thread, "event", (json_int_t)divergence->event,
-			  "event_name", json_text(divergence->event_name), "difference",
+		json_pack("{s:I,s:I,s:I,s:o,s:o,s:o}", "epoch", (json_int_t)divergence->epoch,
+			  "thread", (json_int_t)divergence->thread, "event",
+			  (json_int_t)divergence->event, "event_name",
+			  json_text(divergence->event_name), "difference",
 			  json_text(divergence->difference), "possible_cause",
 			  json_text(divergence->cause[0] ? divergence->cause : NULL)));
 }
@@ -99,8 +101,9 @@ static void report_verdict(const struct rrctl_recording *recording,
 		report("%s diverged, %" PRIu64 " replayed identically",
 		       format_count(result->divergences, "epoch").text, result->epochs);
 	else if (result->epochs)
-		report("identical: %s, %s%s%s", format_count(result->epochs, "epoch").text,
+		report("identical: %s, %s%s%s%s", format_count(result->epochs, "epoch").text,
 		       format_count(result->events, "event").text, ended ? "; the process " : "",
+		       ended && !WIFEXITED(recording->ending.stop_detail) ? "was " : "",
 		       ended ? rrctl_outcome_name(&recording->ending).text : "");
 }
 
@@ -148,7 +151,7 @@ static int replay(struct session *session, struct rrctl_recording *recording,
 
 	report_verdict(recording, &summary, &result);
 	if (session->json)
-		print_json(json_pack("{so sb sb sI sI sI sb sO}", "path",
+		print_json(json_pack("{s:o,s:b,s:b,s:I,s:I,s:I,s:b,s:O}", "path",
 				     json_text(recording->source.path), "identical",
 				     result.epochs && !result.divergences, "complete",
 				     recording->sealed, "epochs", (json_int_t)result.epochs,

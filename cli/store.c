@@ -55,9 +55,9 @@ static int add_entry(struct rrctl_buffer *list, const char *folder, const char *
 		     struct rrctl_error *error)
 {
 	const char *suffix = strrchr(name, '.');
-	char *path __cleanup_free = NULL;
 	struct stored entry;
 	struct stat status;
+	char *path __cleanup_free = NULL;
 
 	if (!suffix || strcmp(suffix, SUFFIX))
 		return 0;

@@ -2,6 +2,8 @@
 /* text.c - keeps text from a recording from being anything but text. */
 #include "text.h"
 
+#include <ctype.h>
+
 #define INCOMPLETE 0
 #define INVALID (-1)
 
@@ -93,15 +95,22 @@ static bool needs_escapes(const char *text)
 	return false;
 }
 
+static bool is_plain(const char *word)
+{
+	const char *next = word;
+
+	while (*next && (isalnum((unsigned char)*next) || strchr("_@%+=:,./-", *next)))
+		next++;
+	return next > word && !*next;
+}
+
 /* So that bash would read it back as the same one word. */
 void print_shell_word(FILE *stream, const char *word)
 {
-	static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
-				    "_@%+=:,./-";
 	bool escapes = needs_escapes(word);
 	struct escaper escaper = {};
 
-	if (*word && !word[strspn(word, plain)]) {
+	if (is_plain(word)) {
 		fputs(word, stream);
 		return;
 	}

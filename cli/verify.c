@@ -11,7 +11,7 @@ static int print_verdict(const char *path, const struct rrctl_recording *recordi
 			 const struct rrctl_error *error)
 {
 	return print_json(json_pack(
-		"{so sb so so so}", "path", json_text(path), "intact", !error, "epochs",
+		"{s:o,s:b,s:o,s:o,s:o}", "path", json_text(path), "intact", !error, "epochs",
 		error ? json_null() : json_integer(rrctl_recording_epoch_count(recording)), "seal",
 		json_text(error ? NULL : describe_seal(recording).text), "error",
 		json_text(error ? error->message : NULL)));

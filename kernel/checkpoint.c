@@ -49,8 +49,8 @@ static int share_vma(struct mm_struct *mm, struct vm_area_struct *original)
 
 static int share_anonymous(struct mm_struct *mm)
 {
-	struct vm_area_struct *vma;
 	VMA_ITERATOR(iterator, current->mm, 0);
+	struct vm_area_struct *vma;
 	int err = 0;
 
 	mmap_assert_write_locked(current->mm);

@@ -90,8 +90,8 @@ static void describe(struct rrctl_area *area, struct vm_area_struct *vma, unsign
 /* Appends what is mapped in [@start, @end). */
 int rrctl_layout_scan(struct rrctl_layout *layout, unsigned long start, unsigned long end)
 {
-	struct vm_area_struct *vma;
 	VMA_ITERATOR(iterator, current->mm, start);
+	struct vm_area_struct *vma;
 
 	mmap_assert_locked(current->mm);
 	for_each_vma_range(iterator, vma, end) {

@@ -96,13 +96,10 @@ static struct task_struct *get_target(struct genl_info *info)
 	if (!task)
 		return ERR_PTR(-ESRCH);
 
-	if (same_thread_group(task, current)) {
-		GENL_SET_ERR_MSG(info, "a process cannot be its own recorder");
-	} else if ((task->flags & PF_KTHREAD) || !task_pid_vnr(task) || !rrctl_access_task(task)) {
-		GENL_SET_ERR_MSG(info, "no permission to trace the process");
-	} else {
+	if (!same_thread_group(task, current) && !(task->flags & PF_KTHREAD) &&
+	    task_pid_vnr(task) && rrctl_access_task(task))
 		return task;
-	}
+	GENL_SET_ERR_MSG(info, "no permission to trace the process");
 	put_task_struct(task);
 	return ERR_PTR(-EPERM);
 }

@@ -17,6 +17,12 @@
 #include "point.h"
 #include "stall.h"
 
+/* Only a task itself replaces its handlers. */
+static spinlock_t *siglock(void)
+{
+	return &rcu_dereference_protected(current->sighand, true)->siglock;
+}
+
 static bool is_fault(const kernel_siginfo_t *info)
 {
 	switch (info->si_signo) {
@@ -38,7 +44,7 @@ static bool peek_fault(kernel_siginfo_t *info)
 	struct sigqueue *queued;
 	bool found = false;
 
-	spin_lock_irq(&current->sighand->siglock);
+	spin_lock_irq(siglock());
 	list_for_each_entry(queued, &current->pending.list, list) {
 		found = is_fault(&queued->info) &&
 			!sigismember(&current->blocked, queued->info.si_signo);
@@ -47,7 +53,7 @@ static bool peek_fault(kernel_siginfo_t *info)
 			break;
 		}
 	}
-	spin_unlock_irq(&current->sighand->siglock);
+	spin_unlock_irq(siglock());
 	return found;
 }
 
@@ -61,10 +67,10 @@ static bool defer(struct rrctl_thread *thread)
 	if (task_work_pending(current))
 		set_notify_resume(current);
 
-	spin_lock_irq(&current->sighand->siglock);
+	spin_lock_irq(siglock());
 	killed = __fatal_signal_pending(current);
 	pending = !killed && test_and_clear_thread_flag(TIF_SIGPENDING);
-	spin_unlock_irq(&current->sighand->siglock);
+	spin_unlock_irq(siglock());
 
 	if (pending && !thread->signal_deferred) {
 		thread->signal_deferred = true;
@@ -78,9 +84,9 @@ void rrctl_signal_release_deferred(struct rrctl_thread *thread)
 	if (!thread->signal_deferred)
 		return;
 	thread->signal_deferred = false;
-	spin_lock_irq(&current->sighand->siglock);
+	spin_lock_irq(siglock());
 	recalc_sigpending();
-	spin_unlock_irq(&current->sighand->siglock);
+	spin_unlock_irq(siglock());
 }
 
 static void log_page_protection(struct rrctl_log *log, unsigned long addr, u32 prot)

@@ -16,7 +16,7 @@
 #endif
 
 /* "filelock: move file locking definitions to separate header file", in 6.3. */
-#if __has_include(<linux/filelock.h>)
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 3, 0)
 #include <linux/filelock.h>
 #endif
 

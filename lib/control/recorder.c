@@ -60,31 +60,31 @@ void rrctl_recorder_destroy(struct rrctl_recorder *recorder)
 }
 
 int rrctl_recorder_start(struct rrctl_recorder *recorder, int pid,
-			 const struct rrctl_record_options *given, struct rrctl_error *error)
+			 const struct rrctl_record_options *options, struct rrctl_error *error)
 {
 	int pidfd __cleanup_close = pidfd_open(pid, 0);
-	struct rrctl_record_options options = {};
+	struct rrctl_record_options known = {};
 
 	if (pidfd < 0)
 		return rrctl_fail(error, "cannot record pid %d: %m", pid);
 	if (recorder->started)
 		return rrctl_fail(error, "cannot record pid %d: the recorder is in use", pid);
 	/* The caller may have been built against an older or a newer header. */
-	if (given && given->size > sizeof(options) &&
-	    !is_all_zero(given + 1, given->size - sizeof(options)))
+	if (options && options->size > sizeof(known) &&
+	    !is_all_zero(options + 1, options->size - sizeof(known)))
 		return rrctl_fail(error, "cannot record pid %d: an option needs a newer librrctl",
 				  pid);
-	if (given)
-		memcpy(&options, given, min_u64(given->size, sizeof(options)));
+	if (options)
+		memcpy(&known, options, min_u64(options->size, sizeof(known)));
 
 	recorder->properties.size = 0;
 	recorder->cpu.payload.size = 0;
-	if (rrctl_properties_collect(&recorder->properties, pid, options.argv, error) ||
+	if (rrctl_properties_collect(&recorder->properties, pid, known.argv, error) ||
 	    rrctl_cpu_probe(&recorder->cpu, true, error) ||
-	    rrctl_netlink_start(recorder->device, pidfd, &options, error))
+	    rrctl_netlink_start(recorder->device, pidfd, &known, error))
 		return -1;
 	recorder->started = true;
-	recorder->keeps_end = options.keep_ns || options.keep_epochs;
+	recorder->keeps_end = known.keep_ns || known.keep_epochs;
 	return 0;
 }
 

@@ -30,9 +30,9 @@ struct fixed_part {
 
 _Static_assert(sizeof(struct fixed_part) == RRCTL_XSAVE_HEADER_END, "XSAVE");
 
-#define for_each_component(i, mask)                               \
-	for (unsigned int i = 0; i < RRCTL_XSAVE_COMPONENTS; i++) \
-		if ((mask)&BIT(i))
+#define for_each_component(i, mask)                                    \
+	for (unsigned int(i) = 0; (i) < RRCTL_XSAVE_COMPONENTS; (i)++) \
+		if (BIT(i) & (mask))
 
 /* Returns false if the description makes no sense. */
 bool rrctl_xsave_layout_init(struct rrctl_xsave_layout *layout, const struct rrctl_cpu *cpu)
