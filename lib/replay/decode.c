@@ -64,17 +64,18 @@ enum rrctl_special rrctl_decode_special(const ZydisDecodedInstruction *info)
 	}
 }
 
-/* @opcode points at 0x0f and has two more bytes. */
-static bool is_candidate(const uint8_t *opcode, unsigned int wanted)
+/* @opcode points at 0x0f, and has @size bytes with that: at least two, which CPUID needs. */
+static bool is_candidate(const uint8_t *opcode, size_t size, unsigned int wanted)
 {
-	bool on_memory = opcode[2] < 0xc0;
-	unsigned int extension = (opcode[2] >> 3) % 8;
+	uint8_t modrm = size > 2 ? opcode[2] : 0;
+	unsigned int extension = (modrm >> 3) % 8;
+	bool on_memory = modrm < 0xc0;
 
 	switch (opcode[1]) {
 	case 0xa2:
 		return wanted & RRCTL_SPECIAL_CPUID;
 	case 0x01:
-		return (wanted & RRCTL_SPECIAL_XSAVE) && opcode[2] == 0xd0;
+		return (wanted & RRCTL_SPECIAL_XSAVE) && modrm == 0xd0;
 	case 0xae:
 		return (wanted & RRCTL_SPECIAL_XSAVE) && on_memory;
 	case 0xc7:
@@ -184,7 +185,7 @@ size_t rrctl_decode_find(const uint8_t *code, size_t size, size_t from, size_t t
 		if (!opcode)
 			break;
 		from = opcode - code;
-		if (from + 2 < size && is_candidate(opcode, wanted) &&
+		if (from + 1 < size && is_candidate(opcode, size - from, wanted) &&
 		    is_instruction(code, size, from, wanted, start))
 			return from;
 	}
