@@ -57,6 +57,47 @@ int rrctl_recording_check_bytes(struct rrctl_recording *recording,
 	}
 }
 
+/* The head of a chunk says how many pages it has, so none has to be unpacked. */
+static int check_pages(struct rrctl_source *source, struct rrctl_runs runs,
+		       struct rrctl_error *error)
+{
+	struct rrctl_chunk_head head = {};
+	uint64_t offset = 0;
+
+	for (size_t i = 0; i < runs.count; i++) {
+		const struct rrctl_run *run = &runs.runs[i];
+		int state = RRCTL_HEAD_VALID;
+
+		if (!run->ref)
+			continue;
+		if (RRCTL_REF_CHUNK(run->ref) != offset) {
+			offset = RRCTL_REF_CHUNK(run->ref);
+			state = rrctl_source_probe(source, offset, &head, error);
+		}
+		if (state < 0)
+			return -1;
+		if (state != RRCTL_HEAD_VALID || head.type != RRCTL_CHUNK_PAGES ||
+		    (RRCTL_REF_INDEX(run->ref) + run->pages) * RRCTL_PAGE_SIZE > head.size)
+			return rrctl_source_malformed(source, offset, "reference to a page", error);
+	}
+	return 0;
+}
+
+static int check_files(struct rrctl_recording *recording, uint64_t offset,
+		       struct rrctl_files *files, struct rrctl_error *error)
+{
+	const struct rrctl_mapped_file *list;
+
+	if (rrctl_files_read(files, recording, offset, error))
+		return -1;
+	list = files->list.data;
+	for (size_t i = 0; i < rrctl_buffer_count(&files->list, *list); i++) {
+		if (check_pages(&recording->source, list[i].pages, error))
+			return -1;
+	}
+	return 0;
+}
+
 static int check_checkpoint(struct rrctl_recording *recording, uint64_t offset,
 			    const struct rrctl_files *files, struct rrctl_error *error)
 {
@@ -71,7 +112,7 @@ static int check_checkpoint(struct rrctl_recording *recording, uint64_t offset,
 			return rrctl_source_malformed(&recording->source, offset,
 						      "reference to a file", error);
 	}
-	return 0;
+	return check_pages(&recording->source, checkpoint.pages, error);
 }
 
 static int check_log(struct rrctl_recording *recording, const struct rrctl_epoch_entry *entry,
@@ -103,7 +144,7 @@ int rrctl_recording_verify(struct rrctl_recording *recording, const struct rrctl
 		struct rrctl_epoch_entry entry;
 
 		if (rrctl_recording_entry(recording, i, &entry, error) ||
-		    rrctl_files_read(&files, recording, entry.files, error) ||
+		    check_files(recording, entry.files, &files, error) ||
 		    check_checkpoint(recording, entry.start, &files, error) ||
 		    (entry.end && check_checkpoint(recording, entry.end, &files, error)) ||
 		    check_log(recording, &entry, error))
