@@ -14,14 +14,14 @@ static unsigned int pkru_offset __ro_after_init;
 
 int __init rrctl_cpu_init(void)
 {
-	unsigned int unused;
+	unsigned int size, flags, unused;
 
 	if (!boot_cpu_has(X86_FEATURE_XSAVE)) {
 		pr_err(KBUILD_MODNAME ": this CPU lacks XSAVE\n");
 		return -ENODEV;
 	}
 	if (cpu_feature_enabled(X86_FEATURE_OSPKE))
-		cpuid_count(XSAVE_LEAF, XFEATURE_PKRU, &unused, &pkru_offset, &unused, &unused);
+		cpuid_count(XSAVE_LEAF, XFEATURE_PKRU, &size, &pkru_offset, &flags, &unused);
 	return 0;
 }
 
