@@ -97,10 +97,10 @@ on_terminal() {
 }
 
 @test "replay: --from begins at a checkpoint in mid-run" {
-	# The fourth call writes the second line.
-	epoch=$(about '[.epoch_list[] | select(.first_event <= 4)][-1].number')
+	# The sixth call writes the third line, and is in a later epoch than the first two lines.
+	epoch=$(about '[.epoch_list[] | select(.first_event <= 6)][-1].number')
 	run -0 --separate-stderr rrctl replay --from "$epoch" echo.rrctl
-	[[ $output == $'second line\nthird line' ]]
+	[[ $output == "third line" ]]
 	run -1 rrctl replay --from 99 echo.rrctl
 	[[ $output == *"has no epoch 99, only 1 to $(about .last_epoch)" ]]
 }
