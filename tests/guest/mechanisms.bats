@@ -1,0 +1,102 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Each way in which the kernel or the CPU reaches into a process.
+# shellcheck disable=SC2016,SC2154 # helpers.bash and "run" set variables; scripts expand their own
+
+load helpers
+
+@test "threads that contend, exit and outlive the first" {
+	subject threads
+	replays_whole threads
+}
+
+@test "waiting calls write only once their thread has the token" {
+	subject waiting
+	grep -qx "in mid-call the buffer has 0" "$out"
+	replays waiting
+}
+
+@test "signals, faults, stops and restarted calls" {
+	subject signals
+	replays_whole signals
+}
+
+@test "mappings that change, and memory that fork would drop" {
+	subject memory
+	(($(stat -c %s "$file") < 4 << 20))
+	replays_whole memory
+}
+
+@test "RDTSC, CPUID, rseq and the vDSO, across CPUs" {
+	subject cpu
+	replays_whole cpu
+}
+
+@test "RDRAND is named as the cause of a divergence" {
+	subject rdrand
+	run -3 rrctl replay "$file"
+	[[ $output == *"possible cause: rdrand cannot be trapped"* ]]
+}
+
+@test "seccomp and user dispatch act as without us" {
+	subject sandbox
+	replays_whole sandbox
+}
+
+@test "strace sees the calls that it would see, and none of ours" {
+	# With -D the tracer is a grandchild, and the program keeps the recorded process.
+	strace -D -o plain date +%N
+	record -- strace -D -o traced date +%N
+	await grep -q "exited with 0" plain
+	await grep -q "exited with 0" traced
+	diff <(cut -d '(' -f 1 plain) <(cut -d '(' -f 1 traced)
+	replays_whole strace
+}
+
+@test "audit sees a call once, with its result" {
+	run -0 "$RRCTL_BUILD/tests/tools/audit" rrctl record -q -o "$file" -- ls -d /
+	[[ $(grep -c 'success=yes exit=2 .*comm="ls"' <<<"$output") == 1 ]]
+}
+
+@test "unknown calls cost checkpoints, not correctness" {
+	subject unknown
+	replays unknown
+	[[ $(info '.irrevocable_calls | keys | join(" ")') == "ioctl syscall_-10 syscall_5000 vmsplice" ]]
+}
+
+@test "a loop without calls still gets its signal and lets others run; the gaps are named" {
+	subject spin
+	replays spin
+	[[ $(info .stalls) -ge 2 && $(info '.limits[]') == *"had to be interrupted"* ]]
+}
+
+@test "a holder that sleeps on another thread ends the recording, not the program" {
+	subject stuck
+	[[ $(<"$out") == "resolved 0" && $(info .outcome.reason) == stuck ]]
+	rrctl replay "$file"
+}
+
+@test "checkpoints hold on to no lock, seal, segment or pipe" {
+	subject letgo
+	replays_whole letgo
+}
+
+@test "exec is followed; children run unrecorded, which info says" {
+	subject family
+	replays_whole family
+	rrctl info "$file" | grep -q "2 forked children ran unrecorded"
+}
+
+@test "a 32-bit call ends the recording and says so" {
+	subject other-abi
+	[[ $(<"$out") == $'before\nafter' && $(info .outcome.reason) == abi ]]
+	run -0 --separate-stderr rrctl replay "$file"
+	[[ $output == before && $stderr == *"32-bit code"* ]]
+}
+
+@test "a mapped file that changed before it was saved is not passed off as the past" {
+	cp /lib/x86_64-linux-gnu/libc.so.6 .
+	LD_LIBRARY_PATH=. record --keep 1h -- /usr/bin/touch libc.so.6
+	run -3 rrctl replay "$file"
+	[[ $output == *"libc.so.6 was changed before it could be saved"* ]]
+}

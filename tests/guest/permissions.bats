@@ -1,0 +1,35 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Who may record what, and the module's answers to bad requests.
+# shellcheck disable=SC2016,SC2154 # helpers.bash and "run" set variables; scripts expand their own
+
+load helpers
+
+@test "a member of the group records; others are told to join it" {
+	go_public
+	as 1234 ./rrctl record -o mine -- id -u
+	[[ $(as 1234 ./rrctl replay mine) == 1234 ]]
+	run -125 setpriv --reuid 1235 --regid 1235 --clear-groups ./rrctl record -o theirs -- true
+	[[ $output == *"group rrctl"* && ! -e theirs ]]
+}
+
+@test "a setuid program gets its privileges, and the recording ends before it" {
+	go_public /usr/bin/id
+	chmod u+s id
+	run -0 --separate-stderr as 1234 ./rrctl record -o file -- env ./id -u
+	[[ $output == 0 && $stderr == *"gained privileges"* ]]
+	run -0 --separate-stderr ./rrctl replay file
+	[[ -z $output ]]
+}
+
+@test "what a process does after forbidding tracing is only root's to record" {
+	go_public "$programs/secretive"
+	as 1234 ./rrctl record -o user -- ./secretive | grep secret
+	[[ $(./rrctl replay user) == public ]]
+	./rrctl record -o root -- ./secretive >out
+	./rrctl replay root | cmp - out
+}
+
+@test "the module refuses requests that are not allowed or make no sense" {
+	"$RRCTL_BUILD/tests/tools/refusals"
+}

@@ -1,0 +1,131 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Real programs replay identically after their input files are deleted.
+# shellcheck disable=SC2016,SC2154 # helpers.bash and "run" set variables; scripts expand their own
+
+load helpers
+
+@test "ls -l" {
+	touch one "two words" && mkdir three
+	record -- ls -l
+	grep -q "two words" "$out"
+	replays_whole ls
+}
+
+@test "date" {
+	record -- date +%s.%N
+	replays_whole date
+}
+
+@test "sort" {
+	shuf -i 1-20000 >numbers
+	record -- sort -n numbers
+	seq 20000 | cmp - "$out"
+	replays_whole sort
+}
+
+@test "head /dev/urandom" {
+	record -- head /dev/urandom
+	[[ -s $out ]]
+	replays_whole head
+}
+
+@test "cat, whose bytes never enter its memory" {
+	head -c 100000 /dev/urandom >data
+	record -- cat data
+	cmp data "$out"
+	replays_whole cat
+}
+
+@test "perl: hash order, time and random numbers" {
+	cat >script.pl <<-'EOF'
+		use Time::HiRes 'time';
+		my %hash = map { $_ => 1 } 'a' .. 'z';
+		print join('', keys %hash), ' ', time, ' ', rand, "\n";
+	EOF
+	record -- perl script.pl
+	replays_whole perl
+}
+
+@test "python3: hash order, time and random numbers" {
+	cat >script.py <<-'EOF'
+		import os, random, time
+		print(set("abcdefghij"), hash("a"), time.time(), random.random(), os.urandom(8), id(os))
+	EOF
+	record -- python3 script.py
+	replays_whole python
+}
+
+@test "sqlite3 on a file" {
+	sqlite3 app.db 'create table t(n, r); insert into t values (0, random())'
+	record -- sqlite3 app.db "insert into t select value, random() from generate_series(1, 2000);
+		create index i on t(r); select n, r, datetime() from t order by r limit 5;
+		select count(*) from t"
+	[[ $(tail -n 1 "$out") == 2001 ]]
+	replays_whole sqlite
+}
+
+@test "git log" {
+	git init --quiet .
+	for number in 1 2; do
+		echo "$RANDOM" >file && git add file
+		git -c user.name=test -c user.email=test@localhost commit --quiet -m "change $number"
+	done
+	git repack -dq
+	record -- git log --stat --patch
+	grep -q "change 2" "$out"
+	replays_whole git
+}
+
+@test "curl from nginx" {
+	head -c 300000 /dev/urandom >data
+	cat >nginx.conf <<-EOF
+		daemon off; master_process off; pid $PWD/pid; events {}
+		http { access_log off; server { listen 127.0.0.1:8080; root $PWD; } }
+	EOF
+	nginx -e stderr -c "$PWD/nginx.conf" 3>&- &
+	started+=($!)
+	await test -s pid
+	record -- curl -sS http://127.0.0.1:8080/data
+	cmp data "$out"
+	kill "${started[0]}"
+	replays_whole curl
+}
+
+@test "pbzip2 with two threads" {
+	seq 120000 >text
+	record -- pbzip2 -p2 -b1 -c text
+	pbzip2 -d <"$out" | cmp - text
+	replays_whole pbzip2
+	(($(info .threads) > 2))
+}
+
+@test "xz with two threads" {
+	seq 120000 >text
+	record -- xz -T2 -1 --block-size=100k -c text
+	xz -d <"$out" | cmp - text
+	replays_whole xz
+	(($(info .threads) > 2))
+}
+
+@test "redis-server under redis-benchmark, over five epochs" {
+	record --epoch 300ms -- redis-server --bind 127.0.0.1 --port 6390 --save '' &
+	started+=($!)
+	await redis-cli -p 6390 ping
+	for test in set get incr lpush sadd; do
+		redis-benchmark -p 6390 -q -n 600 -c 4 -r 1000 -t "$test"
+		sleep 0.3
+	done
+	[[ $(redis-cli -p 6390 llen mylist) == 600 ]]
+	redis-cli -p 6390 shutdown nosave
+	wait "${started[0]}"
+	replays_whole redis
+	(($(info '[.epoch_list[] | select(.end == "time")] | length') >= 5))
+}
+
+@test "a program that segfaults, and whose executable and library are deleted" {
+	cp "$programs/crash" /lib/x86_64-linux-gnu/libc.so.6 .
+	LD_LIBRARY_PATH=. run -139 record -- ./crash
+	replays_whole crash
+	[[ $(info '"\(.outcome.signal) \(.epoch_list[-1].end)"') == "11 crash" ]]
+}

@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Asks the CPU and the vDSO what only they know, on one CPU after another. */
+#include <cpuid.h>
+#include <sched.h>
+#include <sys/prctl.h>
+#include <sys/time.h>
+#include <x86intrin.h>
+
+#include "subject.h"
+
+static unsigned int apic_id(void)
+{
+	unsigned int eax, ebx, ecx, edx;
+
+	__cpuid(1, eax, ebx, ecx, edx);
+	return ebx >> 24;
+}
+
+static void move(pid_t pid, int cpu)
+{
+	cpu_set_t only;
+
+	CPU_ZERO(&only);
+	CPU_SET(cpu, &only);
+	CHECK(!sched_setaffinity(pid, sizeof(only), &only));
+}
+
+/* The move falls between two CPUIDs with no system call between them. */
+static void be_moved_in_mid_run(void)
+{
+	pid_t parent = getpid(), child;
+	unsigned int before, after;
+	uint64_t value = 1;
+
+	move(0, 0);
+	child = fork();
+	if (!child) {
+		move(0, 1);
+		usleep(20000);
+		move(parent, 1);
+		_exit(0);
+	}
+	before = apic_id();
+	for (int i = 0; i < 100000000; i++)
+		asm volatile("rol %0" : "+r"(value));
+	after = apic_id();
+	printf("moved from %u to %u\n", before, after);
+	CHECK(waitpid(child, NULL, 0) == child);
+}
+
+int main(void)
+{
+	struct timespec now, resolution;
+	struct timeval wall;
+	unsigned int aux;
+	int mode;
+
+	CHECK(!prctl(PR_GET_TSC, &mode) && mode == PR_TSC_ENABLE);
+	for (int i = 0; i < 6; i++) {
+		unsigned long long first = __rdtsc(), second;
+		unsigned int cpu;
+
+		move(0, i % 2);
+		second = __rdtscp(&aux);
+		CHECK(second > first && sched_getcpu() == i % 2 && (aux & 0xfff) == i % 2U);
+		CHECK(!getcpu(&cpu, NULL) && cpu == i % 2U);
+		printf("APIC %u at %llu\n", apic_id(), second);
+	}
+	CHECK(!clock_gettime(CLOCK_MONOTONIC, &now) && !clock_getres(CLOCK_REALTIME, &resolution));
+	CHECK(!gettimeofday(&wall, NULL) && time(NULL) >= wall.tv_sec - 1);
+	printf("%ld %ld %ld\n", now.tv_nsec, resolution.tv_nsec, wall.tv_usec);
+	be_moved_in_mid_run();
+	return 0;
+}

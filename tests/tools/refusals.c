@@ -1,0 +1,188 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Asks the module for what it must refuse. Runs as root, in a guest. */
+#include <err.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <grp.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/ioctl.h>
+#include <sys/pidfd.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#include "control/netlink.h"
+
+#define USER 1234
+#define OTHER_USER 1235
+
+#define CHECK(condition) ((condition) ? (void)0 : errx(1, "line %d: %s", __LINE__, #condition))
+#define REFUSED(call, words) CHECK((call) && strstr(error.message, words))
+#define FAILS(call, number) CHECK((call) < 0 && errno == (number))
+
+static const struct rrctl_record_options defaults;
+static struct rrctl_error error;
+
+struct target {
+	pid_t pid;
+	int pidfd;
+	int gate;
+};
+
+static void become(uid_t user)
+{
+	CHECK(!setresgid(user, user, user) && !setresuid(user, user, user));
+}
+
+/* A process that execs when its gate is closed. */
+static struct target start_target(uid_t user, bool dumpable)
+{
+	int gate[2], ready[2];
+	char byte;
+	pid_t pid;
+
+	CHECK(!pipe2(gate, O_CLOEXEC) && !pipe2(ready, O_CLOEXEC));
+	pid = fork();
+	if (!pid) {
+		become(user);
+		prctl(PR_SET_DUMPABLE, dumpable);
+		dup2(gate[0], STDIN_FILENO);
+		closefrom(3);
+		CHECK(!read(STDIN_FILENO, &byte, 1));
+		execl("/bin/true", "true", NULL);
+		_exit(1);
+	}
+	close(ready[1]);
+	CHECK(!read(ready[0], &byte, 1));
+	return (struct target){ pid, pidfd_open(pid, 0), gate[1] };
+}
+
+static void finish(const struct target *target, int device)
+{
+	close(target->gate);
+	CHECK(waitpid(target->pid, NULL, 0) == target->pid);
+	CHECK(poll(&(struct pollfd){ .fd = device }, 1, -1) == 1);
+}
+
+static int open_device(void)
+{
+	int device = open("/dev/rrctl", O_RDWR | O_CLOEXEC);
+
+	CHECK(device >= 0);
+	return device;
+}
+
+static void refuse_bad_starts(void)
+{
+	struct rrctl_record_options hasty = { .epoch_ns = 1 }, tiny = { .max_memory_bytes = 1 };
+	struct target target = start_target(0, true), second = start_target(0, true);
+	int device = open_device(), other = open_device();
+	struct rrctl_epoch_info info;
+
+	REFUSED(rrctl_netlink_start(STDERR_FILENO, target.pidfd, &defaults, &error),
+		"not a /dev/rrctl");
+	REFUSED(rrctl_netlink_start(device, device, &defaults, &error), "not a pidfd");
+	REFUSED(rrctl_netlink_start(device, pidfd_open(getpid(), 0), &defaults, &error),
+		"permission");
+	REFUSED(rrctl_netlink_start(device, pidfd_open(2, 0), &defaults, &error), "permission");
+	REFUSED(rrctl_netlink_start(device, target.pidfd, &hasty, &error), "out of range");
+	REFUSED(rrctl_netlink_start(device, target.pidfd, &tiny, &error), "out of range");
+	REFUSED(rrctl_netlink_stop(device, &error), strerror(ENXIO));
+	FAILS(ioctl(device, RRCTL_IOC_NEXT, &info), ENXIO);
+
+	CHECK(!rrctl_netlink_start(device, target.pidfd, &defaults, &error));
+	REFUSED(rrctl_netlink_start(other, target.pidfd, &defaults, &error), "already");
+	REFUSED(rrctl_netlink_start(device, second.pidfd, &defaults, &error), "already");
+	FAILS(ioctl(device, RRCTL_IOC_NEXT, &info), EAGAIN);
+	CHECK(!rrctl_netlink_stop(device, &error));
+	finish(&target, device);
+	FAILS(ioctl(device, RRCTL_IOC_NEXT, &info), ENODATA);
+	REFUSED(rrctl_netlink_start(other, target.pidfd, &defaults, &error), strerror(ESRCH));
+	finish(&second, device);
+}
+
+static int read_item(int device, struct rrctl_read request)
+{
+	static char buffer[RRCTL_LOG_BLOCK_MAX];
+
+	request.buffer = request.buffer ?: (uintptr_t)buffer;
+	request.size = request.size ?: sizeof(buffer);
+	return ioctl(device, RRCTL_IOC_READ, &request);
+}
+
+#define READ(...) read_item(device, (struct rrctl_read){ __VA_ARGS__ })
+#define PAGES(...) ioctl(device, RRCTL_IOC_PAGES, &(struct rrctl_pages){ __VA_ARGS__ })
+
+static void refuse_bad_reads(void)
+{
+	struct target target = start_target(0, true);
+	struct rrctl_epoch_info info;
+	int device = open_device();
+
+	CHECK(!rrctl_netlink_start(device, target.pidfd, &defaults, &error));
+	finish(&target, device);
+	FAILS(READ(.item = RRCTL_ITEM_THREADS), ENOENT);
+	FAILS(ioctl(device, RRCTL_IOC_NEXT, NULL), EFAULT);
+	CHECK(!ioctl(device, RRCTL_IOC_NEXT, &info) && info.number == 1);
+
+	FAILS(ioctl(device, _IO(RRCTL_IOC_MAGIC, 0)), ENOTTY);
+	FAILS(READ(.part = 99), EINVAL);
+	FAILS(READ(.item = 99), EINVAL);
+	FAILS(READ(.item = RRCTL_ITEM_BLOCK), EINVAL);
+	FAILS(READ(.part = RRCTL_PART_LOG, .size = 8), EINVAL);
+	FAILS(READ(.part = RRCTL_PART_LOG, .buffer = 1), EFAULT);
+	FAILS(READ(.item = RRCTL_ITEM_FILE_INFO, .index = UINT64_MAX), EINVAL);
+	FAILS(READ(.item = RRCTL_ITEM_FILE_DATA, .offset = UINT64_MAX), EINVAL);
+	CHECK(!READ(.item = RRCTL_ITEM_THREADS, .offset = UINT64_MAX));
+	CHECK(!READ(.item = RRCTL_ITEM_MAPPINGS, .index = UINT64_MAX));
+	CHECK(READ(.item = RRCTL_ITEM_MAPPINGS, .size = UINT64_MAX) > 0);
+	FAILS(PAGES(.addr = 1), EINVAL);
+	FAILS(PAGES(.base_id = 99), EINVAL);
+	FAILS(PAGES(.part = RRCTL_PART_LOG), EINVAL);
+	FAILS(PAGES(.buffer = 1), EFAULT);
+	CHECK(!PAGES(.addr = BIT(63)));
+
+	/* The device does not carry root's authority to whoever inherits it. */
+	if (!fork()) {
+		become(USER);
+		FAILS(READ(.item = RRCTL_ITEM_THREADS), EPERM);
+		REFUSED(rrctl_netlink_status(device, &(struct rrctl_ending){}, &error), "sender");
+		_exit(0);
+	}
+}
+
+static void refuse_other_users(void)
+{
+	struct target foreign = start_target(OTHER_USER, true), hidden = start_target(USER, false);
+	struct target own = start_target(USER, true);
+	struct stat status;
+	int device;
+
+	if (fork())
+		return;
+	CHECK(!stat("/dev/rrctl", &status) && !setgroups(1, &status.st_gid));
+	become(USER);
+	device = open_device();
+	REFUSED(rrctl_netlink_start(device, foreign.pidfd, &defaults, &error), "permission");
+	REFUSED(rrctl_netlink_start(device, hidden.pidfd, &defaults, &error), "permission");
+	CHECK(!rrctl_netlink_start(device, own.pidfd, &defaults, &error));
+	_exit(0);
+}
+
+static void expect_success_of_child(void)
+{
+	int status;
+
+	CHECK(wait(&status) > 0 && !status);
+}
+
+int main(void)
+{
+	refuse_bad_starts();
+	refuse_bad_reads();
+	expect_success_of_child();
+	refuse_other_users();
+	expect_success_of_child();
+	return 0;
+}
