@@ -5,7 +5,6 @@
 #include <sys/mman.h>
 
 #include "epoch/names.h"
-#include "replay/contents.h"
 #include "replay/replayer.h"
 
 /* Some instructions leave these undefined, and each model of CPU has its own idea of that. */
@@ -156,58 +155,10 @@ static int compare_layout(struct rrctl_replayer *replayer,
 	}
 }
 
-static int compare_window(struct rrctl_replayer *replayer, const struct rrctl_contents *contents,
-			  uint64_t addr, size_t size)
-{
-	uint64_t *recorded = replayer->window, *replayed = replayer->window + RRCTL_WINDOW_BYTES;
-	size_t word = 0;
-
-	if (rrctl_contents_read(contents, addr, recorded, size, replayer->error))
-		return -1;
-	if (rrctl_space_read(&replayer->space, addr, replayed, size) != size)
-		return rrctl_fail(replayer->error, "cannot read the replay's memory: %m");
-	if (!memcmp(recorded, replayed, size))
-		return 0;
-	while (recorded[word] == replayed[word])
-		word++;
-	return rrctl_diverge(replayer,
-			     "memory at %#" PRIx64 " holds %#" PRIx64
-			     ", but was recorded as %#" PRIx64,
-			     addr + word * sizeof(*recorded), replayed[word], recorded[word]);
-}
-
-/* Pages that neither side has are zero on both. */
-static int compare_mapping(struct rrctl_replayer *replayer, const struct rrctl_mapping *mapping,
-			   struct rrctl_runs own)
-{
-	struct rrctl_contents contents;
-	size_t size;
-
-	if (rrctl_contents_init(&contents, replayer->recording, &replayer->files, mapping, own,
-				replayer->error))
-		return -1;
-	for (uint64_t addr = mapping->start; addr < mapping->end; addr += size) {
-		if (rrctl_space_next_touched(&replayer->space, addr,
-					     rrctl_contents_next(&contents, addr), &addr))
-			return -1;
-		size = min_u64(mapping->end - addr, RRCTL_WINDOW_BYTES);
-		if (size && compare_window(replayer, &contents, addr, size))
-			return -1;
-	}
-	return 0;
-}
-
 int rrctl_compare_checkpoint(struct rrctl_replayer *replayer,
 			     const struct rrctl_checkpoint *checkpoint)
 {
-	if (compare_threads(replayer, checkpoint) || compare_layout(replayer, checkpoint))
-		return -1;
-	for (size_t i = 0; i < checkpoint->nr_mappings; i++) {
-		const struct rrctl_mapping *mapping = &checkpoint->mappings[i];
-
-		if (!(mapping->flags & RRCTL_MAP_OPAQUE) &&
-		    compare_mapping(replayer, mapping, checkpoint->pages))
-			return -1;
-	}
-	return 0;
+	return compare_threads(replayer, checkpoint)	    ?:
+		       compare_layout(replayer, checkpoint) ?:
+		       rrctl_memory_compare(replayer, checkpoint);
 }

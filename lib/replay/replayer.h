@@ -103,6 +103,10 @@ int rrctl_compare_arrival(struct rrctl_replayer *replayer, const struct rrctl_ar
 int rrctl_compare_checkpoint(struct rrctl_replayer *replayer,
 			     const struct rrctl_checkpoint *checkpoint);
 
+/* memory.c */
+int rrctl_memory_compare(struct rrctl_replayer *replayer,
+			 const struct rrctl_checkpoint *checkpoint);
+
 /* divergence.c */
 void rrctl_divergence_set(struct rrctl_replayer *replayer, const char *format, ...) __printf(2, 3);
 void rrctl_divergence_blame(struct rrctl_replayer *replayer, const char *format, ...)

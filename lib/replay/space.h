@@ -40,6 +40,7 @@ int rrctl_space_add_site(struct rrctl_space *space, uint64_t addr, uint8_t origi
 bool rrctl_space_has_site(const struct rrctl_space *space, uint64_t addr);
 
 /* In touched.c. */
+int rrctl_space_is_touched_only_in(struct rrctl_space *space, const struct rrctl_ranges *ranges);
 int rrctl_space_next_touched(struct rrctl_space *space, uint64_t start, uint64_t end,
 			     uint64_t *addr);
 
