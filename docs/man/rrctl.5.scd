@@ -1,0 +1,192 @@
+rrctl(5)
+
+; SPDX-License-Identifier: GPL-2.0-or-later
+
+# NAME
+
+rrctl - the format of a recording, version 1
+
+# DESCRIPTION
+
+A recording is a header followed by chunks. It is written front to back, and a chunk refers only to
+earlier ones, by their offset in the file. So every prefix of a recording is a valid but incomplete
+one, which has the epochs whose EPOCH chunk it holds whole.
+
+Integers are little-endian: _u8_ to _u64_ are unsigned and have that many bits. Fields follow each
+other without padding. A page has 4096 bytes. XXH64 is the hash of that name from xxHash.
+
+# HEADER
+
+[[ 8 bytes
+:[ 89 52 52 43 54 4c 0d 0a
+|  _u32_
+:  The version: 1. A reader refuses a later one. The header is the same in all.
+|  _u32_
+:  0
+|  _u64_
+:  XXH64 of the 16 bytes above, with seed 0
+
+# CHUNKS
+
+[[ _u32_
+:[ The type
+|  _u32_
+:  The codec: 0 for none, 1 for zstd
+|  _u32_
+:  The payload's size as stored; at most the next field
+|  _u32_
+:  The payload's size once unpacked
+|  _u64_
+:  XXH64 of the stored payload, with seed 0
+|  _u64_
+:  XXH64 of the 24 bytes above, with the chunk's offset as the seed
+
+The stored payload follows. A file has PROPERTIES, CPU, the chunks of each epoch ending in its
+EPOCH, then END and SEAL. The last three types are never compressed, so a reader finds END at 144
+bytes before the end of the file, and from there each EPOCH without reading anything else.
+
+## 1: PROPERTIES (up to 16 MiB)
+
+Strings of the form _name_=_value_, each ending in a NUL. Values are bytes in no particular encoding.
+Readers ignore names that they do not know, and any may be missing: *recorder*, *host*, *kernel*,
+*boot_id*, *operator*, *operator_uid*, *directory*, an *argument* for each word of the command line,
+and a *descriptor* (number, space, target) for each of the first 1024 that the command inherited.
+
+## 2: CPU (up to 16 MiB)
+
+_u64_ XCR0; _u64_ the XSAVE components that the CPU reports as in use even when they are initial;
+_u32_ MXCSR_MASK; _u32_ flags, where bit 0 says that CPUID was trapped and is in the log.
+
+Entries of seven _u32_ follow: CPU number, leaf, subleaf, EAX, EBX, ECX, EDX. In the first three,
+0xffffffff matches anything. The last entry that matches gives CPUID's answer.
+
+## 3: PAGES (up to 64 pages)
+
+A page's _reference_ is 64 times its chunk's offset, plus its index in the chunk. Reference 0 is a
+page of zeroes. A page that has not changed keeps its reference in later tables.
+
+A _run_ is three _u64_: a position in bytes, a reference and a number of pages. The pages are
+consecutive in one chunk, or all zero. The runs of a table ascend and do not overlap.
+
+## 4: CHECKPOINT (up to 256 MiB)
+
+_u32_ threads (1 to 65536), _u32_ mappings, _u64_ runs; then the mappings in order, the runs by
+address, and the threads. A page that no run covers comes from its mapping's file, or else is zero.
+
+A _mapping_ is _u64_ start, end and offset in the file; _u32_ file id, or 0; _u16_ protection (1 read,
+2 write, 4 execute); _u16_ flags (1 shared, 2 a stack that grows down, 4 contents unknown, 8 the
+vDSO). Addresses are multiples of a page, up to 2^56.
+
+A _thread_ is _u32_ id, CPU, image size and 0; 18 _u64_ registers; _u64_ FS and GS base; and an image
+in XSAVE's standard format, of 576 to 16384 bytes and a multiple of 8. The registers are, from
+number 0: r15, r14, r13, r12, rbp, rbx, r11, r10, r9, r8, rax, rcx, rdx, rsi, rdi, rip, rflags, rsp.
+
+## 5: LOG (up to 256 KiB)
+
+Whole records, each at a multiple of 8 bytes; see *RECORDS*. An epoch's LOG chunks are consecutive.
+
+## 6: FILES (up to 256 MiB)
+
+For each file that the epoch maps, by ascending id: _u32_ id; _u32_ flags; _u64_ size; _u32_ runs;
+_u32_ path size; the runs, by offset in the file; and the path, padded with at least one NUL to a
+multiple of 8. Only parts that were mapped are stored; the rest reads as zero. Flag 1 says that the
+file was written to after it was mapped, and flag 2 that this happened before it was stored, so
+that the epoch cannot be trusted.
+
+## 7: EPOCH (144 bytes)
+
+[[ _u64_
+:[ Its number, from 1
+|  2 _u64_
+:  Its start and end on CLOCK_MONOTONIC, in ns
+|  _u64_
+:  Its start in ns since 1970, UTC
+|  2 _u64_
+:  The number of its first event, and how many it has
+|  _u64_
+:  The size of its log
+|  2 _u64_
+:  The recorder's ids for its first and closing checkpoints
+|  _u32_
+:  The process
+|  2 _u32_
+:  Why it ended, and the call's or signal's number: 0 time, 1 size, 2 call, 3 exec, 4 exit, 5 crash, 6 return, 7 stall, 8 shortage, 9 stop; see *rrctl*(1)
+|  _u32_
+:  What may have changed memory unrecorded: 1 an irrevocable call, 2 shared memory, 4 a device, 8 io_uring or AIO, 16 a process in the same address space, 32 a tracer
+|  2 _u32_
+:  The most threads that it had, and 0
+|  5 _u64_
+:  The offsets of the previous EPOCH, its first CHECKPOINT, its closing one, its FILES and its first LOG; 0 for none
+|  _u64_
+:  The number of LOG chunks
+
+An epoch continues the previous one if its first checkpoint is that one's closing checkpoint.
+
+## 8: END (48 bytes)
+
+_u64_: the last EPOCH's offset, or 0; the epochs begun; the gaps for lack of memory; the children
+that ran unrecorded; the ring's peak size in bytes. Then _u32_ why the recording ended, and _u32_ a
+detail: 0 unknown; 1 the process ended, with that wait status; 2 on request; 3 it gained privilege
+or forbade tracing; 4 32-bit code; 5 a thread slept while others had to wait; 6 the vDSO could not
+be redirected; 7 no memory for a new thread.
+
+## 9: SEAL (32 bytes)
+
+The SHA-256 of every byte before this chunk. Nothing follows it.
+
+# RECORDS
+
+A record is _u8_ type, _u8_ detail, _u16_ size with these 8 bytes, _u32_ argument, and a body. A
+POINT, which counts as one _event_, says that the selected thread ran until it entered the kernel
+with the given registers. Every other record takes effect at once. Registers are given as a mask in
+the argument, and a _u64_ for each set bit; the others are as last logged for that thread.
+
+1: THREAD
+	Selects the thread in the argument.
+
+2: POINT
+	_u64_ time, then registers. The detail is 0 for a system call, 1 for one that stands in for
+	the vDSO, 2 for RDTSC or RDTSCP, 3 for CPUID, and 4 for a fault. At a call, rax is its number
+	and rip is past the instruction.
+
+3: REGS
+	Registers that the kernel set.
+
+4: EXTENDED
+	_u64_ FS base, _u64_ GS base and an XSAVE image that the kernel set.
+
+5: WRITE
+	_u64_ address, and bytes that the kernel stored there.
+
+6: SENT
+	_u64_ address, size and XXH64 (seed 0) of bytes written to the descriptor in the argument.
+	The detail is 1 if that led to the original standard output, 2 for standard error, else 0.
+
+7: RELAYED
+	Like SENT, but the body is the bytes, which never were in the process's memory.
+
+8: MAP
+	A mapping, which replaces what was in its range.
+
+9: UNMAP, 10: PROTECT
+	_u64_ start and end. The argument of PROTECT is the new protection.
+
+11: MOVE
+	_u64_ start, end and new start.
+
+12: SPAWN, 13: EXIT
+	Creates and selects the thread in the argument; ends the selected one.
+
+14: SIGNAL
+	_u32_ code, _u32_ 0 and _u64_ fault address of the signal in the argument. The detail is 1 if
+	it is fatal. Its effects have records of their own.
+
+15: CPU
+	The thread moved to the CPU in the argument: now or, if the body holds all 18 registers,
+	where it has those on its way to the next POINT.
+
+A stack grows without a record, when the thread or a record reaches below it.
+
+# SEE ALSO
+
+*rrctl*(1), *librrctl*(3)
