@@ -68,7 +68,7 @@ static int share_anonymous(struct mm_struct *mm)
 	return err;
 }
 
-static int take_address_space(struct rrctl_checkpoint *checkpoint)
+static int take_address_space(struct rrctl_checkpoint *checkpoint, bool share)
 {
 	int err;
 
@@ -82,7 +82,7 @@ static int take_address_space(struct rrctl_checkpoint *checkpoint)
 	if (mmap_write_lock_killable(current->mm))
 		return -EINTR;
 	err = rrctl_layout_scan(&checkpoint->layout, 0, TASK_SIZE_MAX);
-	if (!err)
+	if (!err && share)
 		err = share_anonymous(checkpoint->mm);
 	mmap_write_unlock(current->mm);
 	return err;
@@ -118,7 +118,7 @@ static int copy_one_page(void *context, unsigned long addr, const void *contents
 }
 
 static int take_copies(struct rrctl_checkpoint *checkpoint, struct rrctl_checkpoint *previous,
-		       size_t max_bytes)
+		       bool shared, size_t max_bytes)
 {
 	struct copier copier = { checkpoint, previous, max_bytes >> PAGE_SHIFT };
 	int err = 0;
@@ -126,8 +126,8 @@ static int take_copies(struct rrctl_checkpoint *checkpoint, struct rrctl_checkpo
 	for (size_t i = 0; i < checkpoint->layout.count && !err; i++) {
 		const struct rrctl_area *area = &checkpoint->layout.areas[i];
 
-		if (area->backing != RRCTL_BACKING_ANON)
-			err = rrctl_area_visit_pages(area, copy_one_page, &copier);
+		if (area->backing != RRCTL_BACKING_ANON || !shared)
+			err = rrctl_area_visit_pages(area, max_bytes, copy_one_page, &copier);
 	}
 	return err;
 }
@@ -167,6 +167,8 @@ static int take_threads(struct rrctl_checkpoint *checkpoint, struct rrctl_proces
 struct rrctl_checkpoint *rrctl_checkpoint_create(struct rrctl_process *process, size_t max_bytes)
 {
 	struct rrctl_checkpoint *checkpoint = kzalloc(sizeof(*checkpoint), RRCTL_GFP);
+	bool share =
+		RRCTL_DIRECT_IO_PINS_PAGES || !(process->lasting_hazards & RRCTL_HAZARD_ASYNC_IO);
 	int err;
 
 	might_sleep();
@@ -179,11 +181,11 @@ struct rrctl_checkpoint *rrctl_checkpoint_create(struct rrctl_process *process, 
 
 	err = take_threads(checkpoint, process);
 	if (!err)
-		err = take_address_space(checkpoint);
-	if (!err)
-		err = rrctl_layout_resolve(&checkpoint->layout, &process->files);
-	if (!err)
-		err = take_copies(checkpoint, process->newest, max_bytes);
+		err = take_address_space(checkpoint, share);
+	if (!err) {
+		rrctl_layout_resolve(&checkpoint->layout, &process->files);
+		err = take_copies(checkpoint, process->newest, share, max_bytes);
+	}
 	/* Threads that are killed write to memory, without the token. */
 	if (!err && fatal_signal_pending(current))
 		err = -EINTR;

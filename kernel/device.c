@@ -66,8 +66,9 @@ struct rrctl_process *rrctl_device_process(struct file *device)
 
 	if (!process)
 		return ERR_PTR(-ENXIO);
-	if (!rrctl_access_file(device) || !rrctl_process_may_access(process))
+	if (!rrctl_access_file(device))
 		return ERR_PTR(-EPERM);
+	rrctl_process_check_access(process);
 	return process;
 }
 

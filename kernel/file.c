@@ -52,13 +52,13 @@ static struct rrctl_file *find(struct rrctl_files *files, const struct rrctl_fil
 
 static struct file *reopen(struct file *mapped)
 {
-	/* Unseen by watchers, and failing rather than waiting for a lease. */
+	/* Unseen by watchers. An open would break a lease, so a leased file is left alone. */
 	int flags = O_RDONLY | O_LARGEFILE | O_NOATIME | O_NONBLOCK | __FMODE_NONOTIFY;
 	struct file *file = NULL;
 
 	if (!mapped->f_inode->i_flctx || list_empty(&mapped->f_inode->i_flctx->flc_lease))
 		file = dentry_open(&mapped->f_path, flags, mapped->f_cred);
-	return IS_ERR_OR_NULL(file) ? get_file(mapped) : file;
+	return IS_ERR(file) ? NULL : file;
 }
 
 /* The caller holds the token and not mmap_lock, which opening a file may need. */
@@ -73,11 +73,15 @@ struct rrctl_file *rrctl_file_get(struct rrctl_files *files, struct file *mapped
 	file = kmalloc(sizeof(*file), RRCTL_GFP);
 	if (!file)
 		return NULL;
+	file->reopened = reopen(mapped);
+	if (!file->reopened) {
+		kfree(file);
+		return NULL;
+	}
 	kref_init(&file->refs);
 	file->files = files;
 	file->id = ++files->last_id ?: ++files->last_id;
 	file->info = info;
-	file->reopened = reopen(mapped);
 	file->reopened_info = describe(file->reopened);
 
 	spin_lock(&files->lock);

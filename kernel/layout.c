@@ -87,6 +87,15 @@ static void describe(struct rrctl_area *area, struct vm_area_struct *vma, unsign
 	}
 }
 
+/* A shared mapping of a read-only descriptor lacks VM_SHARED, but still shows others' writes. */
+static bool may_change_unseen(const struct vm_area_struct *vma)
+{
+	if (!(vma->vm_flags & VM_MAYSHARE) || !vma->vm_file)
+		return false;
+	return (vma->vm_flags & VM_SHARED) || shmem_mapping(vma->vm_file->f_mapping) ||
+	       inode_is_open_for_write(file_inode(vma->vm_file));
+}
+
 /* Appends what is mapped in [@start, @end). */
 int rrctl_layout_scan(struct rrctl_layout *layout, unsigned long start, unsigned long end)
 {
@@ -105,13 +114,14 @@ int rrctl_layout_scan(struct rrctl_layout *layout, unsigned long start, unsigned
 		describe(area, vma, start, end);
 		if (area->backing == RRCTL_BACKING_NONE && vma->vm_file)
 			layout->hazards |= RRCTL_HAZARD_DEVICE;
-		else if (vma->vm_flags & VM_SHARED)
+		else if (may_change_unseen(vma))
 			layout->hazards |= RRCTL_HAZARD_SHARED;
 	}
 	return 0;
 }
 
-int rrctl_layout_resolve(struct rrctl_layout *layout, struct rrctl_files *files)
+/* A file that cannot be kept open has its pages copied instead. */
+void rrctl_layout_resolve(struct rrctl_layout *layout, struct rrctl_files *files)
 {
 	for (size_t i = 0; i < layout->count; i++) {
 		struct rrctl_area *area = &layout->areas[i];
@@ -119,11 +129,11 @@ int rrctl_layout_resolve(struct rrctl_layout *layout, struct rrctl_files *files)
 		if (area->backing != RRCTL_BACKING_FILE)
 			continue;
 		area->file = rrctl_file_get(files, area->mapped);
-		if (!area->file)
-			return -ENOMEM;
-		area->mapping.file = area->file->id;
+		if (area->file)
+			area->mapping.file = area->file->id;
+		else
+			area->backing = RRCTL_BACKING_VOLATILE;
 	}
-	return 0;
 }
 
 void rrctl_layout_settle(struct rrctl_layout *layout)
@@ -185,7 +195,8 @@ static int visit_private(const struct rrctl_mapping *mapping, rrctl_page_visitor
 	return err;
 }
 
-static int visit_volatile(const struct rrctl_area *area, rrctl_page_visitor *visit, void *context)
+static int visit_volatile(const struct rrctl_area *area, size_t max_bytes,
+			  rrctl_page_visitor *visit, void *context)
 {
 	const struct rrctl_mapping *mapping = &area->mapping;
 	struct address_space *cache = area->mapped ? area->mapped->f_mapping : NULL;
@@ -196,6 +207,8 @@ static int visit_volatile(const struct rrctl_area *area, rrctl_page_visitor *vis
 
 	if (cache)
 		end = min_t(u64, end, DIV_ROUND_UP(i_size_read(cache->host), PAGE_SIZE));
+	if (!sparse && end > first + (max_bytes >> PAGE_SHIFT))
+		return -ENOMEM;
 	for (unsigned long index = first; index < end; index++) {
 		int err;
 
@@ -208,8 +221,12 @@ static int visit_volatile(const struct rrctl_area *area, rrctl_page_visitor *vis
 	return 0;
 }
 
-/* Visits each page of an unsettled area that its description alone does not account for. */
-int rrctl_area_visit_pages(const struct rrctl_area *area, rrctl_page_visitor *visit, void *context)
+/*
+ * Visits each page of an unsettled area that its description alone does not account for. Fails at
+ * once if that would read more than @max_bytes of a file.
+ */
+int rrctl_area_visit_pages(const struct rrctl_area *area, size_t max_bytes,
+			   rrctl_page_visitor *visit, void *context)
 {
 	might_sleep();
 	switch (area->backing) {
@@ -217,7 +234,7 @@ int rrctl_area_visit_pages(const struct rrctl_area *area, rrctl_page_visitor *vi
 	case RRCTL_BACKING_FILE:
 		return visit_private(&area->mapping, visit, context);
 	case RRCTL_BACKING_VOLATILE:
-		return visit_volatile(area, visit, context);
+		return visit_volatile(area, max_bytes, visit, context);
 	default:
 		return 0;
 	}

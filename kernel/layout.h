@@ -36,9 +36,10 @@ typedef int rrctl_page_visitor(void *context, unsigned long addr, const void *co
 
 void rrctl_layout_deinit(struct rrctl_layout *layout);
 int rrctl_layout_scan(struct rrctl_layout *layout, unsigned long start, unsigned long end);
-int rrctl_layout_resolve(struct rrctl_layout *layout, struct rrctl_files *files);
+void rrctl_layout_resolve(struct rrctl_layout *layout, struct rrctl_files *files);
 void rrctl_layout_settle(struct rrctl_layout *layout);
 int rrctl_layout_add_file(struct rrctl_layout *layout, const struct rrctl_area *area);
-int rrctl_area_visit_pages(const struct rrctl_area *area, rrctl_page_visitor *visit, void *context);
+int rrctl_area_visit_pages(const struct rrctl_area *area, size_t max_bytes,
+			   rrctl_page_visitor *visit, void *context);
 
 #endif /* RRCTL_LAYOUT_H */

@@ -11,6 +11,7 @@
 
 #include "epoch.h"
 #include "signal.h"
+#include "syscall/entry.h"
 
 /* How long a thread keeps the token from others, if it reaches points at all. */
 #define SLICE_NS (2 * NSEC_PER_MSEC)
@@ -112,6 +113,9 @@ void rrctl_point_end(struct rrctl_thread *thread, struct pt_regs *regs)
 	struct rrctl_token *token = &process->token;
 
 	rrctl_point_mark(regs);
+	/* A tracer can turn dispatch off, and the thread's calls would then go unseen. */
+	if (unlikely(!test_syscall_work(SYSCALL_USER_DISPATCH)))
+		rrctl_entry_arm(thread);
 	if (!rrctl_point_hold(thread))
 		return;
 	rrctl_point_log_regs(thread, regs);

@@ -146,15 +146,20 @@ void rrctl_process_stop(struct rrctl_process *process, enum rrctl_stop reason, u
 	rrctl_process_schedule_upkeep(process);
 }
 
-/* Once the recording has stopped, what the process becomes has no bearing on its past. */
-bool rrctl_process_may_access(struct rrctl_process *process)
+/*
+ * Called on behalf of the device's opener. If that has lost its access to the process, the recording
+ * ends; each epoch is then judged by what the process was at its time.
+ */
+void rrctl_process_check_access(struct rrctl_process *process)
 {
-	struct task_struct *task = get_pid_task(process->pid, PIDTYPE_TGID);
-	bool allowed;
+	struct task_struct *task;
 
+	if (rrctl_process_is_stopped(process))
+		return;
+	task = get_pid_task(process->pid, PIDTYPE_TGID);
 	if (!task)
-		return true;
-	allowed = rrctl_access_task(task) || rrctl_process_is_stopped(process);
+		return;
+	if (!rrctl_access_task(task))
+		rrctl_process_stop(process, RRCTL_STOP_PRIVILEGE, 0);
 	put_task_struct(task);
-	return allowed;
 }

@@ -84,7 +84,7 @@ void rrctl_process_put(struct rrctl_process *process);
 void rrctl_process_unregister(struct rrctl_process *process);
 void rrctl_process_stop(struct rrctl_process *process, enum rrctl_stop reason, u32 detail);
 void rrctl_process_schedule_upkeep(struct rrctl_process *process);
-bool rrctl_process_may_access(struct rrctl_process *process);
+void rrctl_process_check_access(struct rrctl_process *process);
 
 static inline bool rrctl_process_is_stopped(const struct rrctl_process *process)
 {

@@ -64,6 +64,12 @@ void rrctl_wrap_wake_up_new_task(struct task_struct *child)
 	else if (parent->unborn || !same_thread_group(child, current))
 		let_child_go(parent, child);
 	rrctl_original(wake_up_new_task)(child);
+
+	/* A stop for the tracer may come next, and a debugger then waits for the other threads. */
+	if (current->ptrace && !(child->flags & PF_IO_WORKER)) {
+		rrctl_call_log_clone(&parent->call);
+		rrctl_thread_may_pass(parent);
+	}
 }
 
 static void log_robust_futex(struct rrctl_log *log, struct robust_list __user *entry, long offset)

@@ -67,8 +67,8 @@ static void attend_in_task(struct rrctl_thread *thread)
 
 	if (!rrctl_process_is_stopped(thread->process))
 		return;
-	if (rrctl_call_may_restart(&thread->call)) {
-		/* The kernel remembers addresses in the scratch area. */
+	/* Its next call will use the scratch area, or has to be hidden from seccomp. */
+	if (rrctl_call_may_restart(&thread->call) || rrctl_vdso_is_about_to_call(regs)) {
 		rrctl_token_release(thread);
 		thread->work_postponed = true;
 		return;

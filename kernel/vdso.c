@@ -137,6 +137,23 @@ void rrctl_vdso_restore_child(struct rrctl_vdso *vdso, struct task_struct *child
 	mutex_unlock(&vdso->lock);
 }
 
+/* How far @addr is into the stubs; STUBS_SIZE or more if it is elsewhere. */
+static unsigned long offset_in_stubs(unsigned long addr)
+{
+	const struct vdso_image *image = current->mm->context.vdso_image;
+
+	if (!image)
+		return STUBS_SIZE;
+	return addr - (unsigned long)current->mm->context.vdso - stub_offset(image, 0);
+}
+
+bool rrctl_vdso_is_about_to_call(const struct pt_regs *regs)
+{
+	unsigned long offset = offset_in_stubs(regs->ip);
+
+	return offset < STUBS_SIZE && offset % STUB_SIZE < STUB_CALL_END;
+}
+
 /*
  * Whether this call is one that the real vDSO would have answered without the kernel, and which
  * seccomp, ptrace and audit therefore must not see. A program that jumps into a stub with other
@@ -144,11 +161,9 @@ void rrctl_vdso_restore_child(struct rrctl_vdso *vdso, struct task_struct *child
  */
 bool rrctl_vdso_made_call(const struct pt_regs *regs)
 {
-	const struct vdso_image *image = current->mm->context.vdso_image;
-	unsigned long offset = regs->ip - STUB_CALL_END - (unsigned long)current->mm->context.vdso;
 	u32 clock = regs->di;
 
-	if (!image || likely(offset - stub_offset(image, 0) >= STUBS_SIZE))
+	if (likely(offset_in_stubs(regs->ip - STUB_CALL_END) >= STUBS_SIZE))
 		return false;
 	switch (regs->orig_ax) {
 	case __NR_clock_gettime:

@@ -21,6 +21,7 @@ int rrctl_vdso_redirect(struct rrctl_vdso *vdso, const u32 *offsets);
 void rrctl_vdso_forget(struct rrctl_vdso *vdso);
 void rrctl_vdso_restore(struct rrctl_vdso *vdso);
 void rrctl_vdso_restore_child(struct rrctl_vdso *vdso, struct task_struct *child);
+bool rrctl_vdso_is_about_to_call(const struct pt_regs *regs);
 bool rrctl_vdso_made_call(const struct pt_regs *regs);
 
 #endif /* RRCTL_VDSO_H */

@@ -22,4 +22,10 @@
 	get_user_pages_remote(mm, start, count, flags, pages, NULL, locked)
 #endif
 
+/*
+ * "block: Convert bio_iov_iter_get_pages to use iov_iter_extract_pages", in 6.5. Before that, a page
+ * under direct I/O could be shared copy-on-write, and the data would arrive in the wrong copy.
+ */
+#define RRCTL_DIRECT_IO_PINS_PAGES (LINUX_VERSION_CODE >= KERNEL_VERSION(6, 5, 0))
+
 #endif /* RRCTL_COMPAT_MM_H */

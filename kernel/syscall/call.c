@@ -95,11 +95,15 @@ static long finish(struct rrctl_call *call, long ret)
 static long run_redirected(struct rrctl_call *call)
 {
 	struct pt_regs regs = *call->regs;
+	long ret;
 
 	if (rrctl_scratch_redirect(call, &regs))
 		return rrctl_call_run_irrevocable(call);
 	rrctl_thread_may_pass(call->thread);
-	return finish(call, invoke(&regs, call->nr));
+	ret = finish(call, invoke(&regs, call->nr));
+	if (!call->restartable)
+		rrctl_scratch_trim(&call->thread->scratch);
+	return ret;
 }
 
 long rrctl_call_run(struct rrctl_call *call)

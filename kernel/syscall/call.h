@@ -70,6 +70,7 @@ void rrctl_call_gathers(struct rrctl_call *call, const void __user *vector, size
 long rrctl_call_run(struct rrctl_call *call);
 long rrctl_call_run_irrevocable(struct rrctl_call *call);
 long rrctl_call_run_unlogged(struct rrctl_call *call);
+void rrctl_call_log_clone(struct rrctl_call *call);
 
 static inline bool rrctl_call_may_restart(const struct rrctl_call *call)
 {

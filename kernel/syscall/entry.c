@@ -78,6 +78,8 @@ bool rrctl_wrap_syscall_user_dispatch(struct pt_regs *regs)
 	if (unlikely(is_other_abi(regs))) {
 		rrctl_process_stop(thread->process, RRCTL_STOP_ABI, 0);
 		rrctl_token_release(thread);
+		/* The call may be an exec. */
+		rrctl_vdso_restore(&thread->process->vdso);
 		rrctl_cpu_disarm(thread);
 		return rrctl_original(syscall_user_dispatch)(regs);
 	}

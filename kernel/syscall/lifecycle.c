@@ -33,6 +33,18 @@ static struct clone_args clone_args_of(const struct rrctl_call *call)
 	return args;
 }
 
+/* Logs the ids that a clone stores in its caller's memory. */
+void rrctl_call_log_clone(struct rrctl_call *call)
+{
+	struct rrctl_log *log = rrctl_point_log(call->thread);
+	struct clone_args args = clone_args_of(call);
+
+	if (args.flags & CLONE_PIDFD)
+		rrctl_log_memory(log, u64_to_user_ptr(args.pidfd), sizeof(int));
+	if (args.flags & CLONE_PARENT_SETTID)
+		rrctl_log_memory(log, u64_to_user_ptr(args.parent_tid), sizeof(int));
+}
+
 /* Until it execs or exits, such a child writes to our memory. */
 static long clone_sharing_memory(struct rrctl_call *call, u64 flags)
 {
@@ -49,7 +61,6 @@ long rrctl_handle_clone(struct rrctl_call *call)
 {
 	struct rrctl_thread *thread = call->thread;
 	struct clone_args args = clone_args_of(call);
-	struct rrctl_log *log;
 	long ret;
 
 	if (args.flags & CLONE_THREAD) {
@@ -64,12 +75,7 @@ long rrctl_handle_clone(struct rrctl_call *call)
 	ret = rrctl_call_run_unlogged(call);
 	rrctl_thread_put(thread->unborn);
 	thread->unborn = NULL;
-
-	log = rrctl_point_log(thread);
-	if (args.flags & CLONE_PIDFD)
-		rrctl_log_memory(log, u64_to_user_ptr(args.pidfd), sizeof(int));
-	if (args.flags & CLONE_PARENT_SETTID)
-		rrctl_log_memory(log, u64_to_user_ptr(args.parent_tid), sizeof(int));
+	rrctl_call_log_clone(call);
 	return ret;
 }
 
@@ -151,6 +157,8 @@ long rrctl_handle_exit(struct rrctl_call *call)
 		rrctl_epoch_close_here(process, RRCTL_END_EXIT, 0);
 		rrctl_process_stop(process, RRCTL_STOP_EXIT, status);
 	}
+	/* A tracer may stop it on its way. */
+	rrctl_thread_may_pass(call->thread);
 	return rrctl_call_run_unlogged(call);
 }
 

@@ -63,7 +63,8 @@ static int log_area(struct rrctl_log *log, const struct rrctl_area *area)
 	if (err)
 		return err;
 	rrctl_log_append(log, RRCTL_LOG_MAP, 0, 0, &area->mapping, sizeof(area->mapping));
-	return rrctl_area_visit_pages(area, area->file ? log_page : log_page_unless_zero, log);
+	return rrctl_area_visit_pages(area, log->max_bytes,
+				      area->file ? log_page : log_page_unless_zero, log);
 }
 
 /* Logs everything about @range anew: its mappings and their contents. */
@@ -73,8 +74,9 @@ static void log_replaced(struct rrctl_call *call, struct rrctl_range range)
 	struct rrctl_layout layout = {};
 
 	if (scan(log, &layout, range)) {
-		int err = rrctl_layout_resolve(&layout, &call->thread->process->files);
+		int err = 0;
 
+		rrctl_layout_resolve(&layout, &call->thread->process->files);
 		log_holes(log, &layout, range);
 		for (size_t i = 0; i < layout.count && !err; i++)
 			err = log_area(log, &layout.areas[i]);

@@ -2,6 +2,7 @@
 /* output.c - logs what the process writes out: a checksum, which replay has to arrive at. */
 #include "syscall/output.h"
 
+#include <linux/magic.h>
 #include <linux/sizes.h>
 #include <linux/uaccess.h>
 #include <linux/xxhash.h>
@@ -12,13 +13,16 @@
 
 #define STEP_MAX SZ_16K
 
+static struct rrctl_stream_id id_of(const struct file *file)
+{
+	return (struct rrctl_stream_id){ file, file ? file_inode(file)->i_ino : 0 };
+}
+
 static struct rrctl_stream_id stream_id(unsigned int number)
 {
 	struct fd fd = fdget(number);
-	struct rrctl_stream_id id = { .file = fd_file(fd) };
+	struct rrctl_stream_id id = id_of(fd_file(fd));
 
-	if (id.file)
-		id.inode = file_inode(id.file)->i_ino;
 	fdput(fd);
 	return id;
 }
@@ -36,9 +40,9 @@ static bool is_stream(const struct rrctl_process *process, enum rrctl_stream str
 	       id.inode == process->streams[stream].inode;
 }
 
-static enum rrctl_stream stream_of(const struct rrctl_process *process, unsigned int fd)
+static enum rrctl_stream stream_of(const struct rrctl_process *process, unsigned int fd,
+				   struct rrctl_stream_id id)
 {
-	struct rrctl_stream_id id = stream_id(fd);
 	bool is_stderr = is_stream(process, RRCTL_STREAM_STDERR, id);
 
 	/* On a terminal they are one file. */
@@ -76,10 +80,32 @@ static bool hash(struct rrctl_log *log, struct rrctl_sent *sent)
 	return true;
 }
 
+static bool is_process_memory(const struct file *file)
+{
+	return file_inode(file)->i_sb->s_magic == PROC_SUPER_MAGIC &&
+	       !strcmp(file->f_path.dentry->d_name.name, "mem");
+}
+
+/* If the memory was another process's, this logs ours as it already is. */
+static void log_poked(struct rrctl_log *log, const struct rrctl_call *call, const struct file *file,
+		      size_t size)
+{
+	bool at_position =
+		call->nr == __NR_write || call->nr == __NR_writev || call->args[3] == -1UL;
+	u64 addr = at_position ? READ_ONCE(file->f_pos) - size : call->args[3];
+
+	rrctl_log_memory(log, u64_to_user_ptr(addr), size);
+}
+
 void rrctl_output_log_sent(struct rrctl_log *log, const struct rrctl_call *call, size_t size)
 {
 	unsigned int fd = call->args[0];
-	enum rrctl_stream stream = stream_of(call->thread->process, fd);
+	struct fd target = fdget(fd);
+	enum rrctl_stream stream = stream_of(call->thread->process, fd, id_of(fd_file(target)));
+
+	if (fd_file(target) && unlikely(is_process_memory(fd_file(target))))
+		log_poked(log, call, fd_file(target), size);
+	fdput(target);
 
 	for (unsigned int i = 0; i < call->nr_parts && size; i++) {
 		struct rrctl_sent sent = {
@@ -94,23 +120,15 @@ void rrctl_output_log_sent(struct rrctl_log *log, const struct rrctl_call *call,
 	}
 }
 
-/*
- * Bytes that go from a file straight to stdout or stderr never were in memory, so replay could not
- * show them. They are read again from just before @end, or the file's position if that is NULL.
- */
-static void log_relayed(struct rrctl_call *call, unsigned int from, const loff_t __user *end,
-			unsigned int to, long size)
+/* Reads the @size bytes before @end, or before the file's position if that is NULL, again. */
+static void log_relayed(struct rrctl_log *log, struct file *file, const loff_t __user *end,
+			enum rrctl_stream stream, unsigned int fd, long size)
 {
-	struct rrctl_log *log = rrctl_point_log(call->thread);
-	enum rrctl_stream stream = log ? stream_of(call->thread->process, to) : RRCTL_STREAM_OTHER;
-	struct file *file = size > 0 && stream != RRCTL_STREAM_OTHER ? fget(from) : NULL;
-	loff_t position;
+	loff_t position = READ_ONCE(file->f_pos);
 
-	if (!file)
+	if (!S_ISREG(file_inode(file)->i_mode) || !(file->f_mode & FMODE_READ) ||
+	    (end && get_user(position, end)))
 		return;
-	position = READ_ONCE(file->f_pos);
-	if (!S_ISREG(file_inode(file)->i_mode) || (end && get_user(position, end)))
-		size = 0;
 	for (position -= size; size > 0;) {
 		size_t step = min_t(size_t, size, STEP_MAX);
 		void *body = rrctl_log_reserve(log, step);
@@ -118,30 +136,39 @@ static void log_relayed(struct rrctl_call *call, unsigned int from, const loff_t
 
 		if (got <= 0)
 			break;
-		rrctl_log_commit(log, RRCTL_LOG_RELAYED, stream, to, got);
+		rrctl_log_commit(log, RRCTL_LOG_RELAYED, stream, fd, got);
 		size -= got;
 	}
-	fput(file);
+}
+
+/* Bytes that go from a file straight to stdout or stderr are logged, or replay could not show them. */
+static long run_relay(struct rrctl_call *call, unsigned int from_arg, unsigned int offset_arg,
+		      unsigned int to_arg)
+{
+	unsigned int to = call->args[to_arg];
+	enum rrctl_stream stream = stream_of(call->thread->process, to, stream_id(to));
+	struct file *from = stream == RRCTL_STREAM_OTHER ? NULL : fget(call->args[from_arg]);
+	long ret = rrctl_call_run(call);
+
+	if (!from)
+		return ret;
+	if (ret > 0)
+		log_relayed(rrctl_point_log(call->thread), from,
+			    (const loff_t __user *)call->args[offset_arg], stream, to, ret);
+	fput(from);
+	return ret;
 }
 
 long rrctl_handle_sendfile(struct rrctl_call *call)
 {
-	long ret;
-
 	rrctl_call_fills(call, 2, RRCTL_UPDATED, sizeof(loff_t));
-	ret = rrctl_call_run(call);
-	log_relayed(call, call->args[1], (const loff_t __user *)call->args[2], call->args[0], ret);
-	return ret;
+	return run_relay(call, 1, 2, 0);
 }
 
 /* And copy_file_range. */
 long rrctl_handle_splice(struct rrctl_call *call)
 {
-	long ret;
-
 	rrctl_call_fills(call, 1, RRCTL_UPDATED, sizeof(loff_t));
 	rrctl_call_fills(call, 3, RRCTL_UPDATED, sizeof(loff_t));
-	ret = rrctl_call_run(call);
-	log_relayed(call, call->args[0], (const loff_t __user *)call->args[1], call->args[2], ret);
-	return ret;
+	return run_relay(call, 0, 1, 2);
 }

@@ -21,6 +21,8 @@
 #include "thread.h"
 
 #define MIN_SIZE SZ_128K
+/* The pages that a call has filled count against the process, so a larger area does not stay. */
+#define KEPT_SIZE SZ_2M
 #define ALIGNMENT 64
 
 /* Its address marks our files, whose private data shmem does not use. */
@@ -58,10 +60,18 @@ static void unmap(struct rrctl_scratch *scratch)
 	scratch->file = NULL;
 }
 
+static unsigned long set_default_flags(unsigned long flags)
+{
+	mmap_write_lock(current->mm);
+	swap(current->mm->def_flags, flags);
+	mmap_write_unlock(current->mm);
+	return flags;
+}
+
 static int map(struct rrctl_scratch *scratch, size_t size)
 {
 	struct vm_area_struct *vma;
-	unsigned long start;
+	unsigned long start, default_flags;
 	struct file *file;
 
 	size = roundup_pow_of_two(max_t(size_t, size, MIN_SIZE));
@@ -69,7 +79,10 @@ static int map(struct rrctl_scratch *scratch, size_t size)
 	if (IS_ERR(file))
 		return PTR_ERR(file);
 	file->private_data = &marker;
+	/* mlockall(MCL_FUTURE) would fill it all. No other thread can map anything meanwhile. */
+	default_flags = set_default_flags(current->mm->def_flags & ~(VM_LOCKED | VM_LOCKONFAULT));
 	start = vm_mmap(file, 0, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_NORESERVE, 0);
+	set_default_flags(default_flags);
 	if (IS_ERR_VALUE(start)) {
 		fput(file);
 		return start;
@@ -84,6 +97,12 @@ static int map(struct rrctl_scratch *scratch, size_t size)
 	scratch->start = start;
 	scratch->size = size;
 	return 0;
+}
+
+void rrctl_scratch_trim(struct rrctl_scratch *scratch)
+{
+	if (scratch->size > KEPT_SIZE)
+		unmap(scratch);
 }
 
 void rrctl_scratch_deinit(struct rrctl_scratch *scratch)

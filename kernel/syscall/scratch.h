@@ -17,6 +17,7 @@ struct rrctl_scratch {
 };
 
 void rrctl_scratch_deinit(struct rrctl_scratch *scratch);
+void rrctl_scratch_trim(struct rrctl_scratch *scratch);
 bool rrctl_scratch_owns(const struct vm_area_struct *vma);
 int rrctl_scratch_redirect(struct rrctl_call *call, struct pt_regs *regs);
 size_t rrctl_scratch_land(struct rrctl_call *call, const struct rrctl_buffer *buffer, long ret,

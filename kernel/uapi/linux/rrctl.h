@@ -7,8 +7,9 @@
  * the last close ends the recording and frees it.
  *
  * Authority is the open device, whose opener must have the caller's credentials, together with
- * ptrace-attach permission on the process. Both are checked on every operation; an epoch is also
- * checked against the credentials and dumpability that the process had in it. Refusals are EPERM.
+ * ptrace-attach permission on the process. Both are checked on every operation, and losing the
+ * second ends the recording. An epoch is also checked against the credentials and dumpability that
+ * the process had in it. Refusals are EPERM.
  * Netlink errors carry an extended acknowledgement. Unknown flags and attributes are EINVAL.
  *
  * RRCTL_CMD_START
@@ -98,7 +99,10 @@ enum rrctl_stop {
 	RRCTL_NR_STOPS
 };
 
-/* Why an epoch ended. After TIME and SIZE, the next one begins with its closing checkpoint. */
+/*
+ * Why an epoch ended. After TIME and SIZE, the next one begins with its closing checkpoint. While a
+ * thread is inside an irrevocable call (RRCTL_HAZARD_CALL), no epoch gets a closing checkpoint.
+ */
 enum rrctl_end {
 	RRCTL_END_TIME,
 	RRCTL_END_SIZE,
@@ -116,7 +120,7 @@ enum rrctl_end {
 
 /* What may have changed the process's memory without a record. */
 #define RRCTL_HAZARD_CALL (1U << 0)	 /* an irrevocable call in another thread */
-#define RRCTL_HAZARD_SHARED (1U << 1)	 /* a writable shared mapping */
+#define RRCTL_HAZARD_SHARED (1U << 1)	 /* a shared mapping that others can write to */
 #define RRCTL_HAZARD_DEVICE (1U << 2)	 /* a mapping of a device */
 #define RRCTL_HAZARD_ASYNC_IO (1U << 3)	 /* io_uring or AIO */
 #define RRCTL_HAZARD_SHARED_VM (1U << 4) /* another process in the same address space */
