@@ -27,17 +27,25 @@ struct rrctl_cpu {
 	struct rrctl_move moves[RRCTL_MOVES_MAX];
 };
 
-static __always_inline void rrctl_cpu_get_regs(u64 *out, const struct pt_regs *regs)
+static __always_inline u64 rrctl_cpu_reg(const struct pt_regs *regs, enum rrctl_reg reg)
 {
-	const unsigned long *saved = (const unsigned long *)regs;
-
 	BUILD_BUG_ON(offsetof(struct pt_regs, di) != RRCTL_RDI * sizeof(u64));
-#pragma GCC unroll 15
-	for (unsigned int i = 0; i <= RRCTL_RDI; i++)
-		out[i] = saved[i];
-	out[RRCTL_RIP] = regs->ip;
-	out[RRCTL_RFLAGS] = regs->flags;
-	out[RRCTL_RSP] = regs->sp;
+	switch (reg) {
+	case RRCTL_RIP:
+		return regs->ip;
+	case RRCTL_RFLAGS:
+		return regs->flags;
+	case RRCTL_RSP:
+		return regs->sp;
+	default:
+		return ((const unsigned long *)regs)[reg];
+	}
+}
+
+static inline void rrctl_cpu_get_regs(u64 *out, const struct pt_regs *regs)
+{
+	for (unsigned int i = 0; i < RRCTL_NR_REGS; i++)
+		out[i] = rrctl_cpu_reg(regs, i);
 }
 
 int rrctl_cpu_init(void);

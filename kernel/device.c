@@ -11,6 +11,7 @@
 #include <linux/uaccess.h>
 
 #include "epoch.h"
+#include "usercopy.h"
 
 /* An open device. */
 struct reader {
@@ -130,12 +131,13 @@ static struct rrctl_checkpoint *checkpoint_of(struct rrctl_epoch *epoch, u32 par
 static long read_block(struct rrctl_log *log, const struct rrctl_read *request)
 {
 	const struct rrctl_log_block *block = xa_load(&log->blocks, request->index);
+	u64 __user *buffer = u64_to_user_ptr(request->buffer);
 
 	if (!block)
 		return 0;
 	if (request->size < block->used)
 		return -EINVAL;
-	if (copy_to_user(u64_to_user_ptr(request->buffer), block->data, block->used))
+	if (rrctl_copy_words_to_user(buffer, (const u64 *)block->data, block->used / sizeof(u64)))
 		return -EFAULT;
 	return block->used;
 }

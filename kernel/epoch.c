@@ -98,7 +98,7 @@ static void epoch_open(struct rrctl_thread *thread, struct rrctl_checkpoint *sta
 	epoch->due_ns = now_ns + process->options.epoch_ns;
 	/* A checkpoint's cost grows with the process, so a large one gets longer logs. */
 	epoch->due_bytes = min(max_t(size_t, resident_bytes() / 2, DUE_BYTES_MIN), budget / 8);
-	rrctl_log_init(&epoch->log, budget / 2);
+	rrctl_log_init(&epoch->log, &process->blocks, budget / 2);
 	rrctl_log_hazard(&epoch->log, start->layout.hazards | process->lasting_hazards);
 	if (process->irrevocable_calls)
 		rrctl_log_hazard(&epoch->log, RRCTL_HAZARD_CALL);
@@ -106,7 +106,9 @@ static void epoch_open(struct rrctl_thread *thread, struct rrctl_checkpoint *sta
 
 	process->epoch = epoch;
 	process->log = &epoch->log;
-	rrctl_ring_set_budget(&process->ring, budget - epoch->due_bytes, 2 * epoch->due_bytes);
+	/* The open log and the spare blocks each take one log's worth of the budget. */
+	rrctl_blocks_set_limit(&process->blocks, epoch->due_bytes);
+	rrctl_ring_set_budget(&process->ring, budget - 2 * epoch->due_bytes, 2 * epoch->due_bytes);
 }
 
 /* Returns NULL if there is no open epoch, or if its log could not lead to a checkpoint. */
@@ -163,6 +165,7 @@ void rrctl_epoch_close_last(struct rrctl_process *process)
 	rrctl_epoch_close(process, NULL, RRCTL_END_STOP, 0);
 	rrctl_checkpoint_put(process->newest);
 	process->newest = NULL;
+	rrctl_blocks_set_limit(&process->blocks, 0);
 }
 
 /* Keeps the process from getting ahead of those who empty the ring. */

@@ -3,18 +3,17 @@
 #include "log.h"
 
 #include <linux/sizes.h>
-#include <linux/slab.h>
-#include <linux/uaccess.h>
 
 #include "gfp.h"
+#include "usercopy.h"
 
 /* Blocks start small because an irrevocable call can end an epoch after a few records. */
 #define FIRST_BLOCK_SIZE SZ_32K
 #define WRITE_MAX SZ_16K
 
-void rrctl_log_init(struct rrctl_log *log, size_t max_bytes)
+void rrctl_log_init(struct rrctl_log *log, struct rrctl_blocks *source, size_t max_bytes)
 {
-	*log = (struct rrctl_log){ .max_bytes = max_bytes };
+	*log = (struct rrctl_log){ .source = source, .max_bytes = max_bytes };
 	xa_init(&log->blocks);
 }
 
@@ -24,7 +23,7 @@ void rrctl_log_deinit(struct rrctl_log *log)
 	unsigned long index;
 
 	xa_for_each(&log->blocks, index, block)
-		kvfree(block);
+		rrctl_blocks_put(log->source, block);
 	xa_destroy(&log->blocks);
 	rrctl_layout_deinit(&log->mapped);
 }
@@ -65,11 +64,11 @@ bool rrctl_log_grow(struct rrctl_log *log, size_t size)
 		goto fail;
 	if (log->held_bytes + block_size > log->max_bytes)
 		goto fail;
-	block = kvmalloc(block_size, RRCTL_GFP);
+	block = rrctl_blocks_get(log->source, block_size);
 	if (!block)
 		goto fail;
 	if (xa_insert(&log->blocks, log->nr_blocks, block, RRCTL_GFP)) {
-		kvfree(block);
+		rrctl_blocks_put(log->source, block);
 		goto fail;
 	}
 
@@ -94,7 +93,7 @@ void rrctl_log_memory(struct rrctl_log *log, const void __user *addr, size_t siz
 
 		if (!body)
 			return;
-		copied = wanted - copy_from_user(body + 1, addr, wanted);
+		copied = wanted - rrctl_copy_from_user(body + 1, addr, wanted);
 		if (copied) {
 			body[0] = (unsigned long)addr;
 			rrctl_log_commit(log, RRCTL_LOG_WRITE, 0, 0, sizeof(u64) + copied);

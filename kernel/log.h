@@ -5,12 +5,8 @@
 #include <linux/rrctl.h>
 #include <linux/xarray.h>
 
+#include "blocks.h"
 #include "layout.h"
-
-struct rrctl_log_block {
-	size_t used;
-	u8 data[];
-};
 
 /*
  * An epoch's log. The token's holder writes it; it is read only once the epoch has ended.
@@ -28,10 +24,11 @@ struct rrctl_log {
 	u32 hazards;
 	unsigned long nr_blocks;
 	struct xarray blocks;
+	struct rrctl_blocks *source;
 	struct rrctl_layout mapped; /* the file mappings of its MAP records */
 };
 
-void rrctl_log_init(struct rrctl_log *log, size_t max_bytes);
+void rrctl_log_init(struct rrctl_log *log, struct rrctl_blocks *source, size_t max_bytes);
 void rrctl_log_deinit(struct rrctl_log *log);
 size_t rrctl_log_seal(struct rrctl_log *log);
 bool rrctl_log_grow(struct rrctl_log *log, size_t size);

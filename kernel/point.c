@@ -26,50 +26,33 @@ bool rrctl_point_retake(struct rrctl_thread *thread)
 	return true;
 }
 
-/* Brings the logged registers up to date, and returns the mask of those put in @values. */
-static u32 update_regs(u64 *logged, const struct pt_regs *regs, u64 ax, u64 *values)
-{
-	u64 now[RRCTL_NR_REGS];
-	u32 changed = 0;
-
-	rrctl_cpu_get_regs(now, regs);
-	now[RRCTL_RAX] = ax;
-#pragma GCC unroll 18
-	for (unsigned int i = 0; i < RRCTL_NR_REGS; i++) {
-		if (now[i] != logged[i]) {
-			logged[i] = now[i];
-			*values++ = now[i];
-			changed |= BIT(i);
-		}
-	}
-	return changed;
-}
-
 /* A POINT record starts with the time; a REGS record has only the registers. */
-static void log_regs(struct rrctl_thread *thread, const struct pt_regs *regs, u64 ax, u8 type,
-		     u8 detail)
+static __always_inline void log_regs(struct rrctl_thread *thread, const struct pt_regs *regs,
+				     u64 ax, u8 type, u8 detail)
 {
 	struct rrctl_log *log = thread->process->log;
 	u64 discarded[1 + RRCTL_NR_REGS];
 	u64 *body = rrctl_log_reserve(log, sizeof(discarded));
-	u64 *values = body ?: discarded;
-	unsigned int words = type == RRCTL_LOG_POINT;
-	u32 changed;
+	u64 *next = body ?: discarded;
+	u32 changed = 0;
 
-	values[0] = thread->point_ns;
-	changed = update_regs(thread->regs, regs, ax, values + words);
-	words += hweight32(changed);
-	if (body && words)
-		rrctl_log_commit(log, type, detail, changed, words * sizeof(u64));
+	if (type == RRCTL_LOG_POINT)
+		*next++ = thread->point_ns;
+#pragma GCC unroll 18
+	for (unsigned int i = 0; i < RRCTL_NR_REGS; i++) {
+		u64 value = i == RRCTL_RAX ? ax : rrctl_cpu_reg(regs, i);
+
+		if (value != thread->regs[i]) {
+			thread->regs[i] = value;
+			*next++ = value;
+			changed |= BIT(i);
+		}
+	}
+	if (body && next > body)
+		rrctl_log_commit(log, type, detail, changed, (next - body) * sizeof(u64));
 }
 
-/* The caller holds the token. */
-void rrctl_point_log_regs(struct rrctl_thread *thread, const struct pt_regs *regs)
-{
-	log_regs(thread, regs, regs->ax, RRCTL_LOG_REGS, 0);
-}
-
-static void release_deferred(struct rrctl_thread *thread)
+static __always_inline void release_deferred(struct rrctl_thread *thread)
 {
 	if (unlikely(thread->signal_deferred))
 		rrctl_signal_release_deferred(thread);
@@ -100,25 +83,23 @@ void rrctl_point_begin(struct rrctl_thread *thread, struct pt_regs *regs, enum r
 		process->events++;
 }
 
+/* The caller holds the token. */
+void rrctl_point_log_regs(struct rrctl_thread *thread, const struct pt_regs *regs)
+{
+	log_regs(thread, regs, regs->ax, RRCTL_LOG_REGS, 0);
+}
+
 void rrctl_point_yield(struct rrctl_thread *thread)
 {
 	rrctl_cpu_save_extended();
 	rrctl_token_release(thread);
 }
 
-/* Logs the registers that the thread will go on with. It may be called again, at the same point. */
-void rrctl_point_end(struct rrctl_thread *thread, struct pt_regs *regs)
+/* The thread's state is all in the log: others may run, and the epoch may end. */
+static __always_inline void settle(struct rrctl_thread *thread)
 {
 	struct rrctl_process *process = thread->process;
 	struct rrctl_token *token = &process->token;
-
-	rrctl_point_mark(regs);
-	/* A tracer can turn dispatch off, and the thread's calls would then go unseen. */
-	if (unlikely(!test_syscall_work(SYSCALL_USER_DISPATCH)))
-		rrctl_entry_arm(thread);
-	if (!rrctl_point_hold(thread))
-		return;
-	rrctl_point_log_regs(thread, regs);
 
 	if (unlikely(rrctl_token_is_wanted(token)) &&
 	    thread->point_ns > token->taken_ns + SLICE_NS) {
@@ -128,6 +109,30 @@ void rrctl_point_end(struct rrctl_thread *thread, struct pt_regs *regs)
 	}
 	if (unlikely(rrctl_epoch_needs_turning(process, thread->point_ns)))
 		rrctl_epoch_turn(thread);
+}
+
+/* Logs the registers that the thread will go on with. It may be called again, at the same point. */
+void rrctl_point_end(struct rrctl_thread *thread, struct pt_regs *regs)
+{
+	rrctl_point_mark(regs);
+	/* A tracer can turn dispatch off, and the thread's calls would then go unseen. */
+	if (unlikely(!test_syscall_work(SYSCALL_USER_DISPATCH)))
+		rrctl_entry_arm(thread);
+	if (!rrctl_point_hold(thread))
+		return;
+	rrctl_point_log_regs(thread, regs);
+	settle(thread);
+}
+
+/* As rrctl_point_end(), after a call that has changed no register but for its @result. */
+void rrctl_point_return(struct rrctl_thread *thread, u64 result)
+{
+	if (!rrctl_point_hold(thread))
+		return;
+	thread->regs[RRCTL_RAX] = result;
+	rrctl_log_append(thread->process->log, RRCTL_LOG_REGS, 0, BIT(RRCTL_RAX), &result,
+			 sizeof(result));
+	settle(thread);
 }
 
 /* Makes a point of wherever the thread is. Replay cannot find it, so the epoch ends unverified. */

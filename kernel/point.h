@@ -49,6 +49,7 @@ static inline struct rrctl_log *rrctl_point_log(struct rrctl_thread *thread)
 
 void rrctl_point_begin(struct rrctl_thread *thread, struct pt_regs *regs, enum rrctl_point kind);
 void rrctl_point_end(struct rrctl_thread *thread, struct pt_regs *regs);
+void rrctl_point_return(struct rrctl_thread *thread, u64 result);
 void rrctl_point_force(struct rrctl_thread *thread, struct pt_regs *regs);
 void rrctl_point_log_regs(struct rrctl_thread *thread, const struct pt_regs *regs);
 void rrctl_point_yield(struct rrctl_thread *thread);

@@ -99,6 +99,7 @@ struct rrctl_process *rrctl_process_create(struct task_struct *leader,
 	INIT_LIST_HEAD(&process->threads);
 	rrctl_token_init(&process->token);
 	rrctl_ring_init(&process->ring);
+	rrctl_blocks_init(&process->blocks);
 	rrctl_files_init(&process->files);
 	mutex_init(&process->vdso.lock);
 

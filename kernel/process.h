@@ -6,6 +6,7 @@
 #include <linux/rrctl.h>
 #include <linux/workqueue.h>
 
+#include "blocks.h"
 #include "file.h"
 #include "ring.h"
 #include "token.h"
@@ -31,8 +32,8 @@ struct rrctl_stream_id {
  * by request or by giving way. Then its threads leave one by one, and the upkeep work finishes the
  * ring as soon as nobody holds the token.
  *
- * Lock order: the registry's mutex, threads_lock, a runqueue lock, token.lock. ring.lock and
- * files.lock are leaves. The token is held across sleeps, outside all of them and mmap_lock.
+ * Lock order: the registry's mutex, threads_lock, a runqueue lock, token.lock. The locks of
+ * the ring, the blocks and the files are leaves. The token is held across sleeps, outside all of them and mmap_lock.
  */
 struct rrctl_process {
 	struct kref refs;	     /* each thread, and the open device */
@@ -56,6 +57,7 @@ struct rrctl_process {
 	atomic64_t forks;
 	struct rrctl_token token;
 	struct rrctl_ring ring;
+	struct rrctl_blocks blocks;
 	struct rrctl_files files;
 	struct rrctl_vdso vdso;
 

@@ -5,6 +5,7 @@
 #include <linux/mutex.h>
 #include <linux/ptrace.h>
 #include <linux/rrctl.h>
+#include <linux/sizes.h>
 
 /* What has been changed in a process's vDSO. */
 struct rrctl_vdso_patch {
@@ -23,5 +24,11 @@ void rrctl_vdso_restore(struct rrctl_vdso *vdso);
 void rrctl_vdso_restore_child(struct rrctl_vdso *vdso, struct task_struct *child);
 bool rrctl_vdso_is_about_to_call(const struct pt_regs *regs);
 bool rrctl_vdso_made_call(const struct pt_regs *regs);
+
+/* A quick test, which is false for nearly every other call. */
+static inline bool rrctl_vdso_is_near(const struct pt_regs *regs)
+{
+	return regs->ip - (unsigned long)current->mm->context.vdso < SZ_32K;
+}
 
 #endif /* RRCTL_VDSO_H */

@@ -12,7 +12,7 @@
 #include "syscall/output.h"
 #include "syscall/table.h"
 
-static long invoke(const struct pt_regs *regs, unsigned int nr)
+static __always_inline long invoke(const struct pt_regs *regs, unsigned int nr)
 {
 	if (nr >= NR_syscalls)
 		return -ENOSYS;
@@ -57,8 +57,8 @@ long rrctl_call_run_irrevocable(struct rrctl_call *call)
 	return ret;
 }
 
-static void log_buffer(struct rrctl_log *log, const struct rrctl_call *call,
-		       const struct rrctl_buffer *buffer, size_t size)
+static __always_inline void log_buffer(struct rrctl_log *log, const struct rrctl_call *call,
+				       const struct rrctl_buffer *buffer, size_t size)
 {
 	if (buffer->fill != RRCTL_VECTOR) {
 		rrctl_log_memory(log, buffer->addr, size);
@@ -73,7 +73,7 @@ static void log_buffer(struct rrctl_log *log, const struct rrctl_call *call,
 }
 
 /* The call has returned: takes the token back, and lets the process see the results. */
-static long finish(struct rrctl_call *call, long ret)
+static __always_inline long finish(struct rrctl_call *call, long ret)
 {
 	struct rrctl_log *log = rrctl_point_log(call->thread);
 	bool faulted = false;
@@ -92,7 +92,7 @@ static long finish(struct rrctl_call *call, long ret)
 	return faulted ? -EFAULT : ret;
 }
 
-static long run_redirected(struct rrctl_call *call)
+static noinline long run_redirected(struct rrctl_call *call)
 {
 	struct pt_regs regs = *call->regs;
 	long ret;

@@ -39,6 +39,7 @@ struct rrctl_call {
 	unsigned int nr;
 	unsigned long args[6];
 	bool waits;
+	bool plain;	  /* of the registers, it changes only rax */
 	bool undescribed; /* the buffers below are not the whole truth */
 	bool restartable; /* restart_syscall would write to the same buffers */
 	unsigned int nr_buffers;

@@ -35,14 +35,17 @@ void rrctl_entry_disarm(struct rrctl_thread *thread)
 	current->syscall_dispatch = (struct syscall_user_dispatch){};
 }
 
+static bool has_checks(const struct rrctl_thread *thread)
+{
+	unsigned long work = READ_ONCE(current_thread_info()->syscall_work) & SYSCALL_WORK_ENTER;
+
+	return work != SYSCALL_WORK_SYSCALL_USER_DISPATCH || thread->own_dispatch;
+}
+
 /* The program's own dispatch, ptrace, seccomp and audit. Returns the call to make, or -1. */
 static int run_checks(struct rrctl_thread *thread, struct pt_regs *regs)
 {
-	unsigned long work = READ_ONCE(current_thread_info()->syscall_work) & SYSCALL_WORK_ENTER;
 	int nr = regs->orig_ax;
-
-	if (likely(work == SYSCALL_WORK_SYSCALL_USER_DISPATCH && !thread->own_dispatch))
-		return nr;
 
 	/* A tracer or a seccomp supervisor may keep the thread waiting. */
 	rrctl_thread_may_pass(thread);
@@ -72,6 +75,7 @@ bool rrctl_wrap_syscall_user_dispatch(struct pt_regs *regs)
 {
 	struct rrctl_thread *thread = rrctl_thread_current();
 	int nr = regs->orig_ax;
+	bool checked = false;
 
 	if (unlikely(thread->in_entry_checks))
 		return rrctl_original(syscall_user_dispatch)(regs);
@@ -85,16 +89,21 @@ bool rrctl_wrap_syscall_user_dispatch(struct pt_regs *regs)
 	}
 
 	rrctl_thread_enter(thread);
-	if (rrctl_vdso_made_call(regs)) {
+	if (rrctl_vdso_is_near(regs) && rrctl_vdso_made_call(regs)) {
 		rrctl_point_begin(thread, regs, RRCTL_POINT_VDSO);
 		current->syscall_dispatch.on_dispatch = true; /* skips the exit work */
 	} else {
 		rrctl_point_begin(thread, regs, RRCTL_POINT_CALL);
-		nr = run_checks(thread, regs);
+		checked = has_checks(thread);
+		if (checked)
+			nr = run_checks(thread, regs);
 	}
 	if (nr != -1)
 		regs->ax = rrctl_call_make(&thread->call, regs, nr);
-	rrctl_point_end(thread, regs);
+	if (nr != -1 && !checked && thread->call.plain)
+		rrctl_point_return(thread, regs->ax);
+	else
+		rrctl_point_end(thread, regs);
 	if (unlikely(current->ptrace))
 		prepare_for_exit_stop(thread);
 	rrctl_thread_return(thread);

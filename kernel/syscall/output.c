@@ -10,6 +10,7 @@
 #include "compat/fs.h"
 #include "point.h"
 #include "syscall/handlers.h"
+#include "usercopy.h"
 
 #define STEP_MAX SZ_16K
 
@@ -52,7 +53,7 @@ static enum rrctl_stream stream_of(const struct rrctl_process *process, unsigned
 }
 
 /* The log's free room serves as the bounce buffer. Returns false if the bytes cannot be read. */
-static bool hash(struct rrctl_log *log, struct rrctl_sent *sent)
+static __always_inline bool hash(struct rrctl_log *log, struct rrctl_sent *sent)
 {
 	const void __user *addr = u64_to_user_ptr(sent->addr);
 	void *bounce = rrctl_log_reserve(log, min_t(size_t, sent->size, STEP_MAX));
@@ -61,7 +62,7 @@ static bool hash(struct rrctl_log *log, struct rrctl_sent *sent)
 	if (!bounce)
 		return false;
 	if (sent->size <= STEP_MAX) {
-		if (copy_from_user(bounce, addr, sent->size))
+		if (rrctl_copy_from_user(bounce, addr, sent->size))
 			return false;
 		sent->hash = xxh64(bounce, sent->size, 0);
 		return true;

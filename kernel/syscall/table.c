@@ -132,6 +132,7 @@ long rrctl_table_dispatch(struct rrctl_call *call)
 	else
 		call->waits = row->waiting != NEVER;
 
+	call->plain = !row->handler && row->class != IRREVOCABLE;
 	if (row->handler)
 		return row->handler(call);
 	if (row->class == IRREVOCABLE)
