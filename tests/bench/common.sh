@@ -1,0 +1,34 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# shellcheck shell=bash disable=SC2034,SC2154 # shared with the scripts that source this
+# The workloads, and how they are timed.
+
+export PATH=/usr/sbin:/usr/bin:$top/build LC_ALL=C PYTHONHASHSEED=0
+
+compute=(python3 "$top/tests/bench/compute.py" 50)
+copy=(dd if=/dev/zero of=/dev/null bs=512 status=none)
+copy_blocks=1000000
+memory_blocks=(50000 500000)
+
+# seconds COMMAND...: prints the elapsed time, and the CPU time of it and its children.
+seconds() {
+	local TIMEFORMAT='%R %U %S'
+
+	{ time "$@" >/dev/null 2>&4; } 4>&2 2>&1 | awk '{ print $1, $2 + $3 }'
+}
+
+# peak_kib COMMAND...: the largest resident size of it or of one of its children.
+peak_kib() {
+	{ /usr/bin/time -f %M -o /dev/fd/4 "$@" >/dev/null 2>&1; } 4>&1
+}
+
+# median FILE EXPRESSION FORMAT: of an awk expression over the lines, with the range of several.
+median() {
+	awk "{ print $2 }" "$1" | sort -g | awk -v format="$3" '{ value[NR] = $1 } END {
+		printf format, (value[int((NR + 1) / 2)] + value[int(NR / 2) + 1]) / 2
+		if (NR > 1) printf " (" format " to " format ")", value[1], value[NR]
+	}'
+}
+
+row() {
+	printf '  %-36s %s\n' "$@"
+}
