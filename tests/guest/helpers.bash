@@ -44,6 +44,12 @@ replays_whole() {
 	[[ $(info '.unclosed_epochs + .first_epoch') == 1 ]]
 }
 
+# replays_described NAME: as replays_whole, and the table has a row for every call that it made.
+replays_described() {
+	replays "$1"
+	[[ $(info '.unclosed_epochs + .first_epoch + (.irrevocable_calls | length)') == 1 ]]
+}
+
 # subject NAME: one of tests/programs, with many epochs.
 subject() {
 	record --epoch 10ms -- "$programs/$1"

@@ -100,3 +100,38 @@ load helpers
 	run -3 rrctl replay "$file"
 	[[ $output == *"libc.so.6 was changed before it could be saved"* ]]
 }
+
+@test "/proc/self/mem, sendfile from a descriptor that is replaced, and AIO" {
+	rrctl record -q -o "$file" --epoch 10ms -- "$programs/sideways" 3>&- |
+		{ await test -e sleeping && sleep 1 && cat; } >"$out"
+	[[ $(info .outcome.exit_status) == 0 && $(tail -c 3 "$out") == ELF ]]
+	replays_whole sideways
+}
+
+@test "memory that another process writes to is named as the cause of a divergence" {
+	record -- "$programs/shared" read
+	run -3 rrctl replay "$file"
+	[[ $output == *"possible cause: the process had shared memory"* ]]
+}
+
+@test "a vast shared file is given up on at once" {
+	# Unlike /tmp, this file system cannot tell where its holes are.
+	mkdir memory && mount -t ramfs ramfs memory
+	(cd memory && record -- "$programs/shared" vast)
+	umount memory
+	[[ $(info '.shortages > 0 and .outcome.exit_status == 0') == true ]]
+	rrctl replay "$file"
+}
+
+@test "a tracer that follows threads holds nobody up" {
+	record -- strace -D -f -e trace=none -o /dev/null "$programs/waiting"
+	[[ $(info .outcome.exit_status) == 0 ]]
+	replays traced-threads
+}
+
+@test "a tracer cannot take a thread out of the recording" {
+	run record -- "$programs/undispatched"
+	((status != 77)) || skip "this kernel's tracers cannot change user dispatch"
+	((status == 0))
+	replays_whole undispatched
+}

@@ -9,32 +9,32 @@ load helpers
 	touch one "two words" && mkdir three
 	record -- ls -l
 	grep -q "two words" "$out"
-	replays_whole ls
+	replays_described ls
 }
 
 @test "date" {
 	record -- date +%s.%N
-	replays_whole date
+	replays_described date
 }
 
 @test "sort" {
 	shuf -i 1-20000 >numbers
 	record -- sort -n numbers
 	seq 20000 | cmp - "$out"
-	replays_whole sort
+	replays_described sort
 }
 
 @test "head /dev/urandom" {
 	record -- head /dev/urandom
 	[[ -s $out ]]
-	replays_whole head
+	replays_described head
 }
 
 @test "cat, whose bytes never enter its memory" {
 	head -c 100000 /dev/urandom >data
 	record -- cat data
 	cmp data "$out"
-	replays_whole cat
+	replays_described cat
 }
 
 @test "perl: hash order, time and random numbers" {
@@ -44,7 +44,7 @@ load helpers
 		print join('', keys %hash), ' ', time, ' ', rand, "\n";
 	EOF
 	record -- perl script.pl
-	replays_whole perl
+	replays_described perl
 }
 
 @test "python3: hash order, time and random numbers" {
@@ -53,7 +53,7 @@ load helpers
 		print(set("abcdefghij"), hash("a"), time.time(), random.random(), os.urandom(8), id(os))
 	EOF
 	record -- python3 script.py
-	replays_whole python
+	replays_described python
 }
 
 @test "sqlite3 on a file" {
@@ -62,7 +62,7 @@ load helpers
 		create index i on t(r); select n, r, datetime() from t order by r limit 5;
 		select count(*) from t"
 	[[ $(tail -n 1 "$out") == 2001 ]]
-	replays_whole sqlite
+	replays_described sqlite
 }
 
 @test "git log" {
@@ -74,7 +74,7 @@ load helpers
 	git repack -dq
 	record -- git log --stat --patch
 	grep -q "change 2" "$out"
-	replays_whole git
+	replays_described git
 }
 
 @test "curl from nginx" {
@@ -89,14 +89,14 @@ load helpers
 	record -- curl -sS http://127.0.0.1:8080/data
 	cmp data "$out"
 	kill "${started[0]}"
-	replays_whole curl
+	replays_described curl
 }
 
 @test "pbzip2 with two threads" {
 	seq 120000 >text
 	record -- pbzip2 -p2 -b1 -c text
 	pbzip2 -d <"$out" | cmp - text
-	replays_whole pbzip2
+	replays_described pbzip2
 	(($(info .threads) > 2))
 }
 
@@ -104,7 +104,7 @@ load helpers
 	seq 120000 >text
 	record -- xz -T2 -1 --block-size=100k -c text
 	xz -d <"$out" | cmp - text
-	replays_whole xz
+	replays_described xz
 	(($(info .threads) > 2))
 }
 
@@ -119,13 +119,13 @@ load helpers
 	[[ $(redis-cli -p 6390 llen mylist) == 600 ]]
 	redis-cli -p 6390 shutdown nosave
 	wait "${started[0]}"
-	replays_whole redis
+	replays_described redis
 	(($(info '[.epoch_list[] | select(.end == "time")] | length') >= 5))
 }
 
 @test "a program that segfaults, and whose executable and library are deleted" {
 	cp "$programs/crash" /lib/x86_64-linux-gnu/libc.so.6 .
 	LD_LIBRARY_PATH=. run -139 record -- ./crash
-	replays_whole crash
+	replays_described crash
 	[[ $(info '"\(.outcome.signal) \(.epoch_list[-1].end)"') == "11 crash" ]]
 }

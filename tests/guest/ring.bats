@@ -19,7 +19,7 @@ load helpers
 		await grep -qs "tick 200 " "$out"
 	} | record --keep 300ms --epoch 50ms -- "$programs/ticker"
 	[[ $(info '.first_epoch > 1 and .duration_ns >= 3e8') == true ]]
-	[[ $(info '.duration_ns - .epoch_list[0].duration_ns < 3.5e8') == true ]]
+	[[ $(info '[.epoch_list[1:][].duration_ns] | add < 3e8') == true ]]
 	rrctl replay "$file" >end
 	tail -c "$(stat -c %s end)" "$out" | cmp - end
 }
