@@ -5,7 +5,7 @@
 export PATH=/usr/sbin:/usr/bin:$top/build LC_ALL=C PYTHONHASHSEED=0
 
 # Two CPU-bound threads: one that works in little memory, and one that keeps rewriting its heap.
-query=(sqlite3 :memory: 'select sum(value * value % 7), max(hex(value)) from generate_series(1, 12000000)')
+query=(sqlite3 :memory: 'select sum(value * value % 7), max(hex(value)) from generate_series(1, 9000000)')
 compute=(python3 "$top/tests/bench/compute.py" 50)
 copy=(dd if=/dev/zero of=/dev/null bs=512 status=none)
 copy_blocks=1000000
