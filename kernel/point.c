@@ -71,7 +71,9 @@ void rrctl_point_begin(struct rrctl_thread *thread, struct pt_regs *regs, enum r
 	if (unlikely(!user_64bit_mode(regs)))
 		rrctl_process_stop(process, RRCTL_STOP_ABI, 0);
 	/* Killed threads write to memory as they die, and this one may have seen that. */
-	if (!rrctl_point_hold(thread) || unlikely(fatal_signal_pending(current)))
+	if (unlikely(fatal_signal_pending(current)))
+		rrctl_process_stop(process, RRCTL_STOP_EXIT, current->signal->group_exit_code);
+	if (!rrctl_point_hold(thread))
 		return;
 
 	WRITE_ONCE(thread->active_at, jiffies);

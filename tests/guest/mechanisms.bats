@@ -135,3 +135,12 @@ load helpers
 	((status == 0))
 	replays_whole undispatched
 }
+
+@test "a process that is killed on its way into a call leaves no effects without their event" {
+	for round in {1..12}; do
+		run -137 rrctl record -q -o "$RRCTL_TEST_OUT/killed-$round.rrctl" -- "$programs/busy"
+		# The host replays them, which is much quicker.
+		touch "$RRCTL_TEST_OUT/killed-$round.out"
+	done
+	rrctl replay "$RRCTL_TEST_OUT/killed-1.rrctl"
+}
