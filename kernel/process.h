@@ -23,8 +23,10 @@ struct rrctl_options {
 
 /* Compared and never followed: a reference would keep a pipe from closing. */
 struct rrctl_stream_id {
-	const struct file *file;
+	const struct file
+		*file; /* only for a device that many streams lead to, such as /dev/null */
 	unsigned long inode;
+	dev_t device;
 };
 
 /*

@@ -3,6 +3,7 @@
 #include "syscall/output.h"
 
 #include <linux/magic.h>
+#include <linux/major.h>
 #include <linux/sizes.h>
 #include <linux/uaccess.h>
 #include <linux/xxhash.h>
@@ -16,7 +17,15 @@
 
 static struct rrctl_stream_id id_of(const struct file *file)
 {
-	return (struct rrctl_stream_id){ file, file ? file_inode(file)->i_ino : 0 };
+	const struct inode *inode = file ? file_inode(file) : NULL;
+	bool is_common;
+
+	if (!inode)
+		return (struct rrctl_stream_id){};
+	/* Otherwise the inode decides, since /dev/stdout is the same stream opened anew. */
+	is_common = S_ISCHR(inode->i_mode) && imajor(inode) == MEM_MAJOR;
+	return (struct rrctl_stream_id){ is_common ? file : NULL, inode->i_ino,
+					 inode->i_sb->s_dev };
 }
 
 static struct rrctl_stream_id stream_id(unsigned int number)
@@ -37,8 +46,10 @@ void rrctl_output_note_streams(struct rrctl_process *process)
 static bool is_stream(const struct rrctl_process *process, enum rrctl_stream stream,
 		      struct rrctl_stream_id id)
 {
-	return id.file && id.file == process->streams[stream].file &&
-	       id.inode == process->streams[stream].inode;
+	const struct rrctl_stream_id *known = &process->streams[stream];
+
+	return id.device && id.device == known->device && id.inode == known->inode &&
+	       id.file == known->file;
 }
 
 static enum rrctl_stream stream_of(const struct rrctl_process *process, unsigned int fd,

@@ -144,3 +144,9 @@ load helpers
 	done
 	rrctl replay "$RRCTL_TEST_OUT/killed-1.rrctl"
 }
+
+@test "stdout and stderr are known under any name, and a descriptor that was redirected is not" {
+	record -- sh -c 'echo out >/dev/stdout; echo err >/dev/stderr; echo other >file' 2>errors
+	run -0 --separate-stderr rrctl replay "$file"
+	[[ $output == out && $stderr == $'err\nrrctl replay: identical'* ]]
+}
