@@ -23,6 +23,8 @@ bool rrctl_point_retake(struct rrctl_thread *thread)
 	if (!rrctl_token_wait(thread) || rrctl_process_is_stopped(process))
 		return false;
 	rrctl_log_select(process->log, thread->tid);
+	rrctl_log_append(process->log, RRCTL_LOG_RESUME, 0, 0, &process->token.taken_ns,
+			 sizeof(u64));
 	return true;
 }
 

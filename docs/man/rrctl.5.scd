@@ -185,6 +185,9 @@ the argument, and a _u64_ for each set bit; the others are as last logged for th
 	The thread moved to the CPU in the argument: now or, if the body holds all 18 registers,
 	where it has those on its way to the next POINT.
 
+16: RESUME
+	_u64_ time until which the thread had been waiting.
+
 A stack grows without a record, when the thread or a record reaches below it.
 
 # SEE ALSO

@@ -65,6 +65,8 @@ bool rrctl_record_is_valid(const struct rrctl_record *record)
 		return size == sizeof(struct rrctl_signal) && record->arg && record->arg < NSIG;
 	case RRCTL_LOG_CPU:
 		return !size || size == RRCTL_NR_REGS * WORD;
+	case RRCTL_LOG_RESUME:
+		return size == WORD;
 	default:
 		return false;
 	}

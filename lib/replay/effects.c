@@ -139,6 +139,9 @@ int rrctl_effects_apply(struct rrctl_replayer *replayer, const struct rrctl_reco
 	case RRCTL_LOG_SPAWN:
 		replayer->selected = record->arg;
 		return rrctl_threads_add(replayer, record->arg) ? 0 : -1;
+	case RRCTL_LOG_RESUME:
+		replayer->event_ns = max_u64(replayer->event_ns, words[0]);
+		return 0;
 	case RRCTL_LOG_WRITE:
 		return apply_write(replayer, record);
 	case RRCTL_LOG_SENT:

@@ -61,8 +61,8 @@ struct rrctl_replayer {
 
 	struct rrctl_epoch_entry epoch;
 	struct rrctl_files files;
-	uint64_t event; /* the number of the last POINT that was begun */
-	uint64_t event_ns;
+	uint64_t event;	   /* the number of the last POINT that was begun */
+	uint64_t event_ns; /* the latest time in the log so far */
 	enum rrctl_point event_kind;
 	uint64_t event_call;
 	bool at_checkpoint; /* the log is over */

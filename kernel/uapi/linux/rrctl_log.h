@@ -127,6 +127,7 @@ struct rrctl_record {
  *	&struct rrctl_signal follows. Its effects have their own records.
  * @RRCTL_LOG_CPU: the thread moved to CPU arg: before its next instruction or, if all its
  *	registers follow, where it has those on its way to the next POINT.
+ * @RRCTL_LOG_RESUME: the thread had been waiting until the __u64 time that follows.
  * @RRCTL_NR_RECORD_TYPES: one past the last
  */
 enum rrctl_record_type {
@@ -145,6 +146,7 @@ enum rrctl_record_type {
 	RRCTL_LOG_EXIT,
 	RRCTL_LOG_SIGNAL,
 	RRCTL_LOG_CPU,
+	RRCTL_LOG_RESUME,
 	RRCTL_NR_RECORD_TYPES
 };
 
