@@ -158,7 +158,8 @@ long rrctl_handle_exit(struct rrctl_call *call)
 		rrctl_process_stop(process, RRCTL_STOP_EXIT, status);
 	}
 	/* A tracer may stop it on its way. */
-	rrctl_thread_may_pass(call->thread);
+	if (current->ptrace)
+		rrctl_thread_may_pass(call->thread);
 	return rrctl_call_run_unlogged(call);
 }
 
