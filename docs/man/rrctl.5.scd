@@ -120,7 +120,9 @@ that the epoch cannot be trusted.
 |  _u64_
 :  The number of LOG chunks
 
-An epoch continues the previous one if its first checkpoint is that one's closing checkpoint.
+Epochs and events are numbered without holes, up to the last epoch that was begun. An epoch that
+ends by time or size passes its closing checkpoint on as the next one's first, unless memory was
+short. After any other end, the next epoch begins afresh.
 
 ## 8: END (48 bytes)
 

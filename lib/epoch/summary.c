@@ -13,11 +13,23 @@ static int count_call(struct rrctl_buffer *calls, uint64_t number, struct rrctl_
 	return 0;
 }
 
+/* Replay would verify each of two unrelated epochs, and pass them off as one past. */
+static bool follows(const struct rrctl_recording *recording, const struct rrctl_epoch_entry *entry,
+		    const struct rrctl_epoch_entry *previous)
+{
+	bool continues = previous->end && previous->info.end <= RRCTL_END_SIZE;
+	bool may_have_gap = !recording->sealed || recording->ending.shortages;
+
+	return entry->info.number == previous->info.number + 1 &&
+	       entry->info.first_event == previous->info.first_event + previous->info.events &&
+	       (!continues || may_have_gap || entry->start == previous->end);
+}
+
 /* Needs rrctl_summary_deinit() even if it fails. */
 int rrctl_summary_init(struct rrctl_summary *summary, struct rrctl_recording *recording,
 		       struct rrctl_error *error)
 {
-	struct rrctl_epoch_entry entry;
+	struct rrctl_epoch_entry entry, previous;
 	const struct rrctl_epoch_info *info = &entry.info;
 	uint64_t start_ns = 0;
 
@@ -25,6 +37,11 @@ int rrctl_summary_init(struct rrctl_summary *summary, struct rrctl_recording *re
 	for (size_t i = 0; i < summary->epochs; i++) {
 		if (rrctl_recording_entry(recording, i, &entry, error))
 			return -1;
+		if (i && !follows(recording, &entry, &previous))
+			return rrctl_fail(
+				error, "%s is malformed: epoch %llu does not follow epoch %llu",
+				recording->source.path, info->number, previous.info.number);
+		previous = entry;
 		if (!i) {
 			summary->first_epoch = info->number;
 			summary->start_utc_ns = info->start_utc_ns;
@@ -43,6 +60,9 @@ int rrctl_summary_init(struct rrctl_summary *summary, struct rrctl_recording *re
 		    count_call(&summary->irrevocable_calls, info->end_detail, error))
 			return -1;
 	}
+	if (recording->sealed && summary->last_epoch != recording->ending.epochs_begun)
+		return rrctl_fail(error, "%s is malformed: it lacks its last epochs",
+				  recording->source.path);
 	return 0;
 }
 

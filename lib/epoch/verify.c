@@ -5,6 +5,7 @@
 #include "epoch/checkpoint.h"
 #include "epoch/files.h"
 #include "epoch/log.h"
+#include "epoch/summary.h"
 
 static void cleanup_digest(EVP_MD_CTX **digest)
 {
@@ -136,6 +137,7 @@ int rrctl_recording_verify(struct rrctl_recording *recording, const struct rrctl
 			   struct rrctl_error *error)
 {
 	size_t count = rrctl_recording_epoch_count(recording);
+	struct rrctl_summary summary __cleanup_summary = {};
 	struct rrctl_files files __cleanup_files = {};
 
 	if (rrctl_recording_check_bytes(recording, progress, error))
@@ -151,5 +153,7 @@ int rrctl_recording_verify(struct rrctl_recording *recording, const struct rrctl
 			return -1;
 		rrctl_progress_report(progress, i + 1, count);
 	}
+	if (rrctl_summary_init(&summary, recording, error))
+		return -1;
 	return recording->sealed ? 0 : rrctl_source_incomplete(&recording->source, error);
 }

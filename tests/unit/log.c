@@ -71,6 +71,8 @@ TEST(each_type_is_held_to_its_rules)
 		{ false, RRCTL_LOG_SIGNAL, 1, 0, 16, {} },
 		{ true, RRCTL_LOG_CPU, 0, 1, 8 * RRCTL_NR_REGS, {} },
 		{ false, RRCTL_LOG_CPU, 0, 1, 8, {} },
+		{ true, RRCTL_LOG_RESUME, 0, 0, 8, {} },
+		{ false, RRCTL_LOG_RESUME, 0, 0, 0, {} },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(examples); i++) {

@@ -121,6 +121,28 @@ TEST(a_chain_of_epochs_cannot_loop)
 }
 
 /* Many changes are harmless. The sanitizers watch over the rest. */
+TEST(epochs_cannot_be_left_out)
+{
+	static const struct {
+		uint64_t second, last;
+		const char *complaint;
+	} cases[] = { { 2, 2, "intact" }, { 3, 3, "does not follow" }, { 2, 3, "lacks its last" } };
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct sample sample __cleanup_sample;
+		struct sample_epoch epoch;
+
+		sample_init(&sample);
+		sample_prepare_epoch(&sample, &epoch, 1);
+		sample_write_epoch(&sample, &epoch);
+		sample_prepare_epoch(&sample, &epoch, cases[i].second);
+		sample_write_epoch(&sample, &epoch);
+		sample.last_number = cases[i].last;
+		sample_seal(&sample);
+		assert_non_null(strstr(sample_complaint(&sample), cases[i].complaint));
+	}
+}
+
 TEST(no_change_to_a_table_passes_for_a_truncation)
 {
 	uint64_t seed = 1;
@@ -152,6 +174,7 @@ int main(void)
 		cmocka_unit_test(bad_entries_are_refused),
 		cmocka_unit_test(references_to_pages_that_do_not_exist_are_refused),
 		cmocka_unit_test(a_chain_of_epochs_cannot_loop),
+		cmocka_unit_test(epochs_cannot_be_left_out),
 		cmocka_unit_test(no_change_to_a_table_passes_for_a_truncation),
 	};
 

@@ -90,6 +90,7 @@ void sample_write_epoch(struct sample *sample, struct sample_epoch *epoch)
 		put(sample, RRCTL_CHUNK_CHECKPOINT, &epoch->checkpoint, sizeof(epoch->checkpoint));
 	uint64_t log = put(sample, RRCTL_CHUNK_LOG, &epoch->log, sizeof(epoch->log));
 
+	sample->last_number = entry->info.number;
 	entry->files = entry->files ?: files;
 	entry->start = entry->start ?: start;
 	entry->log = entry->log ?: log;
@@ -98,7 +99,8 @@ void sample_write_epoch(struct sample *sample, struct sample_epoch *epoch)
 
 void sample_seal(struct sample *sample)
 {
-	struct rrctl_ending ending = { .stop = RRCTL_STOP_EXIT };
+	struct rrctl_ending ending = { .epochs_begun = sample->last_number,
+				       .stop = RRCTL_STOP_EXIT };
 
 	assert_int_equal(rrctl_writer_seal(sample->writer, &ending), 0);
 	sample->size = rrctl_writer_size(sample->writer);

@@ -15,6 +15,7 @@ struct sample {
 	char path[32];
 	struct rrctl_error error;
 	struct rrctl_writer *writer;
+	uint64_t last_number;		    /* of an epoch that it has */
 	uint64_t size;			    /* once it is sealed */
 	uint64_t entries[SAMPLE_EPOCHS];    /* the offset of each epoch's last chunk */
 	uint64_t epoch_ends[SAMPLE_EPOCHS]; /* the file's size after each */
