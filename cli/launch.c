@@ -2,36 +2,22 @@
 /* launch.c - runs a command so that neither it nor our caller notices that we are in between. */
 #include "launch.h"
 
+#include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include "forward.h"
+
 #define EXIT_NOT_RELEASED 125
 
-static volatile sig_atomic_t child;
-
-/* What the terminal sends, the command has got too. */
-static void forward(int signal, siginfo_t *info, void *context)
-{
-	int saved = errno;
-
-	(void)context;
-	if (child > 0 && info->si_code <= 0 && info->si_pid != child)
-		kill(child, signal);
-	errno = saved;
-}
-
-/* We outlive the command, in order to save its end. A full disk is an error like any other. */
+/* A full disk is an error like any other. */
 static void take_signals(void)
 {
-	static const int forwarded[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2 };
-	struct sigaction action = { .sa_sigaction = forward, .sa_flags = SA_SIGINFO | SA_RESTART };
-
-	for (size_t i = 0; i < ARRAY_SIZE(forwarded); i++)
-		sigaction(forwarded[i], &action, NULL);
 	signal(SIGXFSZ, SIG_IGN);
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGCHLD, SIG_DFL);
@@ -69,9 +55,37 @@ int launch_prepare(struct launch *launch, char **argv, struct rrctl_error *error
 		return -1;
 	}
 	launch->gate = ends[0];
-	child = launch->pid;
 	take_signals();
+	if (forward_begin(launch->pid)) {
+		rrctl_error_set(error, RRCTL_FAILED, "cannot start %s: %m", argv[0]);
+		launch_cancel(launch);
+		return -1;
+	}
 	return 0;
+}
+
+/*
+ * Whoever is at the other end has to notice when the command closes a descriptor. All of our own
+ * are close-on-exec, and we still need stderr.
+ */
+static void drop_inherited(void)
+{
+	int null __cleanup_close = open("/dev/null", O_RDWR | O_CLOEXEC);
+	DIR *folder = opendir("/proc/self/fd");
+	struct dirent *entry;
+
+	while (folder && (entry = readdir(folder))) {
+		int fd = atoi(entry->d_name);
+
+		if (entry->d_name[0] == '.' || fd == STDERR_FILENO || fcntl(fd, F_GETFD))
+			continue;
+		if (fd < STDERR_FILENO)
+			dup2(null, fd);
+		else
+			close(fd);
+	}
+	if (folder)
+		closedir(folder);
 }
 
 /* Returns 0 once the command runs, or the errno of its exec. */
@@ -79,6 +93,7 @@ int launch_release(struct launch *launch)
 {
 	int reason = 0;
 
+	drop_inherited();
 	if (write(launch->gate, "", 1) == 1 &&
 	    TEMP_FAILURE_RETRY(read(launch->gate, &reason, sizeof(reason))) != sizeof(reason))
 		reason = 0;
@@ -97,9 +112,8 @@ int launch_wait(struct launch *launch)
 	siginfo_t ignored;
 	int status = 0;
 
-	/* Signals stop being forwarded while the id is still the command's. */
 	TEMP_FAILURE_RETRY(waitid(P_PID, launch->pid, &ignored, WEXITED | WNOWAIT));
-	child = 0;
+	forward_end();
 	TEMP_FAILURE_RETRY(waitpid(launch->pid, &status, 0));
 	return status;
 }

@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Real programs replay identically after their input files are deleted.
-# shellcheck disable=SC2016,SC2154 # helpers.bash and "run" set variables; scripts expand their own
+# shellcheck disable=SC2016,SC2030,SC2031,SC2154 # helpers.bash and "run" set variables; scripts expand their own
 
 load helpers
 

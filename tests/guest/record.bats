@@ -1,19 +1,19 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
 # The record command: its statuses, its files, and its own end.
-# shellcheck disable=SC2016,SC2154 # helpers.bash and "run" set variables; scripts expand their own
+# shellcheck disable=SC2016,SC2030,SC2031,SC2154 # helpers.bash and "run" set variables; scripts expand their own
 
 load helpers
 
 # Starts ticker under rrctl, and sets $recorder and $program. Closing descriptor 4 ends it.
 start_ticker() {
 	mkfifo input
-	rrctl record -q -o "$file" --epoch 50ms "$@" -- "$programs/ticker" <input >"$out" 3>&- &
+	rrctl record -q -o "$file" --epoch 50ms -- "$programs/ticker" <input >"$out" 3>&- &
 	recorder=$!
 	exec 4>input
 	await grep -q "tick 1 " "$out"
 	program=$(<"/proc/$recorder/task/$recorder/children")
-	started+=("$recorder" "${program% }")
+	started+=("$recorder" "${program%% *}")
 }
 
 has_epochs() {
@@ -103,4 +103,30 @@ plays_its_beginning() {
 	insmod "$RRCTL_MODULE"
 	chgrp rrctl /dev/rrctl
 	rrctl record -o again -- true
+}
+
+@test "a signal to the whole group reaches the command once" {
+	setsid rrctl record -q -o "$file" -- perl -e '
+		$| = 1;
+		$SIG{USR1} = sub { print "group\n" };
+		$SIG{USR2} = sub { exit };
+		print "ready\n";
+		select undef, undef, undef, 0.05 while 1' >"$out" 3>&- &
+	started+=($!)
+	await grep -q ready "$out"
+	kill -USR1 -- "-$!"
+	await grep -q group "$out"
+	# This one takes the same way as a second copy would, after it.
+	kill -USR2 $!
+	wait $!
+	[[ $(<"$out") == $'ready\ngroup' ]]
+}
+
+@test "a descriptor that the command closes is closed" {
+	mkfifo first second go
+	rrctl record -q -o "$file" -- sh -c 'exec >&- 5>&-; read -r _ <go' >first 5>second 3>&- &
+	started+=($!)
+	paste first second
+	echo >go
+	wait $!
 }

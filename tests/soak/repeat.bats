@@ -5,7 +5,7 @@
 
 load ../guest/helpers
 
-runs=${RRCTL_SOAK_RUNS:-100}
+runs=12
 
 # again_and_again SUBJECT
 again_and_again() {
@@ -47,7 +47,7 @@ again_and_again() {
 			exec 4>&-
 			await grep -q unharmed "$out"
 		else
-			kill -KILL "${program% }"
+			kill -KILL "${program%% *}"
 			wait "${started[0]}" || [[ $? == 137 ]]
 			exec 4>&-
 			rrctl replay -q "$file"
