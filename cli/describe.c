@@ -66,9 +66,29 @@ void describe_limits(const struct rrctl_recording *recording, const struct rrctl
 	}
 }
 
+static void report_limit(void *context, const char *limit)
+{
+	(void)context;
+	report("note: %s", limit);
+}
+
+void report_limits(const struct rrctl_recording *recording, const struct rrctl_summary *summary)
+{
+	describe_limits(recording, summary, report_limit, NULL);
+}
+
 static void append_text(void *array, const char *text)
 {
 	json_array_append_new(array, json_text(text));
+}
+
+json_t *describe_limits_as_json(const struct rrctl_recording *recording,
+				const struct rrctl_summary *summary)
+{
+	json_t *limits = json_array();
+
+	describe_limits(recording, summary, append_text, limits);
+	return limits;
 }
 
 static json_t *json_property(const struct rrctl_recording *recording, const char *name)
@@ -138,7 +158,7 @@ json_t *describe_as_json(const struct rrctl_recording *recording,
 	static const char *const properties[] = { "directory", "host",	   "boot_id",
 						  "kernel",    "operator", "recorder" };
 	const char *uid = rrctl_recording_property(recording, "operator_uid", 0);
-	json_t *object = json_object(), *limits = json_array();
+	json_t *object = json_object();
 	char cpu[RRCTL_CPU_NAME_SIZE];
 	const struct {
 		const char *name;
@@ -162,7 +182,6 @@ json_t *describe_as_json(const struct rrctl_recording *recording,
 	};
 
 	rrctl_cpu_name(&recording->cpu, cpu);
-	describe_limits(recording, summary, append_text, limits);
 	json_object_set_new(object, "path", json_text(recording->source.path));
 	json_object_set_new(object, "complete", json_boolean(recording->sealed));
 	json_object_set_new(object, "seal",
@@ -180,6 +199,6 @@ json_t *describe_as_json(const struct rrctl_recording *recording,
 	json_object_set_new(object, "outcome", json_outcome(recording));
 	json_object_set_new(object, "irrevocable_calls", json_calls(summary));
 	json_object_set_new(object, "descriptors", json_descriptors(recording));
-	json_object_set_new(object, "limits", limits);
+	json_object_set_new(object, "limits", describe_limits_as_json(recording, summary));
 	return object;
 }

@@ -15,6 +15,9 @@ struct sha256_text describe_seal(const struct rrctl_recording *recording);
 void print_command_line(FILE *stream, const struct rrctl_recording *recording);
 json_t *describe_as_json(const struct rrctl_recording *recording,
 			 const struct rrctl_summary *summary);
+json_t *describe_limits_as_json(const struct rrctl_recording *recording,
+				const struct rrctl_summary *summary);
+void report_limits(const struct rrctl_recording *recording, const struct rrctl_summary *summary);
 void describe_limits(const struct rrctl_recording *recording, const struct rrctl_summary *summary,
 		     void (*say)(void *context, const char *limit), void *context);
 

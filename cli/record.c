@@ -94,12 +94,6 @@ static void suggest_guest(const struct request *request)
 	fputc('\n', stderr);
 }
 
-static void report_limit(void *context, const char *limit)
-{
-	(void)context;
-	report("note: %s", limit);
-}
-
 /* Only a regular file can be read back. */
 static void report_saved(const char *path)
 {
@@ -114,7 +108,7 @@ static void report_saved(const char *path)
 		report("saved %s", path);
 		return;
 	}
-	describe_limits(recording, &summary, report_limit, NULL);
+	report_limits(recording, &summary);
 	report("saved %s (%s, %s)", path, format_count(summary.epochs, "epoch").text,
 	       format_size(recording->source.size).text);
 }

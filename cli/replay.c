@@ -81,19 +81,13 @@ static void show_divergence(void *context, const struct rrctl_divergence *diverg
 			  json_text(divergence->cause[0] ? divergence->cause : NULL)));
 }
 
-static void report_limit(void *context, const char *limit)
-{
-	(void)context;
-	report("note: %s", limit);
-}
-
 static void report_verdict(const struct rrctl_recording *recording,
 			   const struct rrctl_summary *summary,
 			   const struct rrctl_replay_result *result)
 {
 	bool ended = recording->ending.stop == RRCTL_STOP_EXIT;
 
-	describe_limits(recording, summary, report_limit, NULL);
+	report_limits(recording, summary);
 	if (result->unclosed_epochs)
 		report("note: %s without a closing checkpoint, verified by events alone",
 		       format_count(result->unclosed_epochs, "epoch").text);
@@ -151,13 +145,14 @@ static int replay(struct session *session, struct rrctl_recording *recording,
 
 	report_verdict(recording, &summary, &result);
 	if (session->json)
-		print_json(json_pack("{s:o,s:b,s:b,s:I,s:I,s:I,s:b,s:O}", "path",
+		print_json(json_pack("{s:o,s:b,s:b,s:I,s:I,s:I,s:b,s:O,s:o}", "path",
 				     json_text(recording->source.path), "identical",
 				     result.epochs && !result.divergences, "complete",
 				     recording->sealed, "epochs", (json_int_t)result.epochs,
 				     "events", (json_int_t)result.events, "unclosed_epochs",
 				     (json_int_t)result.unclosed_epochs, "same_cpu",
-				     result.same_cpu, "divergences", session->divergences));
+				     result.same_cpu, "divergences", session->divergences, "limits",
+				     describe_limits_as_json(recording, &summary)));
 	if (result.divergences)
 		return RRCTL_DIVERGED;
 	if (!recording->sealed)

@@ -33,7 +33,8 @@ Results go to standard output; messages and progress go to standard error. Every
 Runs _COMMAND_ with the same descriptors, environment and signal dispositions that it would have
 had, and writes each epoch as it ends. If the file cannot be written fast enough, _COMMAND_ waits.
 If *rrctl* is killed or the disk fills, _COMMAND_ runs on unrecorded, and the epochs already written
-can be replayed. SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1 and SIGUSR2 are passed on to _COMMAND_.
+can be replayed. SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1 and SIGUSR2 are passed on to _COMMAND_,
+unless they were sent to it as well; a second child, _signal-witness_, is there to tell.
 
 *-o*, *--output* _FILE_
 	Write to _FILE_, with mode 0600; it may be a FIFO. By default the file goes to the data
@@ -88,8 +89,9 @@ the whole epochs are played.
 
 *--json*
 	Print the verdict in place of the program's output: *path*, *identical*, *complete*,
-	*epochs*, *events*, *unclosed_epochs*, *same_cpu* and *divergences*. Each of those has
-	*epoch*, *thread*, *event*, *event_name*, *difference* and *possible_cause*.
+	*epochs*, *events*, *unclosed_epochs*, *same_cpu*, *limits* and *divergences*. The limits name
+	the parts of the run that the recording lacks. A divergence has *epoch*, *thread*, *event*,
+	*event_name*, *difference* and *possible_cause*.
 
 # VERIFY
 

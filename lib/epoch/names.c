@@ -93,7 +93,7 @@ const char *rrctl_hazard_name(uint32_t hazard)
 	case RRCTL_HAZARD_CALL:
 		return "another thread was inside an irrevocable call";
 	case RRCTL_HAZARD_SHARED:
-		return "the process had shared memory, which an unrecorded writer may have changed";
+		return "the process had shared memory, which others or a write to its file can change";
 	case RRCTL_HAZARD_DEVICE:
 		return "the process had mapped a device, whose memory is not recorded";
 	case RRCTL_HAZARD_ASYNC_IO:

@@ -35,7 +35,7 @@ static void guess_cause(struct rrctl_replayer *replayer)
 	rrctl_cpu_name(&replayer->recording->cpu, name);
 	replayer->divergence.cause[0] = '\0';
 	if (changed)
-		rrctl_divergence_blame(replayer, "%s was written to while it was mapped",
+		rrctl_divergence_blame(replayer, "%s was written to after it had been mapped",
 				       changed->path);
 	else if (hazard)
 		rrctl_divergence_blame(replayer, "%s", hazard);
