@@ -54,10 +54,10 @@ static int by_age(const void *one, const void *other)
 static int add_entry(struct rrctl_buffer *list, const char *folder, const char *name,
 		     struct rrctl_error *error)
 {
+	char *path __cleanup_free = NULL;
 	const char *suffix = strrchr(name, '.');
 	struct stored entry;
 	struct stat status;
-	char *path __cleanup_free = NULL;
 
 	if (!suffix || strcmp(suffix, SUFFIX))
 		return 0;

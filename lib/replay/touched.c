@@ -95,8 +95,8 @@ static bool add_field(const char *text, const char *name, uint64_t *pages)
 /* Those in memory and in swap; the shared page of zeroes does not count. */
 static bool count_all_pages(pid_t pid, uint64_t *pages)
 {
-	char path[64], text[4096] = "";
 	int fd __cleanup_close = -1;
+	char path[64], text[4096] = "";
 
 	snprintf(path, sizeof(path), "/proc/%d/smaps_rollup", pid);
 	fd = open(path, O_RDONLY | O_CLOEXEC);

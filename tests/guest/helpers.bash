@@ -29,11 +29,16 @@ info() {
 	rrctl info --json --epochs "$file" | jq -r "$1"
 }
 
+# hand_over NAME: the host is to replay $file, and to get $out.
+hand_over() {
+	cp "$file" "$RRCTL_TEST_OUT/$1.rrctl"
+	cp "$out" "$RRCTL_TEST_OUT/$1.out"
+}
+
 # replays NAME: with its inputs gone, $file replays and prints $out. The host does it again.
 replays() {
 	cd / && rm -r "$BATS_TEST_TMPDIR/input"
-	cp "$file" "$RRCTL_TEST_OUT/$1.rrctl"
-	cp "$out" "$RRCTL_TEST_OUT/$1.out"
+	hand_over "$1"
 	rrctl replay "$file" >"$out.again"
 	cmp "$out" "$out.again"
 }

@@ -138,11 +138,10 @@ load helpers
 
 @test "a process that is killed on its way into a call leaves no effects without their event" {
 	for round in {1..12}; do
-		run -137 rrctl record -q -o "$RRCTL_TEST_OUT/killed-$round.rrctl" -- "$programs/busy"
-		# The host replays them, which is much quicker.
-		touch "$RRCTL_TEST_OUT/killed-$round.out"
+		run -137 record --force -- "$programs/busy"
+		hand_over "killed-$round"
 	done
-	rrctl replay "$RRCTL_TEST_OUT/killed-1.rrctl"
+	rrctl replay "$file"
 }
 
 @test "stdout and stderr are known under any name, and a descriptor that was redirected is not" {

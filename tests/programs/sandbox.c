@@ -14,7 +14,8 @@ static volatile sig_atomic_t trapped;
 
 static void on_trap(int signal, siginfo_t *info, void *context)
 {
-	(void)signal, (void)context;
+	(void)signal;
+	(void)context;
 	trapped = info->si_syscall;
 }
 

@@ -62,7 +62,7 @@ static int recurse(volatile char *parent)
 	volatile char frame[1000];
 
 	frame[0] = parent[0];
-	return frame[0] ? 0 : recurse(frame) + frame[1];
+	return frame[0] ? 0 : recurse(frame) + frame[0];
 }
 
 static void survive_faults(void)

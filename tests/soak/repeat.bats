@@ -1,19 +1,18 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Each run has another schedule, and a mistake in the recorder may show in only a few.
+# The host replays them afterwards, many times faster than a guest would.
 # shellcheck disable=SC2154 # helpers.bash sets variables
 
 load ../guest/helpers
 
-runs=12
+runs=16
 
 # again_and_again SUBJECT
 again_and_again() {
 	for ((run = 0; run < runs; run++)); do
 		record --force --epoch "$((RANDOM % 20 + 5))ms" -- "$programs/$1"
-		cp "$file" "$RRCTL_TEST_OUT/$1.rrctl"
-		rrctl replay "$file" | cmp - "$out"
-		((PIPESTATUS[0] == 0))
+		hand_over "$1-$run"
 	done
 }
 
@@ -50,7 +49,7 @@ again_and_again() {
 			kill -KILL "${program%% *}"
 			wait "${started[0]}" || [[ $? == 137 ]]
 			exec 4>&-
-			rrctl replay -q "$file"
+			rrctl replay -q --from "$(info .last_epoch)" "$file"
 		fi
 	done
 }

@@ -18,9 +18,10 @@ static void request(int type, const void *body, size_t size)
 {
 	struct nlmsghdr header = { NLMSG_LENGTH(size), type, NLM_F_REQUEST, 0, 0 };
 	struct iovec parts[] = { { &header, sizeof(header) }, { (void *)body, size } };
+	struct msghdr message = { .msg_iov = parts, .msg_iovlen = 2 };
 
-	if (sendmsg(audit, &(struct msghdr){ .msg_iov = parts, .msg_iovlen = 2 }, 0) < 0)
-		err(1, "audit request %d", type);
+	if (sendmsg(audit, &message, 0) < 0)
+		err(1, "audit message %d", type);
 }
 
 static void set_listener(pid_t pid)
