@@ -29,7 +29,7 @@ info() {
 	rrctl info --json --epochs "$file" | jq -r "$1"
 }
 
-# hand_over NAME: the host is to replay $file, and to get $out.
+# hand_over NAME: the host, which is much quicker, is to replay $file and to get $out.
 hand_over() {
 	cp "$file" "$RRCTL_TEST_OUT/$1.rrctl"
 	cp "$out" "$RRCTL_TEST_OUT/$1.out"

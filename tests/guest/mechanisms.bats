@@ -50,7 +50,7 @@ load helpers
 	await grep -q "exited with 0" plain
 	await grep -q "exited with 0" traced
 	diff <(cut -d '(' -f 1 plain) <(cut -d '(' -f 1 traced)
-	replays_whole strace
+	hand_over strace
 }
 
 @test "audit sees a call once, with its result" {
@@ -66,7 +66,7 @@ load helpers
 
 @test "a loop without calls still gets its signal and lets others run; the gaps are named" {
 	subject spin
-	replays spin
+	hand_over spin
 	[[ $(info .stalls) -ge 2 && $(info '.limits[]') == *"had to be interrupted"* ]]
 }
 
@@ -105,7 +105,7 @@ load helpers
 	rrctl record -q -o "$file" --epoch 10ms -- "$programs/sideways" 3>&- |
 		{ await test -e sleeping && sleep 1 && cat; } >"$out"
 	[[ $(info .outcome.exit_status) == 0 && $(tail -c 3 "$out") == ELF ]]
-	replays_whole sideways
+	hand_over sideways
 }
 
 @test "memory that another process writes to is named as the cause of a divergence" {
@@ -126,7 +126,7 @@ load helpers
 @test "a tracer that follows threads holds nobody up" {
 	record -- strace -D -f -e trace=none -o /dev/null "$programs/waiting"
 	[[ $(info .outcome.exit_status) == 0 ]]
-	replays traced-threads
+	hand_over traced-threads
 }
 
 @test "a tracer cannot take a thread out of the recording" {

@@ -21,6 +21,7 @@ load helpers
 	[[ $(info '.first_epoch > 1 and .duration_ns >= 3e8') == true ]]
 	[[ $(info '[.epoch_list[1:][].duration_ns] | add < 3e8') == true ]]
 	rrctl replay "$file" >end
+	[[ -s end ]]
 	tail -c "$(stat -c %s end)" "$out" | cmp - end
 }
 
@@ -36,14 +37,14 @@ load helpers
 	{ sleep 2 && cat; } <pipe >"$file" 3>&- &
 	rrctl record -q -o pipe --max-memory 8M --epoch 10ms -- "$programs/rewrite" 2 15 >"$out"
 	wait $!
-	(($(info .peak_memory_bytes) <= 8 << 20))
-	replays_whole slow
+	[[ $(info '.peak_memory_bytes <= 8 * 1048576 and .limits == []') == true ]]
+	hand_over slow
 }
 
 @test "an unchanged page is stored once" {
 	record --epoch 10ms -- "$programs/rewrite" 4 20 still
 	(($(info .epochs) >= 20 && $(stat -c %s "$file") < 6 << 20))
-	replays_whole still
+	hand_over still
 }
 
 @test "a read that does not fit in the log leaves a named gap" {
