@@ -54,6 +54,7 @@ static void attend_in_task(struct rrctl_thread *thread)
 	if (hlist_unhashed(&thread->notifier.link)) {
 		preempt_disable();
 		preempt_notifier_register(&thread->notifier);
+		rrctl_cpu_note_migration(thread, smp_processor_id());
 		preempt_enable();
 		rrctl_entry_arm(thread);
 	}

@@ -149,3 +149,12 @@ load helpers
 	run -0 --separate-stderr rrctl replay "$file"
 	[[ $output == out && $stderr == $'err\nrrctl replay: identical'* ]]
 }
+
+@test "a program that is never rescheduled is known to be on its CPU" {
+	# Nothing may make it sleep or preempt it, so it is one file, in memory.
+	cp /lib64/ld-linux-x86-64.so.2 program
+	for cpu in 0 1; do
+		taskset -c "$cpu" chrt --fifo 1 rrctl record -qfo "$file" -- ./program --version
+		rrctl replay -q "$file"
+	done
+}
