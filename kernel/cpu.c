@@ -118,6 +118,9 @@ void rrctl_cpu_note_migration(struct rrctl_thread *thread, int cpu)
 	move->cpu = cpu;
 	move->between_points = between_points;
 	rrctl_cpu_get_regs(move->regs, regs);
+	/* They are logged before more user code runs, so any that overflow happened at one place. */
+	if (state->nr_moves >= RRCTL_MOVES_MAX / 2)
+		rrctl_thread_kick(thread);
 }
 
 /* The caller holds the token. */

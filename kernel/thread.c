@@ -60,6 +60,8 @@ static void attend_in_task(struct rrctl_thread *thread)
 	}
 
 	rrctl_thread_enter(thread);
+	if (!rrctl_point_is_reached(regs) && thread->cpu.nr_moves && rrctl_point_hold(thread))
+		rrctl_cpu_log_migrations(thread);
 	if (rrctl_point_is_reached(regs) || !thread->process->started)
 		rrctl_point_end(thread, regs);
 	else if (rrctl_stall_is_overdue(thread))

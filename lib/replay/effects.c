@@ -86,20 +86,17 @@ static void apply_extended(struct rrctl_replayer *replayer, struct rrctl_thread 
 static int apply_cpu(struct rrctl_replayer *replayer, struct rrctl_thread *thread,
 		     const struct rrctl_record *record)
 {
-	struct rrctl_move *move = &replayer->moves[replayer->nr_moves];
+	struct rrctl_move move = { .cpu = record->arg }, *moves = replayer->moves.data;
+	size_t count = rrctl_buffer_count(&replayer->moves, move);
 
-	if (rrctl_record_body_size(record)) {
-		if (replayer->nr_moves++ == RRCTL_MOVES_MAX)
-			return rrctl_replayer_malformed(replayer,
-							"too many changes of CPU in a row");
-		move->cpu = record->arg;
-		memcpy(move->regs, rrctl_record_body(record), sizeof(move->regs));
-	} else if (replayer->nr_moves) {
-		move[-1].cpu = record->arg;
-	} else {
-		thread->cpu = record->arg;
+	if (!rrctl_record_body_size(record)) {
+		*(count ? &moves[count - 1].cpu : &thread->cpu) = record->arg;
+		return 0;
 	}
-	return 0;
+	if (count == RRCTL_MOVES_MAX)
+		return rrctl_replayer_malformed(replayer, "too many changes of CPU in a row");
+	memcpy(move.regs, rrctl_record_body(record), sizeof(move.regs));
+	return rrctl_buffer_append(&replayer->moves, &move, sizeof(move), replayer->error);
 }
 
 static int apply_to_thread(struct rrctl_replayer *replayer, const struct rrctl_record *record)

@@ -11,7 +11,7 @@
 #include "replay/space.h"
 #include "replay/xsave.h"
 
-#define RRCTL_MOVES_MAX 16
+#define RRCTL_MOVES_MAX (1 << 20)
 #define RRCTL_WINDOW_BYTES RRCTL_PAGES_SIZE_MAX
 
 struct rrctl_thread {
@@ -56,8 +56,7 @@ struct rrctl_replayer {
 	struct rrctl_buffer threads; /* by id */
 	uint32_t selected;	     /* a thread's id, or 0 */
 	uint32_t loaded;	     /* likewise */
-	struct rrctl_move moves[RRCTL_MOVES_MAX];
-	size_t nr_moves;
+	struct rrctl_buffer moves;   /* of the selected thread */
 
 	struct rrctl_epoch_entry epoch;
 	struct rrctl_files files;

@@ -18,7 +18,8 @@ struct segment {
 	enum rrctl_point kind;	   /* of the point that it ends at */
 	__u64 regs[RRCTL_NR_REGS]; /* likewise */
 	uint64_t ticks_left;
-	size_t next_move;
+	const struct rrctl_move *next_move;
+	size_t moves_left;
 	unsigned int move_passes;
 	bool breakpoint_set;
 	struct rrctl_arrival arrival;
@@ -32,7 +33,8 @@ enum {
 
 static void take_move(struct segment *segment)
 {
-	segment->thread->cpu = segment->replayer->moves[segment->next_move++].cpu;
+	segment->thread->cpu = segment->next_move++->cpu;
+	segment->moves_left--;
 	segment->move_passes = 0;
 }
 
@@ -41,8 +43,8 @@ static void await_move(struct segment *segment, bool arrived)
 {
 	struct rrctl_replayer *replayer = segment->replayer;
 
-	for (; segment->next_move < replayer->nr_moves; take_move(segment)) {
-		uint64_t addr = replayer->moves[segment->next_move].regs[RRCTL_RIP];
+	for (; segment->moves_left; take_move(segment)) {
+		uint64_t addr = segment->next_move->regs[RRCTL_RIP];
 
 		if (!arrived && replayer->cpuid_varies && addr &&
 		    rrctl_tracee_break_at(&replayer->tracee, addr)) {
@@ -61,7 +63,7 @@ static int pass_move(struct segment *segment)
 	const uint32_t ignored =
 		BIT(RRCTL_RCX) | BIT(RRCTL_RSI) | BIT(RRCTL_RDI) | BIT(RRCTL_RFLAGS);
 	struct rrctl_replayer *replayer = segment->replayer;
-	const __u64 *wanted = replayer->moves[segment->next_move].regs;
+	const __u64 *wanted = segment->next_move->regs;
 	bool reached = true;
 
 	for (unsigned int i = 0; i < RRCTL_NR_REGS; i++)
@@ -236,7 +238,12 @@ static void begin_event(struct segment *segment, const struct rrctl_record *poin
 int rrctl_segment_run(struct rrctl_replayer *replayer, struct rrctl_thread *thread,
 		      const struct rrctl_record *point)
 {
-	struct segment segment = { .replayer = replayer, .thread = thread };
+	struct segment segment = {
+		.replayer = replayer,
+		.thread = thread,
+		.next_move = replayer->moves.data,
+		.moves_left = rrctl_buffer_count(&replayer->moves, struct rrctl_move),
+	};
 	int state;
 
 	begin_event(&segment, point);
@@ -250,7 +257,7 @@ int rrctl_segment_run(struct rrctl_replayer *replayer, struct rrctl_thread *thre
 		state = step(&segment);
 	} while (state == GOES_ON);
 	await_move(&segment, true);
-	replayer->nr_moves = 0;
+	replayer->moves.size = 0;
 	if (state < 0 || rrctl_compare_arrival(replayer, &segment.arrival, segment.regs))
 		return -1;
 	memcpy(thread->regs, segment.regs, sizeof(thread->regs));

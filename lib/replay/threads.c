@@ -16,7 +16,7 @@ void rrctl_threads_clear(struct rrctl_replayer *replayer)
 	rrctl_buffer_deinit(&replayer->threads);
 	replayer->selected = 0;
 	replayer->loaded = 0;
-	replayer->nr_moves = 0;
+	rrctl_buffer_deinit(&replayer->moves);
 }
 
 /* The result is valid until a thread is added or removed. */

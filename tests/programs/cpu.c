@@ -25,27 +25,24 @@ static void move(pid_t pid, int cpu)
 	CHECK(!sched_setaffinity(pid, sizeof(only), &only));
 }
 
-/* The move falls between two CPUIDs with no system call between them. */
+/* Many moves fall between CPUIDs that have no system call between them. */
 static void be_moved_in_mid_run(void)
 {
-	pid_t parent = getpid(), child;
-	unsigned int before, after;
-	uint64_t value = 1;
+	pid_t parent = getpid(), child = fork();
+	uint32_t ids = 0;
 
-	move(0, 0);
-	child = fork();
-	if (!child) {
-		move(0, 1);
-		usleep(20000);
-		move(parent, 1);
-		_exit(0);
+	for (int cpu = 0; !child; cpu = !cpu) {
+		usleep(2000);
+		move(parent, cpu);
 	}
-	before = apic_id();
-	for (int i = 0; i < 100000000; i++)
-		asm volatile("rol %0" : "+r"(value));
-	after = apic_id();
-	printf("moved from %u to %u\n", before, after);
-	CHECK(waitpid(child, NULL, 0) == child);
+	/* Unrolled, so that no CPUID lies inside a loop. */
+#pragma GCC unroll 32
+	for (int i = 0; i < 32; i++) {
+		asm volatile("mov $3000000, %%eax; 1: dec %%eax; jnz 1b" : : : "rax", "cc");
+		ids = ids << 1 | apic_id();
+	}
+	printf("the CPUs were %08x\n", ids);
+	CHECK(!kill(child, SIGKILL) && waitpid(child, NULL, 0) == child);
 }
 
 int main(void)
