@@ -20,7 +20,7 @@ install: build/rrctl build/$(SONAME) $(MAN_PAGES)
 	$(Q)install -D -m 644 -t '$(DESTDIR)$(LIBDIR)' build/$(SONAME)
 	$(Q)ln -sf $(SONAME) '$(DESTDIR)$(LIBDIR)/librrctl.so'
 	$(Q)install -D -m 644 -t '$(DESTDIR)$(INCLUDEDIR)' lib/rrctl.h
-	$(Q)install -D -m 644 -t '$(DESTDIR)$(INCLUDEDIR)/linux' kernel/uapi/linux/rrctl.h
+	$(Q)install -D -m 644 -t '$(DESTDIR)$(INCLUDEDIR)/linux' kernel/uapi/linux/*.h
 	$(Q)sed -e 's|@PREFIX@|$(PREFIX)|; s|@LIBDIR@|$(LIBDIR)|; s|@INCLUDEDIR@|$(INCLUDEDIR)|' \
 		-e 's|@VERSION@|$(VERSION)|; s|@REQUIRES@|$(LIB_PACKAGES)|' lib/rrctl.pc.in | \
 		install -D -m 644 /dev/stdin '$(DESTDIR)$(LIBDIR)/pkgconfig/rrctl.pc'

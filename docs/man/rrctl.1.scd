@@ -106,7 +106,7 @@ the outcome, the irrevocable calls by name, and a note for each part of the run 
 lacks. *--epochs* adds a line for each epoch, with what ended it:
 
 [[ *time*, *size*
-:[ It was due, or its log was full.
+:< It was due, or its log was full.
 |  *call*, *exec*
 :  An irrevocable call began, or the program was replaced.
 |  *exit*, *crash*
@@ -132,7 +132,7 @@ that cannot be read.
 # EXIT STATUS
 
 [[ 0
-:[ Done. Replaying a crash faithfully is a success.
+:< Done. Replaying a crash faithfully is a success.
 |  1
 :  Failed; for example, the file is damaged, incomplete, empty, foreign or too new.
 |  2

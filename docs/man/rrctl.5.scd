@@ -18,7 +18,7 @@ other without padding. A page has 4096 bytes. XXH64 is the hash of that name fro
 # HEADER
 
 [[ 8 bytes
-:[ 89 52 52 43 54 4c 0d 0a
+:< 89 52 52 43 54 4c 0d 0a
 |  _u32_
 :  The version: 1. A reader refuses a later one. The header is the same in all.
 |  _u32_
@@ -29,7 +29,7 @@ other without padding. A page has 4096 bytes. XXH64 is the hash of that name fro
 # CHUNKS
 
 [[ _u32_
-:[ The type
+:< The type
 |  _u32_
 :  The codec: 0 for none, 1 for zstd
 |  _u32_
@@ -96,7 +96,7 @@ that the epoch cannot be trusted.
 ## 7: EPOCH (144 bytes)
 
 [[ _u64_
-:[ Its number, from 1
+:< Its number, from 1
 |  2 _u64_
 :  Its start and end on CLOCK_MONOTONIC, in ns
 |  _u64_

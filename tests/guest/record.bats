@@ -69,10 +69,11 @@ plays_its_beginning() {
 @test "if rrctl is killed, the program runs on and what was written replays" {
 	start_ticker
 	await has_epochs 3
+	grep -F " /rrctl (deleted)" "/proc/${started[1]}/maps"
 	kill -KILL "$recorder"
 	ticks=$(wc -l <"$out")
 	await grep -q "tick $((ticks + 50)) " "$out"
-	run -1 grep rrctl "/proc/${started[1]}/maps"
+	run -1 grep -F " /rrctl (deleted)" "/proc/${started[1]}/maps"
 	exec 4>&-
 	await grep -q unharmed "$out"
 	plays_its_beginning
