@@ -25,16 +25,22 @@ static void move(pid_t pid, int cpu)
 	CHECK(!sched_setaffinity(pid, sizeof(only), &only));
 }
 
+static void keep_moving(pid_t pid)
+{
+	for (int cpu = 0;; cpu = !cpu) {
+		usleep(2000);
+		move(pid, cpu);
+	}
+}
+
 /* Many moves fall between CPUIDs that have no system call between them. */
 static void be_moved_in_mid_run(void)
 {
 	pid_t parent = getpid(), child = fork();
 	uint32_t ids = 0;
 
-	for (int cpu = 0; !child; cpu = !cpu) {
-		usleep(2000);
-		move(parent, cpu);
-	}
+	if (!child)
+		keep_moving(parent);
 	/* Unrolled, so that no CPUID lies inside a loop. */
 #pragma GCC unroll 32
 	for (int i = 0; i < 32; i++) {
