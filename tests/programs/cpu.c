@@ -33,7 +33,7 @@ static void keep_moving(pid_t pid)
 	}
 }
 
-/* Many moves fall between CPUIDs that have no system call between them. */
+/* Many moves fall between CPUIDs with no system call between them, and no loop around them. */
 static void be_moved_in_mid_run(void)
 {
 	pid_t parent = getpid(), child = fork();
@@ -41,7 +41,6 @@ static void be_moved_in_mid_run(void)
 
 	if (!child)
 		keep_moving(parent);
-	/* Unrolled, so that no CPUID lies inside a loop. */
 #pragma GCC unroll 32
 	for (int i = 0; i < 32; i++) {
 		asm volatile("mov $3000000, %%eax; 1: dec %%eax; jnz 1b" : : : "rax", "cc");
