@@ -34,8 +34,9 @@ struct rrctl_stream_id {
  * by request or by giving way. Then its threads leave one by one, and the upkeep work finishes the
  * ring as soon as nobody holds the token.
  *
- * Lock order: the registry's mutex, threads_lock, a runqueue lock, token.lock. The locks of
- * the ring, the blocks and the files are leaves. The token is held across sleeps, outside all of them and mmap_lock.
+ * Lock order: an open device's mutex, the registry's mutex, threads_lock, a runqueue lock,
+ * token.lock. The locks of the ring, the blocks and the files are leaves. mmap_lock nests inside
+ * vdso.lock and the device's mutex. The token is held across sleeps, outside all of these.
  */
 struct rrctl_process {
 	struct kref refs;	     /* each thread, and the open device */
