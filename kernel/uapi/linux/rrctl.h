@@ -6,6 +6,10 @@
  * "rrctl". START binds a recording to the open file; its epochs are then read with ioctls, and
  * the last close ends the recording and frees it.
  *
+ * A recording covers a process and all that descend from it. Each has epochs of its own, which
+ * replay without the others. A child that shares its parent's address space, as after vfork, counts
+ * as one of the parent's threads until it execs.
+ *
  * Authority is the open device, whose opener must have the caller's credentials, together with
  * ptrace-attach permission on the process. Both are checked on every operation, and losing the
  * second ends the recording. An epoch is also checked against the credentials and dumpability that
@@ -13,14 +17,17 @@
  * Netlink errors carry an extended acknowledgement. Unknown flags and attributes are EINVAL.
  *
  * RRCTL_CMD_START
- *   Request: DEVICE, PIDFD, FLAGS, VDSO; optionally EPOCH_NS, KEEP_NS, KEEP_EPOCHS, MAX_MEMORY.
+ *   Request: DEVICE, PIDFD, FLAGS, VDSO; optionally EPOCH_NS, KEEP_NS, KEEP_EPOCHS, MAX_MEMORY,
+ *   CHAOS_SEED.
  *   Errors: EBADF, not a descriptor of the right kind; ESRCH, the process is gone; EBUSY, the
  *   device is bound or the process is being recorded; ERANGE, a value is past its limit.
  * RRCTL_CMD_STOP
- *   Request: DEVICE. Ends the recording; the process runs on and the ring stays readable.
- *   Errors: ENXIO, the device is not bound.
+ *   Request: DEVICE; optionally SIGNAL. Ends the recording, after giving running threads up to a
+ *   second to reach a point. The processes run on, and the ring stays readable.
+ *   Errors: ENXIO, the device is not bound; ERANGE, no such signal.
  * RRCTL_CMD_STATUS
- *   Request: DEVICE. Reply: STOP_REASON, STOP_DETAIL, EPOCHS, SHORTAGES, PEAK_MEMORY, FORKS.
+ *   Request: DEVICE. Reply: STOP_REASON and STOP_DETAIL, of the first process; EPOCHS, SHORTAGES,
+ *   PEAK_MEMORY, FORKS, PROCESSES and RUNNING, of all.
  *   Errors: ENXIO.
  *
  * poll() on the device gives POLLIN while RRCTL_IOC_NEXT has an epoch to return, and POLLHUP once
@@ -59,7 +66,11 @@ enum rrctl_attr {
 	RRCTL_A_EPOCHS,	     /* u64: how many were begun */
 	RRCTL_A_SHORTAGES,   /* u64: how often a stretch went unrecorded for lack of memory */
 	RRCTL_A_PEAK_MEMORY, /* u64: the most bytes that the ring has held */
-	RRCTL_A_FORKS,	     /* u64: how many children it has made, which run unrecorded */
+	RRCTL_A_FORKS,	     /* u64: how many children could not be followed */
+	RRCTL_A_CHAOS_SEED,  /* u64: vary the schedule, by this seed */
+	RRCTL_A_SIGNAL,	     /* u32: sent to each process as it is let go, as by kill(2) */
+	RRCTL_A_PROCESSES,   /* u64: how many have been recorded */
+	RRCTL_A_RUNNING,     /* u32: how many still are */
 	__RRCTL_A_END
 };
 
@@ -69,6 +80,8 @@ enum rrctl_attr {
 #define RRCTL_START_AT_EXEC (1U << 0)
 /* Epochs leave the ring only by being read; the process waits while it is full. */
 #define RRCTL_START_LOSSLESS (1U << 1)
+/* The client serves RRCTL_IOC_CODE. */
+#define RRCTL_START_FINDS_SITES (1U << 2)
 
 #define RRCTL_EPOCH_NS_MIN 1000000ULL
 #define RRCTL_SPAN_NS_MAX (366 * 86400 * 1000000000ULL)
@@ -86,11 +99,11 @@ enum rrctl_vdso_function {
 	RRCTL_NR_VDSO
 };
 
-/* Why a recording ended. */
+/* Why the recording of a process ended. */
 enum rrctl_stop {
 	RRCTL_STOP_NONE,
-	RRCTL_STOP_EXIT, /* the process ended; the detail is its wait status */
-	RRCTL_STOP_REQUEST,
+	RRCTL_STOP_EXIT,      /* the process ended; the detail is its wait status */
+	RRCTL_STOP_REQUEST,   /* the detail is the signal that it was sent, or 0 */
 	RRCTL_STOP_PRIVILEGE, /* it gained privilege, or its recorder lost access to it */
 	RRCTL_STOP_ABI,	      /* it ran 32-bit code or made an x32 call */
 	RRCTL_STOP_STUCK,  /* one thread slept for too long while the others had to wait for it */
@@ -112,7 +125,7 @@ enum rrctl_end {
 	RRCTL_END_CRASH, /* the detail is the signal */
 	/* These leave no closing checkpoint. */
 	RRCTL_END_RETURN,   /* an irrevocable call returned, after other threads had run */
-	RRCTL_END_STALL,    /* a thread had to be interrupted between two points */
+	RRCTL_END_STALL,    /* a debugger or a kill stopped a thread where replay cannot follow */
 	RRCTL_END_SHORTAGE, /* the log or the closing checkpoint did not fit in memory */
 	RRCTL_END_STOP,	    /* the process was killed, or the recording was stopped */
 	RRCTL_NR_ENDS
@@ -120,7 +133,7 @@ enum rrctl_end {
 
 /* What may have changed the process's memory without a record. */
 #define RRCTL_HAZARD_CALL (1U << 0)	 /* an irrevocable call in another thread */
-#define RRCTL_HAZARD_SHARED (1U << 1)	 /* a shared mapping that others can write to */
+#define RRCTL_HAZARD_SHARED (1U << 1)	 /* a mapping that unrecorded processes can write to */
 #define RRCTL_HAZARD_DEVICE (1U << 2)	 /* a mapping of a device */
 #define RRCTL_HAZARD_ASYNC_IO (1U << 3)	 /* io_uring or AIO */
 #define RRCTL_HAZARD_SHARED_VM (1U << 4) /* another process in the same address space */
@@ -128,11 +141,12 @@ enum rrctl_end {
 
 /**
  * struct rrctl_epoch_info - an epoch that has ended
- * @number: from 1; a number that is skipped was dropped
+ * @number: within its process, from 1; a number that is skipped was dropped. 0 marks a farewell,
+ *	which is no epoch: it follows a process's last one, and has only RRCTL_ITEM_PROCESS.
  * @start_ns: CLOCK_MONOTONIC
  * @end_ns: CLOCK_MONOTONIC
  * @start_utc_ns: CLOCK_REALTIME at @start_ns
- * @first_event: the number of its first POINT; the recording's first is 1
+ * @first_event: the number of its first POINT; the process's first is 1
  * @events: how many POINT records it has
  * @log_bytes: the size of its log
  * @start_id: identifies its first checkpoint
@@ -142,7 +156,7 @@ enum rrctl_end {
  * @end_detail: see &enum rrctl_end
  * @hazards: RRCTL_HAZARD_*
  * @threads: the most threads that the process had in it
- * @reserved: zero
+ * @process: the process's number in the recording, from 1; unlike @pid, it is never used again
  */
 struct rrctl_epoch_info {
 	__u64 number;
@@ -159,7 +173,40 @@ struct rrctl_epoch_info {
 	__u32 end_detail;
 	__u32 hazards;
 	__u32 threads;
+	__u32 process;
+};
+
+#define RRCTL_NAME_SIZE 16
+#define RRCTL_ARGUMENTS_MAX 4096
+
+/**
+ * struct rrctl_process_info - a process whose recording is over
+ * @process: its number in the recording
+ * @parent: the number of the one that made it, which is lower; 0 for the first
+ * @pid: in the PID namespace of whoever started the recording
+ * @stop: &enum rrctl_stop
+ * @stop_detail: see &enum rrctl_stop
+ * @reserved: zero
+ * @start_ns: CLOCK_MONOTONIC
+ * @end_ns: CLOCK_MONOTONIC
+ * @epochs: how many it began
+ * @shortages: how often a stretch went unrecorded for lack of memory
+ * @name: of its last program, padded with NULs
+ *
+ * That program's arguments follow, each with a NUL, cut off at RRCTL_ARGUMENTS_MAX bytes.
+ */
+struct rrctl_process_info {
+	__u32 process;
+	__u32 parent;
+	__u32 pid;
+	__u32 stop;
+	__u32 stop_detail;
 	__u32 reserved;
+	__u64 start_ns;
+	__u64 end_ns;
+	__u64 epochs;
+	__u64 shortages;
+	char name[RRCTL_NAME_SIZE];
 };
 
 enum rrctl_part {
@@ -175,7 +222,8 @@ enum rrctl_part {
  * @RRCTL_ITEM_MAPPINGS: an array of &struct rrctl_mapping, from element index: a checkpoint's
  *	whole address space in order, or the file mappings that the log makes
  * @RRCTL_ITEM_FILE_INFO: a &struct rrctl_file_info and a path, for mapping number index
- * @RRCTL_ITEM_FILE_DATA: the contents of that mapping's file
+ * @RRCTL_ITEM_FILE_DATA: the contents of that mapping's file. File ids span the recording.
+ * @RRCTL_ITEM_PROCESS: of a farewell's log, a &struct rrctl_process_info and the arguments
  */
 enum rrctl_item {
 	RRCTL_ITEM_BLOCK,
@@ -183,6 +231,7 @@ enum rrctl_item {
 	RRCTL_ITEM_MAPPINGS,
 	RRCTL_ITEM_FILE_INFO,
 	RRCTL_ITEM_FILE_DATA,
+	RRCTL_ITEM_PROCESS,
 };
 
 /* The file has been written since it was mapped, so its contents are no longer the past's. */
@@ -205,7 +254,7 @@ struct rrctl_file_info {
  * @index: see &enum rrctl_item
  * @offset: in bytes, into THREADS and FILE_DATA; otherwise zero
  * @buffer: where to put it
- * @size: of @buffer; a block or a file's info must fit whole
+ * @size: of @buffer; a block, a file's info or a process's must fit whole
  */
 struct rrctl_read {
 	__u32 part;
@@ -224,7 +273,7 @@ struct rrctl_read {
  * @reserved: zero
  * @addr: in, where to start looking, a multiple of the window's size; out, the window's start
  * @base_id: the checkpoint to compare with, or 0: the current epoch's first, or the last one of
- *	the epoch before
+ *	the epoch of the same process that was read before. Ids span the recording.
  * @buffer: room for RRCTL_WINDOW_PAGES pages; gets those that are present and not the same
  * @present: out, the pages that the checkpoint holds; others come from their mapping
  * @same: out, those of @present that are known to be as in @base_id
@@ -239,11 +288,26 @@ struct rrctl_pages {
 	__u64 same[RRCTL_WINDOW_PAGES / 64];
 };
 
+#define RRCTL_SITES_MAX 4096
+
+/**
+ * struct rrctl_sites - the argument of RRCTL_IOC_SITES
+ * @count: of @offsets; at most RRCTL_SITES_MAX
+ * @reserved: zero
+ * @offsets: points to a __u64 for each RDRAND, RDSEED and RDPID: where in the file its 0x0f is
+ */
+struct rrctl_sites {
+	__u32 count;
+	__u32 reserved;
+	__u64 offsets;
+};
+
 #define RRCTL_IOC_MAGIC 0xB9
 
 /*
- * NEXT lets go of the current epoch and makes the next one in the ring current. It fails with
- * EAGAIN if there is none yet, and with ENODATA if none will come.
+ * NEXT lets go of the current epoch and makes the next one in the ring current: those of all
+ * processes, in the order in which they ended. It fails with EAGAIN if there is none yet, and with
+ * ENODATA if none will come.
  *
  * READ returns the number of bytes read, 0 at the end. PAGES finds the next window that holds
  * pages and returns 1, or 0 at the end. Both fail with ENOENT if there is no current epoch or it
@@ -252,5 +316,16 @@ struct rrctl_pages {
 #define RRCTL_IOC_NEXT _IOR(RRCTL_IOC_MAGIC, 0x40, struct rrctl_epoch_info)
 #define RRCTL_IOC_READ _IOW(RRCTL_IOC_MAGIC, 0x41, struct rrctl_read)
 #define RRCTL_IOC_PAGES _IOWR(RRCTL_IOC_MAGIC, 0x42, struct rrctl_pages)
+
+/*
+ * No CPU traps RDRAND. Where CPUID cannot be trapped to hide it, a process that maps a file's code
+ * for the first time in the recording waits, for up to ten seconds, to be told where that has one.
+ *
+ * CODE sleeps until there is such a file, and returns a read-only descriptor of it, which is
+ * close-on-exec. It fails with ENODATA once no more will come. SITES answers the last CODE, and
+ * fails with ENOENT if there is none. One thread may use these two while another reads epochs.
+ */
+#define RRCTL_IOC_CODE _IO(RRCTL_IOC_MAGIC, 0x43)
+#define RRCTL_IOC_SITES _IOW(RRCTL_IOC_MAGIC, 0x44, struct rrctl_sites)
 
 #endif /* _UAPI_LINUX_RRCTL_H */

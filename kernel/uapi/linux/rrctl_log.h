@@ -3,8 +3,10 @@
  * What an epoch holds: its log, and the parts of a checkpoint.
  *
  * A log is a sequence of records. A POINT says that the selected thread ran user code until it
- * entered the kernel with the given registers. Every other record is an effect, which applies at
- * once and in order. Registers are logged as changes to the thread's last logged registers, which
+ * entered the kernel with the given registers. A CLUE helps to find the next POINT. Every other
+ * record is an effect, which applies at once and in order.
+ *
+ * Registers are logged as changes to the thread's last logged registers, which
  * start as those of the epoch's first checkpoint.
  */
 #ifndef _UAPI_LINUX_RRCTL_LOG_H
@@ -128,6 +130,9 @@ struct rrctl_record {
  * @RRCTL_LOG_CPU: the thread moved to CPU arg: before its next instruction or, if all its
  *	registers follow, where it has those on its way to the next POINT.
  * @RRCTL_LOG_RESUME: the thread had been waiting until the __u64 time that follows.
+ * @RRCTL_LOG_CLUE: part of the state at the next POINT, a preemption; detail is an &enum rrctl_clue.
+ * @RRCTL_LOG_ORDER: a __u64 time follows, which places the next SENT and RELAYED records among the
+ *	output of other processes.
  * @RRCTL_NR_RECORD_TYPES: one past the last
  */
 enum rrctl_record_type {
@@ -147,6 +152,8 @@ enum rrctl_record_type {
 	RRCTL_LOG_SIGNAL,
 	RRCTL_LOG_CPU,
 	RRCTL_LOG_RESUME,
+	RRCTL_LOG_CLUE,
+	RRCTL_LOG_ORDER,
 	RRCTL_NR_RECORD_TYPES
 };
 
@@ -156,8 +163,29 @@ enum rrctl_point {
 	RRCTL_POINT_VDSO,  /* a call that stands in for a function of the vDSO */
 	RRCTL_POINT_RDTSC, /* or RDTSCP */
 	RRCTL_POINT_CPUID,
-	RRCTL_POINT_FAULT, /* any instruction that raises a signal */
+	RRCTL_POINT_FAULT,	/* any instruction that raises a signal */
+	RRCTL_POINT_PREEMPTION, /* anywhere: the first place that agrees with all of its clues */
+	RRCTL_POINT_RANDOM,	/* RDRAND, RDSEED or RDPID, its 0x0f replaced by 0xf4 (HLT) */
 	RRCTL_NR_POINTS
+};
+
+/**
+ * enum rrctl_clue - what follows the head of a CLUE
+ * @RRCTL_CLUE_EXTENDED: as in RRCTL_LOG_EXTENDED. Each preemption has one.
+ * @RRCTL_CLUE_HASHES: a page's __u64 address, then the XXH64 (seed 0) of it and of each page after
+ *	it. Together these cover every page that the thread has written since its last POINT.
+ * @RRCTL_CLUE_WORDS: pairs of __u64, an aligned address and its value: words that changed lately
+ * @RRCTL_CLUE_BYTES: an aligned __u64 address, and whole words from there, near a register's value
+ * @RRCTL_NR_CLUES: one past the last
+ *
+ * WORDS and BYTES say nothing that the hashes do not. They let replay pass wrong places quickly.
+ */
+enum rrctl_clue {
+	RRCTL_CLUE_EXTENDED,
+	RRCTL_CLUE_HASHES,
+	RRCTL_CLUE_WORDS,
+	RRCTL_CLUE_BYTES,
+	RRCTL_NR_CLUES
 };
 
 /* Whether a descriptor leads where 1 or 2 did when the recording began. */
