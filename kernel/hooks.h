@@ -20,6 +20,8 @@
 	hook(void, do_coredump, const kernel_siginfo_t *info)				\
 	hook(bool, fixup_vdso_exception, struct pt_regs *regs, int trap,		\
 	     unsigned long error_code, unsigned long addr)				\
+	hook(int, fixup_exception, struct pt_regs *regs, int trap,			\
+	     unsigned long error_code, unsigned long addr)				\
 	hook(void, __rseq_handle_notify_resume, struct ksignal *ksig, struct pt_regs *regs) \
 	hook(void, wake_up_new_task, struct task_struct *child)				\
 	hook(void, exit_mm_release, struct task_struct *task, struct mm_struct *mm)

@@ -80,7 +80,7 @@ static __always_inline long finish(struct rrctl_call *call, long ret)
 
 	for (unsigned int i = 0; i < call->nr_buffers; i++) {
 		const struct rrctl_buffer *buffer = &call->buffers[i];
-		ssize_t size = rrctl_buffer_written(buffer, ret);
+		ssize_t size = rrctl_buffer_written(buffer, call->faulted ? -EFAULT : ret);
 
 		if (buffer->scratch)
 			size = rrctl_scratch_land(call, buffer, ret, &faulted);
@@ -146,6 +146,7 @@ long rrctl_call_make(struct rrctl_call *call, struct pt_regs *regs, unsigned int
 	rrctl_call_deinit(call);
 	call->regs = regs;
 	call->nr = nr;
+	call->faulted = false;
 	if (likely(nr != __NR_restart_syscall)) {
 		call->args[0] = regs->di;
 		call->args[1] = regs->si;

@@ -26,6 +26,8 @@ struct rrctl_buffer {
 	size_t size; /* for a vector, of all its parts */
 	enum rrctl_fill fill;
 	unsigned int unit; /* of a counted one */
+	u8 head;	   /* bytes that come before the counted ones */
+	bool miscounted;   /* the result does not say which bytes were written */
 	/* The pointer to it is argument number @place, or at that offset in the first buffer. */
 	bool nested;
 	unsigned int place;
@@ -42,6 +44,7 @@ struct rrctl_call {
 	bool plain;	  /* of the registers, it changes only rax */
 	bool undescribed; /* the buffers below are not the whole truth */
 	bool restartable; /* restart_syscall would write to the same buffers */
+	bool faulted;	  /* a store failed, so the result may not count those before it */
 	unsigned int nr_buffers;
 	struct rrctl_buffer buffers[RRCTL_CALL_BUFFERS];
 
@@ -90,9 +93,9 @@ static inline size_t rrctl_buffer_written(const struct rrctl_buffer *buffer, lon
 		return buffer->size;
 	if (ret < 0)
 		return 0;
-	if (buffer->fill == RRCTL_FILLED)
+	if (buffer->fill == RRCTL_FILLED || buffer->miscounted)
 		return buffer->size;
-	return min(buffer->size, (size_t)ret * buffer->unit);
+	return min(buffer->size, buffer->head + (size_t)ret * buffer->unit);
 }
 
 #endif /* RRCTL_SYSCALL_CALL_H */
