@@ -37,7 +37,7 @@ test-build: all modules test-programs $(UNIT_TESTS)
 
 test: deps
 	$(Q)$(MAKE) $(JOBS) test-build
-	$(Q)tests/run
+	$(Q)tests/run -j
 
 soak: deps
 	$(Q)$(MAKE) $(JOBS) all modules test-programs

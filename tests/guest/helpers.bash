@@ -17,6 +17,8 @@ setup() {
 
 teardown() {
 	((!${#started[@]})) || kill -KILL "${started[@]}" 2>/dev/null || true
+	# bats would keep it in the guest's memory until the last test is over.
+	rm -f "$BATS_TEST_TMPDIR/recording.rrctl"
 }
 
 # record [OPTIONS] -- COMMAND...: into $file, with the command's stdout in $out.
@@ -29,30 +31,44 @@ info() {
 	rrctl info --json --epochs "$file" | jq -r "$1"
 }
 
-# hand_over NAME: the host, which is much quicker, is to replay $file and to get $out.
+# hand_over NAME [KEY=VALUE]...: the host, which is much quicker, is to replay $file and to get $out.
+#   info=FILTER        this jq filter is true of "rrctl info --json --epochs"; may be repeated
+#   output=end         replay prints the end of $out: neither all of it nor none
+#   says=REGEX         replay prints this on stderr
+#   diverges=REGEX     replay ends with status 3, and names this cause
+#   may_diverge=REGEX  it does that, or is identical
+#   translate=yes      the same holds for "rrctl replay --translate"
+#   suite="NAME LEAST" it is one of at least so many, of which 95% are identical
 hand_over() {
-	cp "$file" "$RRCTL_TEST_OUT/$1.rrctl"
-	cp "$out" "$RRCTL_TEST_OUT/$1.out"
+	local base=$RRCTL_TEST_OUT/$1 key
+
+	for key in "${@:2}"; do
+		[[ $key =~ ^(info|output|says|diverges|may_diverge|translate|suite)=. ]]
+	done
+	cp "$file" "$base.rrctl"
+	cp "$out" "$base.out"
+	printf '%s\n' "${@:2}" >"$base.expect"
 }
 
-# replays NAME: with its inputs gone, $file replays and prints $out. The host does it again.
+# replays NAME [KEY=VALUE]...: as hand_over. The host has none of the test's input files.
 replays() {
-	cd / && rm -r "$BATS_TEST_TMPDIR/input"
-	hand_over "$1"
-	rrctl replay "$file" >"$out.again"
-	cmp "$out" "$out.again"
+	hand_over "$@"
 }
 
-# replays_whole NAME: and every epoch of it was verified up to its closing checkpoint.
+# replays_whole NAME [KEY=VALUE]...: and every epoch is verified up to its closing checkpoint.
 replays_whole() {
-	replays "$1"
-	[[ $(info '.unclosed_epochs + .first_epoch') == 1 ]]
+	replays "$@" info='.unclosed_epochs == 0 and .first_epoch == 1'
 }
 
-# replays_described NAME: as replays_whole, and the table has a row for every call that it made.
+# replays_described NAME [KEY=VALUE]...: and the table has a row for every call that it made.
 replays_described() {
-	replays "$1"
-	[[ $(info '.unclosed_epochs + .first_epoch + (.irrevocable_calls | length)') == 1 ]]
+	replays_whole "$@" info='.irrevocable_calls | length == 0'
+}
+
+# replays_here [OPTIONS]: on the CPU that recorded it, where replay compares more. This is slow.
+replays_here() {
+	rrctl replay "$@" "$file" >"$out.again"
+	cmp "$out" "$out.again"
 }
 
 # subject NAME: one of tests/programs, with many epochs.

@@ -30,6 +30,7 @@ load helpers
 @test "RDTSC, CPUID, rseq and the vDSO, across CPUs" {
 	subject cpu
 	replays_whole cpu
+	replays_here
 }
 
 @test "RDRAND is named as the cause of a divergence" {
@@ -60,8 +61,8 @@ load helpers
 
 @test "unknown calls cost checkpoints, not correctness" {
 	subject unknown
-	replays unknown
-	[[ $(info '.irrevocable_calls | keys | join(" ")') == "ioctl syscall_-10 syscall_5000 vmsplice" ]]
+	replays unknown \
+		info='.irrevocable_calls | keys == ["ioctl", "syscall_-10", "syscall_5000", "vmsplice"]'
 }
 
 @test "a loop without calls still gets its signal and lets others run; the gaps are named" {
@@ -72,8 +73,8 @@ load helpers
 
 @test "a holder that sleeps on another thread ends the recording, not the program" {
 	subject stuck
-	[[ $(<"$out") == "resolved 0" && $(info .outcome.reason) == stuck ]]
-	rrctl replay "$file"
+	[[ $(<"$out") == "resolved 0" ]]
+	out=/dev/null replays stuck info='.outcome.reason == "stuck"'
 }
 
 @test "checkpoints hold on to no lock, seal, segment or pipe" {
@@ -89,9 +90,9 @@ load helpers
 
 @test "a 32-bit call ends the recording and says so" {
 	subject other-abi
-	[[ $(<"$out") == $'before\nafter' && $(info .outcome.reason) == abi ]]
-	run -0 --separate-stderr rrctl replay "$file"
-	[[ $output == before && $stderr == *"32-bit code"* ]]
+	[[ $(<"$out") == $'before\nafter' ]]
+	echo before >"$out"
+	replays other-abi says='32-bit code' info='.outcome.reason == "abi"'
 }
 
 @test "a mapped file that changed before it was saved is not passed off as the past" {
@@ -104,8 +105,8 @@ load helpers
 @test "/proc/self/mem, sendfile from a descriptor that is replaced, and AIO" {
 	rrctl record -q -o "$file" --epoch 10ms -- "$programs/sideways" 3>&- |
 		{ await test -e sleeping && sleep 1 && cat; } >"$out"
-	[[ $(info .outcome.exit_status) == 0 && $(tail -c 3 "$out") == ELF ]]
-	hand_over sideways
+	[[ $(tail -c 3 "$out") == ELF ]]
+	replays sideways info='.outcome.exit_status == 0'
 }
 
 @test "memory that another process writes to is named as the cause of a divergence" {
@@ -119,14 +120,12 @@ load helpers
 	mkdir memory && mount -t ramfs ramfs memory
 	(cd memory && record -- "$programs/shared" vast)
 	umount memory
-	[[ $(info '.shortages > 0 and .outcome.exit_status == 0') == true ]]
-	rrctl replay "$file"
+	replays vast info='.shortages > 0 and .outcome.exit_status == 0'
 }
 
 @test "a tracer that follows threads holds nobody up" {
 	record -- strace -D -f -e trace=none -o /dev/null "$programs/waiting"
-	[[ $(info .outcome.exit_status) == 0 ]]
-	hand_over traced-threads
+	replays traced-threads
 }
 
 @test "a tracer cannot take a thread out of the recording" {
@@ -141,7 +140,6 @@ load helpers
 		run -137 record --force -- "$programs/busy"
 		hand_over "killed-$round"
 	done
-	rrctl replay "$file"
 }
 
 @test "stdout and stderr are known under any name, and a descriptor that was redirected is not" {

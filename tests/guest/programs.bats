@@ -15,6 +15,7 @@ load helpers
 @test "date" {
 	record -- date +%s.%N
 	replays_described date
+	replays_here
 }
 
 @test "sort" {
@@ -96,16 +97,14 @@ load helpers
 	seq 120000 >text
 	record -- pbzip2 -p2 -b1 -c text
 	pbzip2 -d <"$out" | cmp - text
-	replays_described pbzip2
-	(($(info .threads) > 2))
+	replays_described pbzip2 info='.threads > 2'
 }
 
 @test "xz with two threads" {
 	seq 120000 >text
 	record -- xz -T2 -1 --block-size=100k -c text
 	xz -d <"$out" | cmp - text
-	replays_described xz
-	(($(info .threads) > 2))
+	replays_described xz info='.threads > 2'
 }
 
 @test "redis-server under redis-benchmark, over five epochs" {
@@ -119,13 +118,13 @@ load helpers
 	[[ $(redis-cli -p 6390 llen mylist) == 600 ]]
 	redis-cli -p 6390 shutdown nosave
 	wait "${started[0]}"
-	replays_described redis
-	(($(info '[.epoch_list[] | select(.end == "time")] | length') >= 5))
+	replays_described redis info='[.epoch_list[] | select(.end == "time")] | length >= 5'
 }
 
 @test "a program that segfaults, and whose executable and library are deleted" {
 	cp "$programs/crash" /lib/x86_64-linux-gnu/libc.so.6 .
 	LD_LIBRARY_PATH=. run -139 record -- ./crash
-	replays_described crash
-	[[ $(info '"\(.outcome.signal) \(.epoch_list[-1].end)"') == "11 crash" ]]
+	replays_described crash info='.outcome.signal == 11 and .epoch_list[-1].end == "crash"'
+	rm crash libc.so.6
+	replays_here
 }

@@ -2,7 +2,7 @@
 # shellcheck shell=bash
 # Runs programs that speak TAP (bats and cmocka), shows their results and keeps the score.
 
-tap_passed=0 tap_skipped=0 tap_failures=() tap_group=''
+tap_passed=0 tap_skipped=0 tap_failures=() tap_group='' tap_lanes=()
 
 # tap_show VERDICT SUITE TEXT
 tap_show() {
@@ -79,6 +79,35 @@ tap_run() {
 	elif ((status >= 125 || (status != 0 && ${#tap_failures[@]} == before))); then
 		tap_fail "$suite" "ended with status $status"
 	fi
+}
+
+tap_lane() {
+	tap_passed=0 tap_skipped=0 tap_failures=()
+	"${@:2}"
+	printf '%s\n' "$tap_passed" "$tap_skipped" "${tap_failures[@]}" >"$1/score.$BASHPID"
+}
+
+# tap_fork FOLDER COMMAND...: runs COMMAND, which calls tap_run, in the background.
+tap_fork() {
+	tap_lane "$@" &
+	tap_lanes+=($!)
+	trap 'kill -TERM "${tap_lanes[@]}" 2>/dev/null; exit 130' HUP INT TERM
+}
+
+# tap_join FOLDER: waits for all that tap_fork began, and adds their scores to ours.
+tap_join() {
+	local lane score
+
+	for lane in "${tap_lanes[@]}"; do
+		if ! wait "$lane" || ! mapfile -t score <"$1/score.$lane"; then
+			tap_fail tests "a suite in the background left no score"
+			continue
+		fi
+		rm "$1/score.$lane"
+		tap_passed=$((tap_passed + score[0])) tap_skipped=$((tap_skipped + score[1]))
+		tap_failures+=("${score[@]:2}")
+	done
+	tap_lanes=()
 }
 
 # Succeeds if something ran and nothing failed.
