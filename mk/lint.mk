@@ -6,8 +6,10 @@ KERNEL_C_FILES := $(filter kernel/%,$(C_FILES))
 USER_C_FILES := $(filter-out kernel/% %.cc,$(C_FILES))
 SHELL_FILES = $(sort $(shell grep -rlIE '^\#(!.*(sh|bats)$$| shellcheck shell=)' .ci cli scripts tests; \
 	find tests -name '*.bats' -o -name '*.bash'))
+PYTHON_FILES = $(sort $(shell find cli scripts tests -name '*.py'))
+PERL_FILES = $(sort $(shell find cli scripts tests -name '*.pl'))
 TIDY_CHECKS := $(addprefix lint-tidy/,$(filter %.c,$(USER_C_FILES)))
-LINT_CHECKS := lint-module lint-format lint-shell lint-checkpatch lint-tidy
+LINT_CHECKS := lint-module lint-format lint-shell lint-python lint-perl lint-checkpatch lint-tidy
 
 .PHONY: lint format $(LINT_CHECKS) $(TIDY_CHECKS)
 
@@ -23,6 +25,13 @@ lint-format:
 
 lint-shell:
 	$(Q)shellcheck --external-sources $(SHELL_FILES)
+
+lint-python:
+	$(Q)pyflakes3 $(PYTHON_FILES) </dev/null
+
+# A warning leaves the status at 0, so anything but the verdict fails.
+lint-perl:
+	$(Q)! for file in $(PERL_FILES); do perl -wc $$file 2>&1; done | grep -v ' syntax OK$$'
 
 lint-checkpatch:
 	$(Q)scripts/lint-checkpatch $(KERNEL_C_FILES) $(USER_C_FILES)
