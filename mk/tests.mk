@@ -21,7 +21,8 @@ $(TEST_TOOLS): build/%: build/obj/%.c.o build/obj/internal.a
 	$(call step,LD) $(CC) -pie $(ALL_LDFLAGS) -o $@ $(INPUTS) $(CLI_LIBS)
 
 # Subjects ignore the user's flags: tests depend on the code that they compile to.
-PROGRAM_FLAGS = -O2 -g -pthread $(INCLUDES) $(WARNINGS) -MMD -MP $(if $(filter %-static,$@),-static)
+PROGRAM_FLAGS = -O2 -g -pthread $(INCLUDES) $(WARNINGS) -MMD -MP \
+	$(if $(filter %-static,$@),-static) $(if $(filter %-asan,$@),-fsanitize=address)
 
 build/tests/programs/%: tests/programs/%.c build/flags
 	$(call step,CC) $(CC) -std=gnu11 $(PROGRAM_FLAGS) -o $@ $< -lm
@@ -39,7 +40,8 @@ test: deps
 	$(Q)$(MAKE) $(JOBS) test-build
 	$(Q)tests/run -j
 
-soak: deps
+soak:
+	$(Q)scripts/deps --soak
 	$(Q)$(MAKE) $(JOBS) all modules test-programs
 	$(Q)tests/run $(if $(PART),'tests/soak/$(PART).bats',soak)
 

@@ -34,6 +34,7 @@ info() {
 # hand_over NAME [KEY=VALUE]...: the host, which is much quicker, is to replay $file and to get $out.
 #   info=FILTER        this jq filter is true of "rrctl info --json --epochs"; may be repeated
 #   output=end         replay prints the end of $out: neither all of it nor none
+#   output=lines       it prints the same lines, in any order: processes wrote them at once
 #   says=REGEX         replay prints this on stderr
 #   diverges=REGEX     replay ends with status 3, and names this cause
 #   may_diverge=REGEX  it does that, or is identical
@@ -71,9 +72,44 @@ replays_here() {
 	cmp "$out" "$out.again"
 }
 
-# subject NAME: one of tests/programs, with many epochs.
+# subject NAME [ARGUMENTS]: one of tests/programs, with many epochs.
 subject() {
-	record --epoch 10ms -- "$programs/$1"
+	record --force --epoch 10ms -- "$programs/$1" "${@:2}"
+}
+
+# subject_unless REASON NAME: for one that exits with 77 where it cannot run.
+subject_unless() {
+	local status=0
+
+	subject "$2" || status=$?
+	((status != 77)) || skip "$1"
+	return "$status"
+}
+
+# races MODE RUNS [KEY=VALUE]...: hands over so many recordings, and sets $results to the number
+# of different outputs among them.
+races() {
+	local run
+	local -A seen=()
+
+	for ((run = 1; run <= $2; run++)); do
+		record --force -- "$programs/races" "$1"
+		replays_whole "races-$1-$run" "${@:3}"
+		seen[$(<"$out")]=yes
+	done
+	# shellcheck disable=SC2034 # for the caller
+	results=${#seen[@]}
+}
+
+# finds_ordering_bug: chaos must, and the crash must replay.
+finds_ordering_bug() {
+	local status=0
+
+	record --chaos --until-fail=100 -- "$programs/ordering" || status=$?
+	((status == 139))
+	# What was printed is from the runs that passed.
+	: >"$out"
+	replays_whole ordering translate=yes info='.outcome.signal == 11'
 }
 
 # await COMMAND...: the test's own time limit ends a wait that is in vain.

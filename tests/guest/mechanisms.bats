@@ -7,7 +7,17 @@ load helpers
 
 @test "threads that contend, exit and outlive the first" {
 	subject threads
-	replays_whole threads
+	replays_whole threads translate=yes
+}
+
+@test "robust and priority-inheriting mutexes, whose holders die while others wait" {
+	subject futexes threads
+	replays_whole futexes
+}
+
+@test "sleepers get no EINTR, short count or early timeout at checkpoints" {
+	subject sleepers
+	replays_whole sleepers
 }
 
 @test "waiting calls write only once their thread has the token" {
@@ -27,16 +37,35 @@ load helpers
 	replays_whole memory
 }
 
+@test "AddressSanitizer's shadow memory, its leak check and its report" {
+	record -- "$programs/heap-asan" sound
+	(($(stat -c %s "$file") < 16 << 20))
+	replays asan-sound
+	ASAN_OPTIONS=symbolize=0 run -1 record --force -- "$programs/heap-asan" overflow
+	replays asan-overflow says=heap-buffer-overflow
+}
+
+@test "a static program" {
+	subject alone-static
+	replays_described static
+}
+
+@test "RDRAND in a file's code, and std::random_device" {
+	subject rdrand
+	replays_whole rdrand translate=yes
+	subject entropy
+	replays_whole entropy
+}
+
+@test "protection keys fault, and each thread keeps its own rights" {
+	subject_unless "this CPU has no protection keys" keys
+	replays_whole keys translate=yes
+}
+
 @test "RDTSC, CPUID, rseq and the vDSO, across CPUs" {
 	subject cpu
 	replays_whole cpu
 	replays_here
-}
-
-@test "RDRAND is named as the cause of a divergence" {
-	subject rdrand
-	run -3 rrctl replay "$file"
-	[[ $output == *"possible cause: rdrand cannot be trapped"* ]]
 }
 
 @test "seccomp and user dispatch act as without us" {
@@ -45,7 +74,7 @@ load helpers
 }
 
 @test "strace sees the calls that it would see, and none of ours" {
-	# With -D the tracer is a grandchild, and the program keeps the recorded process.
+	# With -D the tracer is a grandchild, and the program is the first process.
 	strace -D -o plain date +%N
 	record -- strace -D -o traced date +%N
 	await grep -q "exited with 0" plain
@@ -65,12 +94,6 @@ load helpers
 		info='.irrevocable_calls | keys == ["ioctl", "syscall_-10", "syscall_5000", "vmsplice"]'
 }
 
-@test "a loop without calls still gets its signal and lets others run; the gaps are named" {
-	subject spin
-	hand_over spin
-	[[ $(info .stalls) -ge 2 && $(info '.limits[]') == *"had to be interrupted"* ]]
-}
-
 @test "a holder that sleeps on another thread ends the recording, not the program" {
 	subject stuck
 	[[ $(<"$out") == "resolved 0" ]]
@@ -82,45 +105,11 @@ load helpers
 	replays_whole letgo
 }
 
-@test "exec is followed; children run unrecorded, which info says" {
-	subject family
-	replays_whole family
-	rrctl info "$file" | grep -q "2 forked children ran unrecorded"
-}
-
-@test "a 32-bit call ends the recording and says so" {
-	subject other-abi
-	[[ $(<"$out") == $'before\nafter' ]]
-	echo before >"$out"
-	replays other-abi says='32-bit code' info='.outcome.reason == "abi"'
-}
-
-@test "a mapped file that changed before it was saved is not passed off as the past" {
-	cp /lib/x86_64-linux-gnu/libc.so.6 .
-	LD_LIBRARY_PATH=. record --keep 1h -- /usr/bin/touch libc.so.6
-	run -3 rrctl replay "$file"
-	[[ $output == *"libc.so.6 was changed before it could be saved"* ]]
-}
-
 @test "/proc/self/mem, sendfile from a descriptor that is replaced, and AIO" {
 	rrctl record -q -o "$file" --epoch 10ms -- "$programs/sideways" 3>&- |
 		{ await test -e sleeping && sleep 1 && cat; } >"$out"
 	[[ $(tail -c 3 "$out") == ELF ]]
 	replays sideways info='.outcome.exit_status == 0'
-}
-
-@test "memory that another process writes to is named as the cause of a divergence" {
-	record -- "$programs/shared" read
-	run -3 rrctl replay "$file"
-	[[ $output == *"possible cause: the process had shared memory"* ]]
-}
-
-@test "a vast shared file is given up on at once" {
-	# Unlike /tmp, this file system cannot tell where its holes are.
-	mkdir memory && mount -t ramfs ramfs memory
-	(cd memory && record -- "$programs/shared" vast)
-	umount memory
-	replays vast info='.shortages > 0 and .outcome.exit_status == 0'
 }
 
 @test "a tracer that follows threads holds nobody up" {
@@ -129,9 +118,7 @@ load helpers
 }
 
 @test "a tracer cannot take a thread out of the recording" {
-	run record -- "$programs/undispatched"
-	((status != 77)) || skip "this kernel's tracers cannot change user dispatch"
-	((status == 0))
+	subject_unless "this kernel's tracers cannot change user dispatch" undispatched
 	replays_whole undispatched
 }
 

@@ -18,16 +18,25 @@ load helpers
 	chmod u+s id
 	run -0 --separate-stderr as 1234 ./rrctl record -o file -- env ./id -u
 	[[ $output == 0 && $stderr == *"gained privileges"* ]]
-	run -0 --separate-stderr ./rrctl replay file
-	[[ -z $output ]]
+	file=$PWD/file out=/dev/null replays setuid says='gained privileges'
+}
+
+@test "a setuid child gets its privileges unrecorded, and its parent's recording goes on" {
+	go_public /usr/bin/id
+	chmod u+s id
+	run -0 --separate-stderr as 1234 ./rrctl record -o file -- sh -c './id -u; echo after'
+	[[ $output == $'0\nafter' && $stderr == *"gained privileges"* ]]
+	echo after >"$out"
+	file=$PWD/file replays setuid-child says='gained privileges'
 }
 
 @test "what a process does after forbidding tracing is only root's to record" {
 	go_public "$programs/secretive"
 	as 1234 ./rrctl record -o user -- ./secretive | grep secret
-	[[ $(./rrctl replay user) == public ]]
-	./rrctl record -o root -- ./secretive >out
-	./rrctl replay root | cmp - out
+	echo public >"$out"
+	file=user replays secretive-user
+	record -- ./secretive
+	replays secretive-root
 }
 
 @test "the module refuses requests that are not allowed or make no sense" {

@@ -121,6 +121,85 @@ load helpers
 	replays_described redis info='[.epoch_list[] | select(.end == "time")] | length >= 5'
 }
 
+@test "a bash pipeline" {
+	record -- bash -c 'seq 3 | wc -l; head -c 3000 /dev/urandom | od -An -tu1 -w1 -v |
+		sort -n | uniq -c | sort -rn | head -n 3; echo "${PIPESTATUS[0]} $(date +%N) $RANDOM"'
+	mapfile -t lines <"$out"
+	[[ ${#lines[@]} == 5 && ${lines[0]} == 3 && ${lines[4]} == "0 "* ]]
+	replays_described pipeline translate=yes
+}
+
+@test "nginx with two workers under wrk" {
+	head -c 3000 /dev/urandom >data
+	cat >nginx.conf <<-EOF
+		daemon off; user root; worker_processes 2; pid $PWD/pid; events {}
+		http {
+			log_format worker \$pid:\$status; access_log /dev/stdout worker;
+			server { listen 127.0.0.1:8081 reuseport; root $PWD; }
+		}
+	EOF
+	# The workers append to it, so that none overwrites another's line.
+	rrctl record -q -o "$file" -- nginx -e stderr -c "$PWD/nginx.conf" >>"$out" 3>&- &
+	started+=($!)
+	await curl -fsS -o fetched http://127.0.0.1:8081/data
+	cmp data fetched
+	until [[ $(sort -u "$out") == *:200$'\n'*:200 ]]; do
+		run -0 wrk -t 1 -c 16 -d 1s --timeout 100s http://127.0.0.1:8081/data
+		[[ $output != *@(Non-2xx|Socket errors)* ]]
+	done
+	kill -QUIT "$(<pid)"
+	wait "${started[0]}"
+	replays_whole nginx output=lines
+}
+
+@test "LuaJIT, which compiles traces and throws them away" {
+	cat >script.lua <<-'EOF'
+		local traces = 0
+		jit.attach(function(what) traces = traces + (what == "stop" and 1 or 0) end, "trace")
+		-- Its signal lands in compiled code.
+		require("jit.profile").start("i5", function() end)
+		for round = 1, 8 do
+			local sum = loadstring("local s = 0 for i = 1, 2e5 do s = s + i % " .. round .. " end return s")()
+			io.write(round == 8 and sum .. "\n" or "")
+			jit.flush()
+		end
+		print(traces >= 8)
+		print(os.clock(), {})
+	EOF
+	record -- luajit script.lua
+	[[ $(<"$out") == $'700000\ntrue\n'* ]]
+	replays_whole luajit translate=yes
+}
+
+@test "python3 with threads and multiprocessing" {
+	cat >script.py <<-'EOF'
+		import multiprocessing, os, threading
+
+		def append(name):
+		    for _ in range(20000):
+		        order.append(name)
+
+		def add(number):
+		    with total.get_lock():
+		        total.value += number
+		    return os.getpid()
+
+		order, total = [], multiprocessing.Value("l")
+		threads = [threading.Thread(target=append, args=(name,)) for name in range(3)]
+		for thread in threads:
+		    thread.start()
+		for thread in threads:
+		    thread.join()
+		with multiprocessing.Pool(2) as pool:
+		    workers = pool.map(add, range(20), chunksize=1)
+		print(len(order), total.value)
+		print(hash(tuple(order)), workers)
+	EOF
+	record -- python3 script.py
+	[[ $(<"$out") == $'60000 190\n'* ]]
+	replays python-parallel
+}
+
 @test "a program that segfaults, and whose executable and library are deleted" {
 	cp "$programs/crash" /lib/x86_64-linux-gnu/libc.so.6 .
 	LD_LIBRARY_PATH=. run -139 record -- ./crash

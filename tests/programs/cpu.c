@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Asks the CPU and the vDSO what only they know, on one CPU after another. */
 #include <cpuid.h>
-#include <sched.h>
 #include <sys/prctl.h>
-#include <sys/time.h>
 #include <x86intrin.h>
 
 #include "subject.h"
@@ -16,20 +14,11 @@ static unsigned int apic_id(void)
 	return ebx >> 24;
 }
 
-static void move(pid_t pid, int cpu)
-{
-	cpu_set_t only;
-
-	CPU_ZERO(&only);
-	CPU_SET(cpu, &only);
-	CHECK(!sched_setaffinity(pid, sizeof(only), &only));
-}
-
 static void keep_moving(pid_t pid)
 {
 	for (int cpu = 0;; cpu = !cpu) {
 		usleep(2000);
-		move(pid, cpu);
+		move_to_cpu(pid, cpu);
 	}
 }
 
@@ -62,7 +51,7 @@ int main(void)
 		unsigned long long first = __rdtsc(), second;
 		unsigned int cpu;
 
-		move(0, i % 2);
+		move_to_cpu(0, i % 2);
 		second = __rdtscp(&aux);
 		CHECK(second > first && sched_getcpu() == i % 2 && (aux & 0xfff) == i % 2U);
 		CHECK(!getcpu(&cpu, NULL) && cpu == i % 2U);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* What a process has closed and unmapped is released, although a checkpoint had it. */
+#include <sys/epoll.h>
 #include <sys/file.h>
 #include <sys/shm.h>
 
@@ -15,6 +16,17 @@ static void map_across_checkpoint(int fd, size_t size, int flags)
 	view[0] = 'x';
 	pass_checkpoint();
 	CHECK(!munmap(view, size));
+}
+
+static void leave_epoll(void)
+{
+	struct epoll_event event = { .events = EPOLLOUT };
+	int epoll = epoll_create1(0), ends[2];
+
+	CHECK(!pipe(ends) && !epoll_ctl(epoll, EPOLL_CTL_ADD, ends[1], &event));
+	CHECK(epoll_wait(epoll, &event, 1, 0) == 1);
+	pass_checkpoint();
+	CHECK(!close(ends[1]) && !epoll_wait(epoll, &event, 1, 0));
 }
 
 int main(void)
@@ -41,6 +53,7 @@ int main(void)
 	CHECK(!pipe(ends));
 	pass_checkpoint();
 	CHECK(!close(ends[1]) && !read(ends[0], &byte, 1));
+	leave_epoll();
 	puts("released");
 	return 0;
 }

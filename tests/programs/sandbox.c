@@ -56,7 +56,7 @@ int main(void)
 	CHECK(!clock_gettime(CLOCK_MONOTONIC, &now));
 	CHECK(clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &now) && errno == EACCES);
 	CHECK(syscall(SYS_clock_gettime, CLOCK_MONOTONIC, &now) && errno == EACCES);
-	/* A child gets the real vDSO back, and with it RDTSC. */
+	/* A child inherits the filter, and the vDSO passes it there too. */
 	if (!fork())
 		_exit(clock_gettime(CLOCK_MONOTONIC, &now));
 	CHECK(wait(&status) > 0 && !status);

@@ -1,26 +1,133 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* shared read: reads what a child writes to shared memory. shared vast: maps a sparse terabyte. */
+/* Memory that another process, or a write to its file, can change. */
+#include <stdatomic.h>
+#include <sys/shm.h>
+
 #include "subject.h"
 
 #define TERABYTE (1L << 40)
+#define TURNS 12
+
+struct arena {
+	volatile uint64_t counter;
+	volatile pid_t last;
+	atomic_int turns;
+	uint64_t increments[2];
+};
+
+static void race_in(struct arena *arena)
+{
+	pid_t child = fork(), self = getpid();
+	uint64_t increments = 0;
+
+	for (; arena->turns < TURNS; increments++) {
+		uint64_t seen = arena->counter;
+
+		if (arena->last != self) {
+			arena->last = self;
+			arena->turns++;
+		}
+		arena->counter = seen + 1;
+	}
+	arena->increments[!child] = increments;
+	if (!child) {
+		printf("the child saw %lu\n", arena->counter);
+		_exit(0);
+	}
+	await_success(child);
+	CHECK(increments && arena->increments[1]);
+	printf("%lu of %lu increments\n", arena->counter, increments + arena->increments[1]);
+}
+
+static void *map_shared(int fd, size_t size, int protection)
+{
+	void *view = mmap(NULL, size, protection, MAP_SHARED | (fd < 0 ? MAP_ANONYMOUS : 0), fd, 0);
+
+	CHECK(view != MAP_FAILED);
+	return view;
+}
+
+static int create(off_t size)
+{
+	int fd = open("shared", O_RDWR | O_CREAT, 0600);
+
+	CHECK(!ftruncate(fd, size));
+	return fd;
+}
+
+static void race_anonymously(void)
+{
+	race_in(map_shared(-1, PAGE, PROT_READ | PROT_WRITE));
+}
+
+static void race_in_segment(void)
+{
+	int segment = shmget(IPC_PRIVATE, PAGE, 0600);
+	void *arena = shmat(segment, NULL, 0);
+
+	CHECK(arena != MAP_FAILED && !shmctl(segment, IPC_RMID, NULL));
+	race_in(arena);
+}
+
+static void write_word(int fd)
+{
+	uint64_t word = random_word() | 1;
+
+	CHECK(pwrite(fd, &word, sizeof(word), 0) == sizeof(word));
+}
+
+static void map_and_write(void)
+{
+	int fd = create(PAGE);
+	volatile uint64_t *view = map_shared(fd, PAGE, PROT_READ | PROT_WRITE);
+	volatile uint64_t *private = mmap(NULL, PAGE, PROT_READ, MAP_PRIVATE, fd, 0);
+	uint64_t word;
+	pid_t child;
+
+	CHECK(!*view && !*private);
+	write_word(fd);
+	CHECK(*view && *private == *view);
+	printf("its own write: %lx\n", *view);
+	*view = 2;
+	CHECK(pread(fd, &word, sizeof(word), 0) == sizeof(word) && word == 2);
+	child = fork();
+	if (!child) {
+		CHECK(!munmap((void *)view, PAGE) && !munmap((void *)private, PAGE));
+		pass_checkpoint();
+		write_word(fd);
+		_exit(0);
+	}
+	while (*view == 2)
+		;
+	await_success(child);
+	printf("its child's write: %lx\n", *view);
+}
+
+static void await_stranger(void)
+{
+	volatile char *view = map_shared(create(PAGE), PAGE, PROT_READ);
+
+	puts("mapped");
+	while (!*view)
+		usleep(1000);
+	printf("a stranger wrote %c\n", *view);
+}
+
+static void map_vast(void)
+{
+	volatile char *view = map_shared(create(TERABYTE), TERABYTE, PROT_READ | PROT_WRITE);
+
+	CHECK(!view[TERABYTE / 2]);
+}
 
 int main(int argc, char **argv)
 {
-	int fd = open("shared", O_RDWR | O_CREAT, 0600);
-	volatile char *view;
+	static const struct mode modes[] = { { "anonymous", race_anonymously },
+					     { "sysv", race_in_segment },
+					     { "written", map_and_write },
+					     { "stranger", await_stranger },
+					     { "vast", map_vast },
+					     {} };
 
-	CHECK(argc == 2);
-	if (!strcmp(argv[1], "vast")) {
-		CHECK(!ftruncate(fd, TERABYTE));
-		view = mmap(NULL, TERABYTE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-		CHECK(view != MAP_FAILED && !view[TERABYTE / 2]);
-		return 0;
-	}
-
-	CHECK(!ftruncate(fd, PAGE));
-	view = mmap(NULL, PAGE, PROT_READ, MAP_SHARED, open("shared", O_RDONLY), 0);
-	if (!fork())
-		_exit(write(fd, "x", 1) != 1);
-	CHECK(wait(NULL) > 0 && view[0] == 'x');
-	return 0;
+	return run_mode(argc, argv, modes);
 }

@@ -2,7 +2,6 @@
 /* Handlers, faults that are survived, and calls that signals interrupt or restart. */
 #include <poll.h>
 #include <setjmp.h>
-#include <sys/time.h>
 
 #include "subject.h"
 
@@ -27,13 +26,6 @@ static void on_fault(int signal, siginfo_t *info, void *context)
 		siglongjmp(recovery, signal);
 }
 
-static void set_timer(long microseconds)
-{
-	struct timeval period = { .tv_usec = microseconds };
-
-	CHECK(!setitimer(ITIMER_REAL, &(struct itimerval){ period, period }, NULL));
-}
-
 static void interrupt_calls(void)
 {
 	struct timespec left;
@@ -42,7 +34,7 @@ static void interrupt_calls(void)
 
 	CHECK(!pipe(ends));
 	handle(SIGALRM, on_alarm, SA_RESTART);
-	set_timer(5000);
+	set_alarm(5000, 5000);
 	CHECK(read(ends[0], &byte, 1) == 1 && alarms >= 3);
 	CHECK(nanosleep(&(struct timespec){ .tv_sec = 100 }, &left) && errno == EINTR);
 	printf("%ld ns were left\n", left.tv_nsec);
@@ -53,7 +45,7 @@ static void interrupt_calls(void)
 			sum += 1.0 / i;
 		getppid();
 	}
-	set_timer(0);
+	set_alarm(0, 0);
 	printf("sum %f\n", sum);
 }
 

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -15,11 +16,13 @@
 #include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/syscall.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
 #define PAGE 4096L
+#define EXIT_SKIP 77
 
 #define CHECK(condition) check(condition, #condition, __LINE__)
 
@@ -61,6 +64,48 @@ static inline void handle(int signal, void (*handler)(int, siginfo_t *, void *),
 	struct sigaction action = { .sa_sigaction = handler, .sa_flags = SA_SIGINFO | flags };
 
 	CHECK(!sigaction(signal, &action, NULL));
+}
+
+/* SIGALRM comes after so long, and then at that interval; zero means never. */
+static inline void set_alarm(long first_us, long interval_us)
+{
+	struct itimerval timer = { { 0, interval_us }, { 0, first_us } };
+
+	CHECK(!setitimer(ITIMER_REAL, &timer, NULL));
+}
+
+static inline void move_to_cpu(pid_t pid, int cpu)
+{
+	cpu_set_t only;
+
+	CPU_ZERO(&only);
+	CPU_SET(cpu, &only);
+	CHECK(!sched_setaffinity(pid, sizeof(only), &only));
+}
+
+static inline void await_success(pid_t child)
+{
+	int status;
+
+	CHECK(child > 0 && waitpid(child, &status, __WALL) == child && !status);
+}
+
+struct mode {
+	const char *name;
+	void (*run)(void);
+};
+
+/* For a subject with several behaviours, of which its argument names one. */
+static inline int run_mode(int argc, char **argv, const struct mode *modes)
+{
+	CHECK(argc == 2);
+	setvbuf(stdout, NULL, _IOLBF, 0);
+	while (modes->name && strcmp(modes->name, argv[1]))
+		modes++;
+	if (!modes->name)
+		return 2;
+	modes->run();
+	return 0;
 }
 
 /* Under "--epoch 10ms", an epoch ends in here. */

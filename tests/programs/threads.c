@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Threads that take turns at a lock, start and end, and die holding a robust mutex. */
-#include <sched.h>
-
 #include "subject.h"
 
 #define WORKERS 4

@@ -16,7 +16,7 @@ static int turn_off(pid_t pid)
 	CHECK(waitpid(pid, NULL, 0) == pid);
 	failed = syscall(SYS_ptrace, SET_DISPATCH_CONFIG, pid, sizeof(off), off);
 	CHECK(!ptrace(PTRACE_DETACH, pid, 0, 0));
-	return failed ? 77 : 0;
+	return failed ? EXIT_SKIP : 0;
 }
 
 int main(void)
