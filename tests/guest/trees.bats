@@ -18,7 +18,7 @@ job_control() {
 	[[ $(cut -d ' ' -f 1 "$out" | xargs) == \
 		"grandchild fork vfork posix_spawn clone3 CLONE_VM exec leaderless" ]]
 	replays family translate=yes says='identical: [0-9]+ processes' info='.stalls == 0'
-	rrctl ps --json "$file" | jq -e 'length > 0'
+	(($(rrctl ps --json "$file" | jq length) > 0))
 }
 
 @test "a daemon is recorded after the command has gone" {
