@@ -22,8 +22,7 @@ job_control() {
 }
 
 @test "a daemon is recorded after the command has gone" {
-	# cat ends once the daemon has.
-	record -- sh -c '"$0" | cat' "$programs/daemon"
+	subject daemon
 	grep -q "^daemon .* adopted by 1$" "$out"
 	replays_whole daemon translate=yes
 }
