@@ -18,6 +18,7 @@ struct session {
 	bool json;
 	bool quiet;
 	bool keep_going;
+	bool translate;
 	uint64_t from; /* an epoch's number, or 0 */
 	bool on_terminal[RRCTL_NR_STREAMS];
 	struct escaper escapers[RRCTL_NR_STREAMS];
@@ -125,6 +126,7 @@ static int replay(struct session *session, struct rrctl_recording *recording,
 	struct rrctl_replay_result result;
 	struct rrctl_replay_options options = {
 		.keep_going = session->keep_going,
+		.translate = session->translate,
 		.output = session->json || session->quiet ? NULL : show_output,
 		.diverged = show_divergence,
 		.context = session,
@@ -143,16 +145,20 @@ static int replay(struct session *session, struct rrctl_recording *recording,
 	if (failed)
 		return -1;
 
+	if (session->translate)
+		report("ran %s under the translator",
+		       format_count(result.instructions, "instruction").text);
 	report_verdict(recording, &summary, &result);
 	if (session->json)
-		print_json(json_pack("{s:o,s:b,s:b,s:I,s:I,s:I,s:b,s:O,s:o}", "path",
-				     json_text(recording->source.path), "identical",
-				     result.epochs && !result.divergences, "complete",
-				     recording->sealed, "epochs", (json_int_t)result.epochs,
-				     "events", (json_int_t)result.events, "unclosed_epochs",
-				     (json_int_t)result.unclosed_epochs, "same_cpu",
-				     result.same_cpu, "divergences", session->divergences, "limits",
-				     describe_limits_as_json(recording, &summary)));
+		print_json(json_pack(
+			"{s:o,s:b,s:b,s:I,s:I,s:I,s:b,s:O,s:o,s:o}", "path",
+			json_text(recording->source.path), "identical",
+			result.epochs && !result.divergences, "complete", recording->sealed,
+			"epochs", (json_int_t)result.epochs, "events", (json_int_t)result.events,
+			"unclosed_epochs", (json_int_t)result.unclosed_epochs, "same_cpu",
+			result.same_cpu, "divergences", session->divergences, "limits",
+			describe_limits_as_json(recording, &summary), "instructions",
+			session->translate ? json_integer(result.instructions) : json_null()));
 	if (result.divergences)
 		return RRCTL_DIVERGED;
 	if (!recording->sealed)
@@ -165,6 +171,7 @@ static int run(int argc, char **argv)
 	static const struct option options[] = {
 		{ "from", required_argument, NULL, 'f' },
 		{ "keep-going", no_argument, NULL, 'k' },
+		{ "translate", no_argument, NULL, 't' },
 		{ "quiet", no_argument, NULL, 'q' },
 		{ "raw", no_argument, NULL, 'r' },
 		{ "json", no_argument, NULL, 'j' },
@@ -183,6 +190,7 @@ static int run(int argc, char **argv)
 		if (option == 'f' && (!parse_count(optarg, &session.from) || !session.from))
 			return usage_error("--from needs an epoch's number, not '%s'", optarg);
 		session.keep_going |= option == 'k';
+		session.translate |= option == 't';
 		session.quiet |= option == 'q';
 		session.raw |= option == 'r';
 		session.json |= option == 'j';
@@ -203,6 +211,7 @@ const struct command replay_command = {
 	.options =
 		"      --from EPOCH       begin at that epoch, without reading the earlier ones\n"
 		"      --keep-going       after a divergence, go on from the next checkpoint\n"
+		"      --translate        run all of it under the translator, and count instructions\n"
 		"  -q, --quiet            do not show the program's output\n"
 		"      --raw              do not escape its control characters on a terminal\n"
 		"      --json             print the verdict as JSON, in place of that output\n",

@@ -81,6 +81,11 @@ the whole epochs are played.
 *--keep-going*
 	After a divergence, go on from the next checkpoint.
 
+*--translate*
+	Run all of the program under the block translator, which is otherwise used
+	only for preemption points and writable code, and report how many
+	instructions it ran (*instructions* in JSON).
+
 *-q*, *--quiet*
 	Do not show the program's output.
 

@@ -27,6 +27,34 @@ static bool move_is_valid(const uint64_t *words)
 	       (to >= end || to + (end - start) <= start);
 }
 
+static bool words_are_valid(const uint64_t *pairs, size_t count)
+{
+	for (size_t i = 0; i < count; i += 2) {
+		if (pairs[i] % WORD || !bytes_are_valid(pairs[i], WORD))
+			return false;
+	}
+	return !(count % 2);
+}
+
+static bool clue_is_valid(enum rrctl_clue kind, const uint64_t *words, size_t size)
+{
+	size_t count = size / WORD, unit = kind == RRCTL_CLUE_HASHES ? RRCTL_PAGE_SIZE : WORD;
+
+	if (size % WORD)
+		return false;
+	switch (kind) {
+	case RRCTL_CLUE_EXTENDED:
+		return rrctl_xsave_size_is_valid(size - 2 * WORD);
+	case RRCTL_CLUE_WORDS:
+		return words_are_valid(words, count);
+	case RRCTL_CLUE_HASHES:
+	case RRCTL_CLUE_BYTES:
+		return count && !(words[0] % unit) && bytes_are_valid(words[0], (count - 1) * unit);
+	default:
+		return false;
+	}
+}
+
 /* Its size must already be known to lie within its block. */
 bool rrctl_record_is_valid(const struct rrctl_record *record)
 {
@@ -66,7 +94,10 @@ bool rrctl_record_is_valid(const struct rrctl_record *record)
 	case RRCTL_LOG_CPU:
 		return !size || size == RRCTL_NR_REGS * WORD;
 	case RRCTL_LOG_RESUME:
+	case RRCTL_LOG_ORDER:
 		return size == WORD;
+	case RRCTL_LOG_CLUE:
+		return clue_is_valid(record->detail, words, size);
 	default:
 		return false;
 	}

@@ -7,27 +7,35 @@
 #include "epoch/names.h"
 #include "replay/replayer.h"
 
-/* Some instructions leave these undefined, and each model of CPU has its own idea of that. */
-#define ARITHMETIC_FLAGS 0x8d5
 /* The trap, direction, alignment and ID flags. The rest are not the program's to set. */
 #define CONTROL_FLAGS 0x240500
 
-/* Returns the first register that differs, or -1. A call copies the flags to r11. */
-int rrctl_compare_regs(const struct rrctl_replayer *replayer, const __u64 *replayed,
-		       const __u64 *recorded, bool at_call)
+/* Returns a bit for each register that differs. A call copies the flags to r11. */
+uint32_t rrctl_compare_all_regs(const struct rrctl_replayer *replayer, const __u64 *replayed,
+				const __u64 *recorded, bool at_call)
 {
-	uint64_t flags = CONTROL_FLAGS | (replayer->same_cpu ? ARITHMETIC_FLAGS : 0);
+	uint64_t flags = CONTROL_FLAGS | (replayer->same_cpu ? RRCTL_ARITHMETIC_FLAGS : 0);
+	uint32_t differing = 0;
 
-	if (replayed[RRCTL_RIP] != recorded[RRCTL_RIP])
-		return RRCTL_RIP;
-	/* Backwards, which puts a call's arguments first. */
-	for (int i = RRCTL_NR_REGS - 1; i >= 0; i--) {
+	for (int i = 0; i < RRCTL_NR_REGS; i++) {
 		bool holds_flags = i == RRCTL_RFLAGS || (at_call && i == RRCTL_R11);
 
 		if ((replayed[i] ^ recorded[i]) & (holds_flags ? flags : UINT64_MAX))
-			return i;
+			differing |= BIT(i);
 	}
-	return -1;
+	return differing;
+}
+
+/* Returns the most telling of those, or -1. */
+int rrctl_compare_regs(const struct rrctl_replayer *replayer, const __u64 *replayed,
+		       const __u64 *recorded, bool at_call)
+{
+	uint32_t differing = rrctl_compare_all_regs(replayer, replayed, recorded, at_call);
+
+	if (differing & BIT(RRCTL_RIP))
+		return RRCTL_RIP;
+	/* The last, which puts a call's arguments first. */
+	return differing ? 31 - __builtin_clz(differing) : -1;
 }
 
 static struct rrctl_name describe_arrival(const struct rrctl_arrival *arrival)
@@ -53,6 +61,8 @@ int rrctl_compare_arrival(struct rrctl_replayer *replayer, const struct rrctl_ar
 
 	if (kind == RRCTL_POINT_VDSO)
 		kind = RRCTL_POINT_CALL;
+	if (kind == RRCTL_POINT_RANDOM)
+		kind = RRCTL_POINT_FAULT;
 	reg = rrctl_compare_regs(replayer, arrival->regs, recorded, kind == RRCTL_POINT_CALL);
 	if (arrival->kind != kind || reg == RRCTL_RIP)
 		return rrctl_diverge(replayer,

@@ -72,14 +72,24 @@ static int map_stub(uint64_t stub)
 		    MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0) != (void *)stub;
 }
 
-void rrctl_confine(pid_t parent, uint64_t stub)
+static int place_annex(const struct rrctl_tracee *tracee)
+{
+	void *annex = (void *)tracee->annex;
+
+	return mremap(tracee->annex_view, RRCTL_ANNEX_BYTES, RRCTL_ANNEX_BYTES,
+		      MREMAP_MAYMOVE | MREMAP_FIXED, annex) != annex ||
+	       mprotect(annex, RRCTL_ANNEX_CODE_BYTES, PROT_READ | PROT_EXEC);
+}
+
+void rrctl_confine(pid_t parent, const struct rrctl_tracee *tracee)
 {
 	long traps_cpuid;
 
 	/* A session of its own keeps the terminal's signals away. */
 	if (prctl(PR_SET_PDEATHSIG, SIGKILL) || getppid() != parent || setsid() < 0 ||
-	    setrlimit(RLIMIT_CORE, &(struct rlimit){}) || map_stub(stub) || leave_rseq() ||
-	    ptrace(PTRACE_TRACEME, 0, NULL, NULL) || start_ticks())
+	    setrlimit(RLIMIT_CORE, &(struct rlimit){}) || map_stub(tracee->stub) ||
+	    place_annex(tracee) || leave_rseq() || ptrace(PTRACE_TRACEME, 0, NULL, NULL) ||
+	    start_ticks())
 		_exit(errno);
 	closefrom(0);
 	traps_cpuid = !syscall(SYS_arch_prctl, ARCH_SET_CPUID, 0);

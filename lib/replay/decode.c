@@ -64,6 +64,14 @@ enum rrctl_special rrctl_decode_special(const ZydisDecodedInstruction *info)
 	}
 }
 
+/* Whether it is a string instruction that counts rcx down. */
+bool rrctl_decode_repeats(const ZydisDecodedInstruction *info)
+{
+	return info->meta.category == ZYDIS_CATEGORY_STRINGOP &&
+	       (info->attributes &
+		(ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE));
+}
+
 /* @opcode points at 0x0f, and has @size bytes with that: at least two, which CPUID needs. */
 static bool is_candidate(const uint8_t *opcode, size_t size, unsigned int wanted)
 {

@@ -26,6 +26,7 @@ struct rrctl_instruction {
 
 bool rrctl_decode(struct rrctl_instruction *instruction, const uint8_t *code, size_t size);
 enum rrctl_special rrctl_decode_special(const ZydisDecodedInstruction *info);
+bool rrctl_decode_repeats(const ZydisDecodedInstruction *info);
 size_t rrctl_decode_find(const uint8_t *code, size_t size, size_t from, size_t to,
 			 unsigned int wanted, size_t *start);
 

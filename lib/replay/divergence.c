@@ -13,6 +13,8 @@ static void name_event(const struct rrctl_replayer *replayer, char *name, size_t
 		[RRCTL_POINT_RDTSC] = "RDTSC",
 		[RRCTL_POINT_CPUID] = "CPUID",
 		[RRCTL_POINT_FAULT] = "a fault",
+		[RRCTL_POINT_PREEMPTION] = "a preemption",
+		[RRCTL_POINT_RANDOM] = "RDRAND or its like",
 	};
 
 	if (replayer->at_checkpoint)

@@ -99,6 +99,13 @@ static int apply_cpu(struct rrctl_replayer *replayer, struct rrctl_thread *threa
 	return rrctl_buffer_append(&replayer->moves, &move, sizeof(move), replayer->error);
 }
 
+static int apply_clue(struct rrctl_replayer *replayer, const struct rrctl_record *record)
+{
+	if (!rrctl_clues_have_room(&replayer->search.clues))
+		return rrctl_replayer_malformed(replayer, "too many clues to one point");
+	return rrctl_clues_add(&replayer->search.clues, record, replayer->error);
+}
+
 static int apply_to_thread(struct rrctl_replayer *replayer, const struct rrctl_record *record)
 {
 	struct rrctl_thread *thread = rrctl_threads_find(replayer, replayer->selected);
@@ -117,6 +124,8 @@ static int apply_to_thread(struct rrctl_replayer *replayer, const struct rrctl_r
 		return 0;
 	case RRCTL_LOG_CPU:
 		return apply_cpu(replayer, thread, record);
+	case RRCTL_LOG_CLUE:
+		return apply_clue(replayer, record);
 	case RRCTL_LOG_EXIT:
 		rrctl_threads_remove(replayer, thread);
 		return 0;

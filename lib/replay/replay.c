@@ -42,13 +42,15 @@ static int replayer_init(struct rrctl_replayer *replayer)
 		return rrctl_fail_memory(replayer->error);
 	replayer->host_xsave_size = RRCTL_XSAVE_MAX;
 	return rrctl_tracee_get_xsave(&replayer->tracee, replayer->window, &replayer->host_xsave_size) ?:
-		       describe_cpus(replayer);
+		       describe_cpus(replayer) ?:
+		       rrctl_segments_init(replayer, replayer->options->translate);
 }
 
 static void replayer_deinit(struct rrctl_replayer *replayer)
 {
 	rrctl_files_deinit(&replayer->files);
 	rrctl_threads_clear(replayer);
+	rrctl_segments_deinit(replayer);
 	free(replayer->window);
 	rrctl_space_deinit(&replayer->space);
 	rrctl_tracee_deinit(&replayer->tracee);
@@ -183,5 +185,7 @@ int rrctl_replay(struct rrctl_recording *recording, const struct rrctl_replay_op
 		if (!options->keep_going)
 			break;
 	}
+	if (options->translate)
+		result->instructions = rrctl_translator_count(replayer.translator);
 	return 0;
 }

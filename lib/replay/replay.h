@@ -16,6 +16,7 @@ struct rrctl_divergence {
 struct rrctl_replay_options {
 	size_t first_epoch; /* its index in the recording */
 	bool keep_going;
+	bool translate; /* runs everything under the translator, and counts the instructions */
 	/* Gets what the program wrote to stdout and stderr. Returns 0, or -1 with an error. */
 	int (*output)(void *context, enum rrctl_stream stream, const void *data, size_t size,
 		      struct rrctl_error *error);
@@ -29,6 +30,7 @@ struct rrctl_replay_result {
 	uint64_t events;
 	uint64_t unclosed_epochs; /* those of them that had no closing checkpoint to arrive at */
 	uint64_t divergences;
+	uint64_t instructions; /* if they were counted */
 	bool same_cpu;
 };
 

@@ -6,13 +6,15 @@
 
 #include "epoch/checkpoint.h"
 #include "epoch/files.h"
-#include "replay/decode.h"
+#include "replay/clues.h"
 #include "replay/replay.h"
-#include "replay/space.h"
+#include "replay/translator.h"
 #include "replay/xsave.h"
 
 #define RRCTL_MOVES_MAX (1 << 20)
 #define RRCTL_WINDOW_BYTES RRCTL_PAGES_SIZE_MAX
+/* Some instructions leave these undefined, and each model of CPU has its own idea of that. */
+#define RRCTL_ARITHMETIC_FLAGS 0x8d5
 
 struct rrctl_thread {
 	uint64_t tid;
@@ -28,6 +30,40 @@ struct rrctl_thread {
 struct rrctl_move {
 	uint32_t cpu;
 	__u64 regs[RRCTL_NR_REGS];
+};
+
+/* The selected thread's changes of CPU, while its segment runs. */
+struct rrctl_route {
+	struct rrctl_tool tool;
+	const struct rrctl_move *next;
+	size_t left;
+	unsigned int passes;
+	bool breakpoint_set;
+	bool trap_set;
+};
+
+/* What differed at a place that was not the preemption point. The rest may not have been seen. */
+struct rrctl_miss {
+	unsigned int distance; /* how many registers and words */
+	__u64 regs[RRCTL_NR_REGS];
+	struct rrctl_fact word; /* as recorded; its address is 0 if there is none */
+	uint64_t actual;
+	const char *extended;
+	bool has_page;
+	uint64_t page;
+};
+
+struct rrctl_search {
+	struct rrctl_tool tool;
+	struct rrctl_clues clues;
+	bool active;
+	__u64 regs[RRCTL_NR_REGS];
+	bool repeats; /* the point's instruction does */
+	struct rrctl_witness witnesses[RRCTL_WITNESSES_MAX];
+	size_t nr_witnesses;
+	bool learnt; /* a witness, from the last miss */
+	uint64_t misses;
+	struct rrctl_miss nearest;
 };
 
 /* Where the tracee stands, in the terms of the log. */
@@ -58,6 +94,13 @@ struct rrctl_replayer {
 	uint32_t loaded;	     /* likewise */
 	struct rrctl_buffer moves;   /* of the selected thread */
 
+	struct rrctl_translator *translator;
+	bool translates_all;
+	bool translating;	 /* this segment, so far */
+	unsigned int translates; /* so many more segments, since writable code has run */
+	struct rrctl_route route;
+	struct rrctl_search search;
+
 	struct rrctl_epoch_entry epoch;
 	struct rrctl_files files;
 	uint64_t event;	   /* the number of the last POINT that was begun */
@@ -74,6 +117,7 @@ struct rrctl_thread *rrctl_threads_find(struct rrctl_replayer *replayer, uint32_
 struct rrctl_thread *rrctl_threads_add(struct rrctl_replayer *replayer, uint32_t tid);
 void rrctl_threads_remove(struct rrctl_replayer *replayer, struct rrctl_thread *thread);
 int rrctl_threads_load(struct rrctl_replayer *replayer, struct rrctl_thread *thread);
+int rrctl_threads_fetch(struct rrctl_replayer *replayer, struct rrctl_thread *thread);
 int rrctl_threads_unload(struct rrctl_replayer *replayer);
 
 /* restore.c */
@@ -85,7 +129,25 @@ int rrctl_restore_checkpoint(struct rrctl_replayer *replayer,
 /* effects.c */
 int rrctl_effects_apply(struct rrctl_replayer *replayer, const struct rrctl_record *record);
 
+/* route.c */
+void rrctl_route_init(struct rrctl_route *route);
+void rrctl_route_begin(struct rrctl_replayer *replayer, struct rrctl_thread *thread);
+void rrctl_route_await(struct rrctl_replayer *replayer, struct rrctl_thread *thread);
+void rrctl_route_pass(struct rrctl_replayer *replayer, struct rrctl_thread *thread,
+		      const __u64 *regs);
+void rrctl_route_end(struct rrctl_replayer *replayer, struct rrctl_thread *thread);
+
+/* search.c */
+void rrctl_search_init(struct rrctl_search *search);
+void rrctl_search_deinit(struct rrctl_search *search);
+int rrctl_search_begin(struct rrctl_replayer *replayer, const __u64 *regs);
+int rrctl_search_examine(struct rrctl_replayer *replayer, struct rrctl_thread *thread);
+void rrctl_search_explain(struct rrctl_replayer *replayer);
+void rrctl_search_end(struct rrctl_replayer *replayer);
+
 /* segment.c */
+int rrctl_segments_init(struct rrctl_replayer *replayer, bool translate_all);
+void rrctl_segments_deinit(struct rrctl_replayer *replayer);
 int rrctl_segment_run(struct rrctl_replayer *replayer, struct rrctl_thread *thread,
 		      const struct rrctl_record *point);
 
@@ -95,6 +157,8 @@ int rrctl_intercept_emulate(struct rrctl_replayer *replayer, struct rrctl_thread
 			    const struct rrctl_instruction *instruction);
 
 /* compare.c */
+uint32_t rrctl_compare_all_regs(const struct rrctl_replayer *replayer, const __u64 *replayed,
+				const __u64 *recorded, bool at_call);
 int rrctl_compare_regs(const struct rrctl_replayer *replayer, const __u64 *replayed,
 		       const __u64 *recorded, bool at_call);
 int rrctl_compare_arrival(struct rrctl_replayer *replayer, const struct rrctl_arrival *arrival,

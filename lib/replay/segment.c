@@ -1,80 +1,68 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* segment.c - runs one thread's user code, natively, up to its next point. */
+/*
+ * segment.c - runs one thread's user code up to its next point.
+ *
+ * It runs natively, unless the point is a preemption, or until it enters writable code.
+ */
 #include <inttypes.h>
+#include <sys/mman.h>
 
 #include "epoch/log.h"
 #include "replay/replayer.h"
 
+#define TRAP_FLAG BIT(8)
 #define RESUME_FLAG BIT(16)
 /* A segment has diverged if it takes this much more CPU time than passed when it was recorded. */
 #define OVERRUN_FACTOR 50
 #define OVERRUN_NS (5 * NS_PER_SECOND)
-/* A change of CPU in a loop is taken to have happened by then; it matters only to CPUID. */
-#define MOVE_PASSES_MAX 128
+/* After writable code has run, so many segments do not wait for a fault to show that they need it. */
+#define SEGMENTS_TRANSLATED 16
 
 struct segment {
 	struct rrctl_replayer *replayer;
 	struct rrctl_thread *thread;
 	enum rrctl_point kind;	   /* of the point that it ends at */
 	__u64 regs[RRCTL_NR_REGS]; /* likewise */
-	uint64_t ticks_left;
-	const struct rrctl_move *next_move;
-	size_t moves_left;
-	unsigned int move_passes;
-	bool breakpoint_set;
 	struct rrctl_arrival arrival;
 };
 
 /* What a stop means for the segment. Failure is -1. */
 enum {
 	GOES_ON,
-	ARRIVES
+	ARRIVES,
+	FOUND /* the preemption point, which needs no more comparing */
 };
 
-static void take_move(struct segment *segment)
+static void count_instruction(void *context __attribute__((__unused__)),
+			      struct rrctl_emitter *emitter,
+			      uint64_t addr __attribute__((__unused__)),
+			      const struct rrctl_instruction *instruction
+			      __attribute__((__unused__)))
 {
-	segment->thread->cpu = segment->next_move++->cpu;
-	segment->moves_left--;
-	segment->move_passes = 0;
+	rrctl_emit_count(emitter);
 }
 
-/* Sets the breakpoint for the next change of CPU. Without one, the changes are taken as made. */
-static void await_move(struct segment *segment, bool arrived)
+/* With @translate_all, the translator's count is that of the instructions. */
+int rrctl_segments_init(struct rrctl_replayer *replayer, bool translate_all)
 {
-	struct rrctl_replayer *replayer = segment->replayer;
+	static const struct rrctl_tool counter = { .instrument = count_instruction };
+	struct rrctl_translator_options options = { .intercepted = replayer->intercepted };
 
-	for (; segment->moves_left; take_move(segment)) {
-		uint64_t addr = segment->next_move->regs[RRCTL_RIP];
-
-		if (!arrived && replayer->cpuid_varies && addr &&
-		    rrctl_tracee_break_at(&replayer->tracee, addr)) {
-			segment->breakpoint_set = true;
-			return;
-		}
-	}
-	if (segment->breakpoint_set)
-		rrctl_tracee_break_at(&replayer->tracee, 0);
-	segment->breakpoint_set = false;
+	replayer->translates_all = translate_all;
+	rrctl_route_init(&replayer->route);
+	rrctl_search_init(&replayer->search);
+	replayer->translator = rrctl_translator_create(&replayer->space, &options);
+	if (!replayer->translator ||
+	    rrctl_translator_attach(replayer->translator, &replayer->route.tool) ||
+	    rrctl_translator_attach(replayer->translator, &replayer->search.tool))
+		return -1;
+	return translate_all ? rrctl_translator_attach(replayer->translator, &counter) : 0;
 }
 
-static int pass_move(struct segment *segment)
+void rrctl_segments_deinit(struct rrctl_replayer *replayer)
 {
-	/* Inside a string instruction these have moved on from what its breakpoint sees. */
-	const uint32_t ignored =
-		BIT(RRCTL_RCX) | BIT(RRCTL_RSI) | BIT(RRCTL_RDI) | BIT(RRCTL_RFLAGS);
-	struct rrctl_replayer *replayer = segment->replayer;
-	const __u64 *wanted = segment->next_move->regs;
-	bool reached = true;
-
-	for (unsigned int i = 0; i < RRCTL_NR_REGS; i++)
-		reached &= (ignored & BIT(i)) || segment->arrival.regs[i] == wanted[i];
-	if (reached || ++segment->move_passes == MOVE_PASSES_MAX) {
-		take_move(segment);
-		await_move(segment, false);
-		/* The next change may have happened at this very instruction. */
-		replayer->tracee.regs.eflags &= ~RESUME_FLAG;
-	}
-	return GOES_ON;
+	rrctl_translator_destroy(replayer->translator);
+	rrctl_search_deinit(&replayer->search);
 }
 
 static bool fetch(struct segment *segment, struct rrctl_instruction *instruction)
@@ -89,7 +77,7 @@ static bool fetch(struct segment *segment, struct rrctl_instruction *instruction
 
 static bool is_recorded_fault(struct segment *segment)
 {
-	return segment->kind == RRCTL_POINT_FAULT &&
+	return (segment->kind == RRCTL_POINT_FAULT || segment->kind == RRCTL_POINT_RANDOM) &&
 	       rrctl_compare_regs(segment->replayer, segment->arrival.regs, segment->regs, false) <
 		       0;
 }
@@ -160,6 +148,47 @@ static int meet_instruction(struct segment *segment)
 	return done < 0 ? -1 : done ? GOES_ON : ARRIVES;
 }
 
+static int meet_move(struct segment *segment)
+{
+	struct rrctl_replayer *replayer = segment->replayer;
+	size_t left = replayer->route.left;
+
+	rrctl_route_pass(replayer, segment->thread, segment->arrival.regs);
+	/* The next change may have happened at this very instruction. */
+	if (replayer->route.left != left)
+		replayer->tracee.regs.eflags &= ~RESUME_FLAG;
+	return GOES_ON;
+}
+
+static int meet_candidate(struct segment *segment)
+{
+	int found = rrctl_search_examine(segment->replayer, segment->thread);
+
+	return found < 0 ? -1 : found ? FOUND : GOES_ON;
+}
+
+/* Whether the native gear has failed to fetch an instruction that the program could. */
+static bool enters_writable_code(struct segment *segment)
+{
+	struct rrctl_replayer *replayer = segment->replayer;
+	uint64_t addr = (uintptr_t)segment->arrival.signal.si_addr;
+
+	return !replayer->translating &&
+	       addr - replayer->tracee.regs.rip < ZYDIS_MAX_INSTRUCTION_LENGTH &&
+	       rrctl_space_accessible(&replayer->space, addr, 1, PROT_WRITE | PROT_EXEC);
+}
+
+static int meet_writable_code(struct segment *segment)
+{
+	struct rrctl_replayer *replayer = segment->replayer;
+
+	replayer->translating = true;
+	replayer->translates = SEGMENTS_TRANSLATED;
+	replayer->tracee.regs.eflags &= ~RESUME_FLAG;
+	rrctl_route_await(replayer, segment->thread);
+	return GOES_ON;
+}
+
 static int meet_signal(struct segment *segment)
 {
 	struct rrctl_replayer *replayer = segment->replayer;
@@ -169,8 +198,8 @@ static int meet_signal(struct segment *segment)
 
 	segment->arrival.kind = RRCTL_POINT_FAULT;
 	if (signal->si_signo == SIGTRAP && signal->si_code == TRAP_HWBKPT &&
-	    segment->breakpoint_set)
-		return pass_move(segment);
+	    replayer->route.breakpoint_set)
+		return meet_move(segment);
 	if (signal->si_signo == SIGTRAP && signal->si_code == SI_KERNEL &&
 	    rrctl_space_has_site(&replayer->space, regs->rip - 1)) {
 		segment->arrival.regs[RRCTL_RIP] = --regs->rip;
@@ -179,37 +208,42 @@ static int meet_signal(struct segment *segment)
 	if (signal->si_signo == SIGILL ||
 	    (signal->si_signo == SIGSEGV && signal->si_code == SI_KERNEL))
 		return meet_instruction(segment);
+	if (signal->si_signo == SIGSEGV && enters_writable_code(segment))
+		return meet_writable_code(segment);
 	if (signal->si_signo != SIGSEGV || is_recorded_fault(segment))
 		return ARRIVES;
 	grew = rrctl_space_grow_stack(&replayer->space, (uintptr_t)signal->si_addr);
 	return grew < 0 ? -1 : grew ? GOES_ON : ARRIVES;
 }
 
-static int meet_tick(struct segment *segment)
+static int meet_overrun(struct segment *segment)
 {
-	struct rrctl_replayer *replayer = segment->replayer;
-
-	if (segment->ticks_left--)
-		return GOES_ON;
-	return rrctl_diverge(replayer,
-			     "the thread is at %#llx, after running far longer than recorded",
-			     replayer->tracee.regs.rip);
+	return rrctl_diverge(segment->replayer,
+			     "the thread is at %#llx, after running far longer than recorded; "
+			     "the recorded event is at %#llx",
+			     segment->arrival.regs[RRCTL_RIP], segment->regs[RRCTL_RIP]);
 }
 
 static int step(struct segment *segment)
 {
-	struct rrctl_tracee *tracee = &segment->replayer->tracee;
-	int stopped = rrctl_tracee_run(tracee, &segment->arrival.signal);
+	struct rrctl_replayer *replayer = segment->replayer;
+	siginfo_t *signal = &segment->arrival.signal;
+	const struct rrctl_tool *tool = NULL;
+	int stopped = replayer->translating ?
+			      rrctl_translator_run(replayer->translator, signal, &tool) :
+			      rrctl_tracee_run(&replayer->tracee, signal);
 
-	rrctl_tracee_get_regs(tracee, segment->arrival.regs);
+	rrctl_tracee_get_regs(&replayer->tracee, segment->arrival.regs);
 	switch (stopped) {
 	case RRCTL_STOPPED_CALL:
 		segment->arrival.kind = RRCTL_POINT_CALL;
 		return ARRIVES;
 	case RRCTL_STOPPED_SIGNAL:
 		return meet_signal(segment);
-	case RRCTL_STOPPED_TICK:
-		return meet_tick(segment);
+	case RRCTL_STOPPED_TRAP:
+		return tool == &replayer->route.tool ? meet_move(segment) : meet_candidate(segment);
+	case RRCTL_STOPPED_OVERRUN:
+		return meet_overrun(segment);
 	default:
 		return -1;
 	}
@@ -227,39 +261,66 @@ static void begin_event(struct segment *segment, const struct rrctl_record *poin
 
 	time_ns = max_u64(min_u64(time_ns, replayer->epoch.info.end_ns), replayer->event_ns);
 	elapsed_ns = time_ns - replayer->event_ns;
-	segment->ticks_left =
-		OVERRUN_NS / RRCTL_TICK_NS + elapsed_ns / (RRCTL_TICK_NS / OVERRUN_FACTOR);
+	rrctl_tracee_allow(&replayer->tracee,
+			   OVERRUN_NS + min_u64(elapsed_ns, INT64_MAX / OVERRUN_FACTOR) *
+						OVERRUN_FACTOR);
 	replayer->event++;
 	replayer->event_ns = time_ns;
 	replayer->event_kind = segment->kind;
 	replayer->event_call = segment->regs[RRCTL_RAX];
 }
 
+static int choose_gear(struct segment *segment)
+{
+	struct rrctl_replayer *replayer = segment->replayer;
+	bool wanted = replayer->translates_all || replayer->translates;
+
+	replayer->translates -= !!replayer->translates;
+	replayer->translating = segment->kind == RRCTL_POINT_PREEMPTION;
+	if (replayer->translating)
+		return rrctl_search_begin(replayer, segment->regs);
+	/* A program that steps itself would trap in the midst of translated code. */
+	replayer->translating = wanted && !(segment->thread->regs[RRCTL_RFLAGS] & TRAP_FLAG);
+	return replayer->translating ? 0 : rrctl_intercept_new_code(replayer);
+}
+
+static int reach_point(struct segment *segment)
+{
+	struct rrctl_replayer *replayer = segment->replayer;
+	const struct rrctl_arrival *arrival = &segment->arrival;
+	int state;
+
+	do {
+		state = step(segment);
+	} while (state == GOES_ON);
+	/* Where there is no instruction, there is no trap either; only the fault of fetching it. */
+	if (state == ARRIVES && replayer->search.active && arrival->kind == RRCTL_POINT_FAULT &&
+	    arrival->regs[RRCTL_RIP] == segment->regs[RRCTL_RIP])
+		state = meet_candidate(segment);
+	if (state < 0 || state == FOUND)
+		return state < 0 ? -1 : 0;
+	return rrctl_compare_arrival(replayer, arrival, segment->regs);
+}
+
 int rrctl_segment_run(struct rrctl_replayer *replayer, struct rrctl_thread *thread,
 		      const struct rrctl_record *point)
 {
-	struct segment segment = {
-		.replayer = replayer,
-		.thread = thread,
-		.next_move = replayer->moves.data,
-		.moves_left = rrctl_buffer_count(&replayer->moves, struct rrctl_move),
-	};
-	int state;
+	struct segment segment = { .replayer = replayer, .thread = thread };
+	int failed;
 
 	begin_event(&segment, point);
-	if (rrctl_intercept_new_code(replayer) || rrctl_threads_load(replayer, thread))
+	if (choose_gear(&segment) || rrctl_threads_load(replayer, thread))
 		return -1;
 	rrctl_tracee_set_regs(&replayer->tracee, thread->regs);
 	replayer->tracee.regs.eflags &= ~RESUME_FLAG;
 
-	await_move(&segment, false);
-	do {
-		state = step(&segment);
-	} while (state == GOES_ON);
-	await_move(&segment, true);
-	replayer->moves.size = 0;
-	if (state < 0 || rrctl_compare_arrival(replayer, &segment.arrival, segment.regs))
-		return -1;
-	memcpy(thread->regs, segment.regs, sizeof(thread->regs));
-	return 0;
+	rrctl_route_begin(replayer, thread);
+	failed = reach_point(&segment);
+	if (failed && replayer->search.active && replayer->error->status == RRCTL_DIVERGED)
+		rrctl_search_explain(replayer);
+	rrctl_route_end(replayer, thread);
+	rrctl_search_end(replayer);
+	if (!failed)
+		memcpy(thread->regs, segment.regs, sizeof(thread->regs));
+	return failed;
 }

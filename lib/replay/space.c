@@ -11,6 +11,7 @@
 #define ERRNO_MAX 4095
 /* Further below a stack than any limit on its size, an access is merely wild. */
 #define STACK_GROWTH_MAX (1ULL << 32)
+#define ROOM_END ((1ULL << 47) - RRCTL_PAGE_SIZE)
 
 void rrctl_space_init(struct rrctl_space *space, struct rrctl_tracee *tracee)
 {
@@ -21,6 +22,7 @@ void rrctl_space_deinit(struct rrctl_space *space)
 {
 	rrctl_ranges_deinit(&space->mapped);
 	rrctl_ranges_deinit(&space->unscanned);
+	rrctl_ranges_deinit(&space->untranslated);
 	rrctl_buffer_deinit(&space->sites);
 }
 
@@ -59,13 +61,31 @@ static void remove_sites(struct rrctl_space *space, uint64_t start, uint64_t end
 	rrctl_buffer_remove(&space->sites, first * sizeof(*sites), (last - first) * sizeof(*sites));
 }
 
+static int note_code(struct rrctl_space *space, struct rrctl_ranges *ranges, uint64_t start,
+		     uint64_t end)
+{
+	struct rrctl_span span;
+
+	rrctl_for_each_span(span, &space->mapped, start, end) {
+		struct rrctl_span code = { .start = span.start, .end = span.end };
+
+		if ((span.prot & PROT_EXEC) && rrctl_ranges_set(ranges, code, space->error))
+			return -1;
+	}
+	return 0;
+}
+
+/* Comes before every change to [@start, @end). */
+static int forget_code(struct rrctl_space *space, uint64_t start, uint64_t end)
+{
+	remove_sites(space, start, end);
+	return note_code(space, &space->untranslated, start, end);
+}
+
 static int note_span(struct rrctl_space *space, struct rrctl_span span)
 {
-	struct rrctl_span code = { .start = span.start, .end = span.end };
-
-	if ((span.prot & PROT_EXEC) && rrctl_ranges_set(&space->unscanned, code, space->error))
-		return -1;
-	return rrctl_ranges_set(&space->mapped, span, space->error);
+	return rrctl_ranges_set(&space->mapped, span, space->error) ?:
+		       note_code(space, &space->unscanned, span.start, span.end);
 }
 
 static int call(struct rrctl_space *space, long number, const char *action, const uint64_t args[6])
@@ -81,36 +101,80 @@ static int call(struct rrctl_space *space, long number, const char *action, cons
 			     args[1], args[0], strerror(-result));
 }
 
-/* Moves our own page out of [@start, @end), to the first gap above that. */
+static bool overlaps(struct rrctl_range range, uint64_t start, uint64_t size)
+{
+	return start < range.end && range.start < start + size;
+}
+
+/* Finds room for the annex, or anything smaller: above @taken, or else from the bottom up. */
+static int find_room(struct rrctl_space *space, struct rrctl_range taken, uint64_t *addr)
+{
+	const struct rrctl_tracee *tracee = space->tracee;
+	bool wrapped = false;
+
+	for (uint64_t from = taken.end;;) {
+		struct rrctl_range room = { .start = ALIGN_UP(from + 1, RRCTL_ANNEX_ALIGN) };
+		struct rrctl_span span;
+
+		room.end = room.start + RRCTL_ANNEX_BYTES;
+		if (room.end > ROOM_END) {
+			if (wrapped)
+				return rrctl_fail(space->error,
+						  "the recording leaves no room to replay it");
+			wrapped = true;
+			from = 0;
+		} else if (rrctl_ranges_first_in(&space->mapped, room.start, room.end, &span)) {
+			from = rrctl_ranges_from(&space->mapped, span.start)->end;
+		} else if (overlaps(room, taken.start, taken.end - taken.start)) {
+			from = taken.end;
+		} else if (overlaps(room, tracee->annex, RRCTL_ANNEX_BYTES) ||
+			   overlaps(room, tracee->stub, RRCTL_PAGE_SIZE)) {
+			from = room.end;
+		} else {
+			*addr = room.start;
+			return 0;
+		}
+	}
+}
+
+/* Moves what is ours out of [@start, @end). */
 static int make_room(struct rrctl_space *space, uint64_t start, uint64_t end)
 {
-	const struct rrctl_span *span;
-	uint64_t addr = end + RRCTL_PAGE_SIZE;
+	struct rrctl_tracee *tracee = space->tracee;
+	struct rrctl_range taken = { start, end };
+	uint64_t addr;
 
-	if (space->tracee->stub < start || space->tracee->stub >= end)
-		return 0;
-	while ((span = rrctl_ranges_from(&space->mapped, addr)) && span->start <= addr)
-		addr = span->end + RRCTL_PAGE_SIZE;
-	return rrctl_tracee_move_stub(space->tracee, addr);
+	if (overlaps(taken, tracee->stub, RRCTL_PAGE_SIZE) &&
+	    (find_room(space, taken, &addr) || rrctl_tracee_move_stub(tracee, addr)))
+		return -1;
+	if (overlaps(taken, tracee->annex, RRCTL_ANNEX_BYTES))
+		return find_room(space, taken, &addr) ?: rrctl_tracee_move_annex(tracee, addr);
+	return 0;
+}
+
+static uint32_t tracee_prot(uint32_t prot)
+{
+	return prot & PROT_WRITE ? prot & ~PROT_EXEC : prot;
 }
 
 /* The new memory is zero. */
 int rrctl_space_map(struct rrctl_space *space, struct rrctl_span span)
 {
-	uint64_t args[6] = { span.start, span.end - span.start, span.prot,
+	uint64_t args[6] = { span.start, span.end - span.start, tracee_prot(span.prot),
 			     MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE, -1 };
 
-	remove_sites(space, span.start, span.end);
-	return make_room(space, span.start, span.end)	  ?:
-		       call(space, SYS_mmap, "map", args) ?:
-							    note_span(space, span);
+	return forget_code(space, span.start, span.end)	      ?:
+		       make_room(space, span.start, span.end) ?:
+		       call(space, SYS_mmap, "map", args)     ?:
+								note_span(space, span);
 }
 
 int rrctl_space_unmap(struct rrctl_space *space, uint64_t start, uint64_t end)
 {
 	struct rrctl_span span;
 
-	remove_sites(space, start, end);
+	if (forget_code(space, start, end))
+		return -1;
 	rrctl_for_each_span(span, &space->mapped, start, end) {
 		if (call(space, SYS_munmap, "unmap",
 			 (uint64_t[6]){ span.start, span.end - span.start }))
@@ -129,9 +193,9 @@ int rrctl_space_protect(struct rrctl_space *space, uint64_t start, uint64_t end,
 		if (span.prot == prot)
 			continue;
 		span.prot = prot;
-		remove_sites(space, span.start, span.end);
-		if (call(space, SYS_mprotect, "protect",
-			 (uint64_t[6]){ span.start, span.end - span.start, prot }) ||
+		if (forget_code(space, span.start, span.end) ||
+		    call(space, SYS_mprotect, "protect",
+			 (uint64_t[6]){ span.start, span.end - span.start, tracee_prot(prot) }) ||
 		    note_span(space, span))
 			return -1;
 	}
@@ -166,8 +230,8 @@ int rrctl_space_move(struct rrctl_space *space, uint64_t start, uint64_t end, ui
 	uint64_t shift = to - start;
 	struct rrctl_span span;
 
-	remove_sites(space, start, end);
-	if (rrctl_space_unmap(space, to, end + shift) || make_room(space, to, end + shift))
+	if (forget_code(space, start, end) || rrctl_space_unmap(space, to, end + shift) ||
+	    make_room(space, to, end + shift))
 		return -1;
 	rrctl_for_each_span(span, &space->mapped, start, end) {
 		struct rrctl_span moved = span;
@@ -197,7 +261,7 @@ int rrctl_space_grow_stack(struct rrctl_space *space, uint64_t addr)
 }
 
 /* How many of the bytes are mapped, from the first on, with at least this protection. */
-static size_t accessible(struct rrctl_space *space, uint64_t addr, size_t size, uint32_t prot)
+size_t rrctl_space_accessible(struct rrctl_space *space, uint64_t addr, size_t size, uint32_t prot)
 {
 	uint64_t next = addr;
 	struct rrctl_span span;
@@ -214,14 +278,15 @@ static size_t accessible(struct rrctl_space *space, uint64_t addr, size_t size, 
 bool rrctl_space_allows(struct rrctl_space *space, uint64_t addr, size_t size, uint32_t prot)
 {
 	return rrctl_space_grow_stack(space, addr) >= 0 &&
-	       accessible(space, addr, size, prot) == size;
+	       rrctl_space_accessible(space, addr, size, prot) == size;
 }
 
 /* Ignores protections. Returns how many bytes there were. */
 size_t rrctl_space_read(struct rrctl_space *space, uint64_t addr, void *data, size_t size)
 {
 	const struct rrctl_site *sites = space->sites.data;
-	ssize_t got = pread(space->tracee->memory, data, accessible(space, addr, size, 0), addr);
+	ssize_t got = pread(space->tracee->memory, data,
+			    rrctl_space_accessible(space, addr, size, 0), addr);
 
 	if (got <= 0)
 		return 0;
@@ -233,20 +298,14 @@ size_t rrctl_space_read(struct rrctl_space *space, uint64_t addr, void *data, si
 /* Ignores protections. Returns how many bytes were written. */
 size_t rrctl_space_write(struct rrctl_space *space, uint64_t addr, const void *data, size_t size)
 {
-	struct rrctl_span span;
 	ssize_t written;
 
 	if (rrctl_space_grow_stack(space, addr) < 0)
 		return 0;
-	size = accessible(space, addr, size, 0);
-	remove_sites(space, addr, addr + size);
-	rrctl_for_each_span(span, &space->mapped, addr, addr + size) {
-		struct rrctl_span code = { .start = span.start, .end = span.end };
-
-		if ((span.prot & PROT_EXEC) &&
-		    rrctl_ranges_set(&space->unscanned, code, space->error))
-			return 0;
-	}
+	size = rrctl_space_accessible(space, addr, size, 0);
+	if (forget_code(space, addr, addr + size) ||
+	    note_code(space, &space->unscanned, addr, addr + size))
+		return 0;
 	written = pwrite(space->tracee->memory, data, size, addr);
 	return written < 0 ? 0 : written;
 }

@@ -14,13 +14,17 @@ struct rrctl_site {
 	uint8_t original;
 };
 
-/* The recorded process's address space, as the tracee holds it. Its breakpoints are invisible. */
+/*
+ * The recorded process's address space, as the tracee holds it. Its breakpoints are invisible.
+ * Writable code can have none, so the tracee cannot execute that: it is left to the translator.
+ */
 struct rrctl_space {
 	struct rrctl_tracee *tracee;
 	struct rrctl_error *error;
 	struct rrctl_ranges mapped;
-	struct rrctl_ranges unscanned; /* code that has changed since breakpoints were placed */
-	struct rrctl_buffer sites;     /* in order */
+	struct rrctl_ranges unscanned;	  /* code that has changed since breakpoints were placed */
+	struct rrctl_ranges untranslated; /* code that has changed since the translator looked */
+	struct rrctl_buffer sites;	  /* in order */
 };
 
 void rrctl_space_init(struct rrctl_space *space, struct rrctl_tracee *tracee);
@@ -32,6 +36,7 @@ int rrctl_space_protect(struct rrctl_space *space, uint64_t start, uint64_t end,
 int rrctl_space_move(struct rrctl_space *space, uint64_t start, uint64_t end, uint64_t to);
 int rrctl_space_grow_stack(struct rrctl_space *space, uint64_t addr);
 
+size_t rrctl_space_accessible(struct rrctl_space *space, uint64_t addr, size_t size, uint32_t prot);
 bool rrctl_space_allows(struct rrctl_space *space, uint64_t addr, size_t size, uint32_t prot);
 size_t rrctl_space_read(struct rrctl_space *space, uint64_t addr, void *data, size_t size);
 size_t rrctl_space_write(struct rrctl_space *space, uint64_t addr, const void *data, size_t size);

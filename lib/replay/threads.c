@@ -17,6 +17,7 @@ void rrctl_threads_clear(struct rrctl_replayer *replayer)
 	replayer->selected = 0;
 	replayer->loaded = 0;
 	rrctl_buffer_deinit(&replayer->moves);
+	rrctl_clues_clear(&replayer->search.clues);
 }
 
 /* The result is valid until a thread is added or removed. */
@@ -60,23 +61,27 @@ void rrctl_threads_remove(struct rrctl_replayer *replayer, struct rrctl_thread *
 			    sizeof(*thread));
 }
 
-/* Takes the loaded thread's segment bases and vector registers back from the tracee. */
-int rrctl_threads_unload(struct rrctl_replayer *replayer)
+/* Brings the segment bases and vector registers of @thread, which stays loaded, up to date. */
+int rrctl_threads_fetch(struct rrctl_replayer *replayer, struct rrctl_thread *thread)
 {
-	struct rrctl_thread *thread = rrctl_threads_find(replayer, replayer->loaded);
 	uint64_t image[RRCTL_XSAVE_MAX / sizeof(uint64_t)];
 	size_t size = sizeof(image);
 
-	if (!thread)
-		return 0;
 	if (rrctl_tracee_get_xsave(&replayer->tracee, image, &size))
 		return -1;
 	rrctl_xsave_convert(&replayer->recorded_layout, thread->xsave, &replayer->host_layout,
 			    image);
 	thread->fs_base = replayer->tracee.regs.fs_base;
 	thread->gs_base = replayer->tracee.regs.gs_base;
-	replayer->loaded = 0;
 	return 0;
+}
+
+int rrctl_threads_unload(struct rrctl_replayer *replayer)
+{
+	struct rrctl_thread *thread = rrctl_threads_find(replayer, replayer->loaded);
+
+	replayer->loaded = 0;
+	return thread ? rrctl_threads_fetch(replayer, thread) : 0;
 }
 
 /* Gives the tracee those of @thread. Its general registers are the caller's to set. */

@@ -92,7 +92,7 @@ static bool add_field(const char *text, const char *name, uint64_t *pages)
 	return field;
 }
 
-/* Those in memory and in swap; the shared page of zeroes does not count. */
+/* Those in memory and in swap; neither the annex nor the shared page of zeroes counts. */
 static bool count_all_pages(pid_t pid, uint64_t *pages)
 {
 	int fd __cleanup_close = -1;

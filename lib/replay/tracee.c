@@ -12,9 +12,12 @@
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
+#include <time.h>
 
-/* Far from where programs and the kernel put things; it moves if a recording wants the place. */
+/* Far from where programs and the kernel put things; they move if a recording wants the place. */
 #define FIRST_STUB 0x3a5c71e04000ULL
+#define FIRST_ANNEX 0x3a5c72000000ULL
+#define RUNS_PER_CLOCK_READING 16
 #define CALL_STOP (SIGTRAP | 0x80)
 #define INITIAL_FLAGS 0x202
 #define USER_CODE_SEGMENT 0x33
@@ -65,11 +68,34 @@ static int resume(struct rrctl_tracee *tracee, enum __ptrace_request how,
 	return stop;
 }
 
-/* Returns an enum rrctl_stopped, or -1. At a call, rax is its number, and it has not been made. */
-int rrctl_tracee_run(struct rrctl_tracee *tracee, siginfo_t *signal)
+void rrctl_tracee_allow(struct rrctl_tracee *tracee, uint64_t time_ns)
 {
-	for (;;) {
-		int stop = resume(tracee, PTRACE_SYSEMU, &tracee->regs);
+	tracee->allowance = (struct rrctl_allowance){ .left_ns = time_ns };
+}
+
+static void charge(struct rrctl_allowance *allowance, uint64_t time_ns)
+{
+	allowance->left_ns -= min_u64(time_ns, allowance->left_ns);
+}
+
+static void charge_own_time(struct rrctl_allowance *allowance)
+{
+	struct timespec now;
+	uint64_t now_ns;
+
+	if (++allowance->runs % RUNS_PER_CLOCK_READING ||
+	    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now))
+		return;
+	now_ns = now.tv_sec * NS_PER_SECOND + now.tv_nsec;
+	charge(allowance, allowance->own_ns ? now_ns - allowance->own_ns : 0);
+	allowance->own_ns = now_ns;
+}
+
+static int run(struct rrctl_tracee *tracee, enum __ptrace_request how, siginfo_t *signal)
+{
+	charge_own_time(&tracee->allowance);
+	while (tracee->allowance.left_ns) {
+		int stop = resume(tracee, how, &tracee->regs);
 
 		if (stop < 0)
 			return -1;
@@ -77,14 +103,29 @@ int rrctl_tracee_run(struct rrctl_tracee *tracee, siginfo_t *signal)
 			tracee->regs.rax = tracee->regs.orig_rax;
 			return RRCTL_STOPPED_CALL;
 		}
-		if (stop == SIGPROF)
-			return RRCTL_STOPPED_TICK;
+		if (stop == SIGPROF) {
+			charge(&tracee->allowance, RRCTL_TICK_NS);
+			continue;
+		}
 		if (ptrace(PTRACE_GETSIGINFO, tracee->pid, NULL, signal))
 			return fail(tracee, "inspect");
 		/* What other processes send is no part of the past. */
 		if (signal->si_code > 0)
 			return RRCTL_STOPPED_SIGNAL;
 	}
+	return RRCTL_STOPPED_OVERRUN;
+}
+
+/* Returns an enum rrctl_stopped, or -1. At a call, rax is its number, and it has not been made. */
+int rrctl_tracee_run(struct rrctl_tracee *tracee, siginfo_t *signal)
+{
+	return run(tracee, PTRACE_SYSEMU, signal);
+}
+
+/* Likewise, but stops with a SIGTRAP of TRAP_TRACE after one instruction. */
+int rrctl_tracee_step(struct rrctl_tracee *tracee, siginfo_t *signal)
+{
+	return run(tracee, PTRACE_SYSEMU_SINGLESTEP, signal);
 }
 
 /* Makes it run one of the calls that its filter admits. @result is as the kernel gives it. */
@@ -141,6 +182,28 @@ int rrctl_tracee_move_stub(struct rrctl_tracee *tracee, uint64_t addr)
 		       rrctl_tracee_call(tracee, SYS_munmap, unmap, &result);
 }
 
+static int move_part(struct rrctl_tracee *tracee, uint64_t to, uint64_t offset, uint64_t size)
+{
+	uint64_t args[6] = { tracee->annex + offset, size, size, MREMAP_MAYMOVE | MREMAP_FIXED,
+			     to + offset };
+	long result;
+
+	if (rrctl_tracee_call(tracee, SYS_mremap, args, &result))
+		return -1;
+	errno = -result;
+	return result < 0 ? fail(tracee, "make room in") : 0;
+}
+
+/* Likewise. */
+int rrctl_tracee_move_annex(struct rrctl_tracee *tracee, uint64_t addr)
+{
+	if (move_part(tracee, addr, 0, RRCTL_ANNEX_CODE_BYTES) ||
+	    move_part(tracee, addr, RRCTL_ANNEX_CODE_BYTES, RRCTL_ANNEX_DATA_BYTES))
+		return -1;
+	tracee->annex = addr;
+	return 0;
+}
+
 static int open_proc(struct rrctl_tracee *tracee, const char *name, int flags)
 {
 	char path[64];
@@ -180,7 +243,8 @@ static int unmap_inherited(struct rrctl_tracee *tracee)
 		uint64_t args[6] = { start, end - start };
 		long result;
 
-		if (start != tracee->stub && rrctl_tracee_call(tracee, SYS_munmap, args, &result))
+		if (start != tracee->stub && start - tracee->annex >= RRCTL_ANNEX_BYTES &&
+		    rrctl_tracee_call(tracee, SYS_munmap, args, &result))
 			return -1;
 	}
 	return 0;
@@ -190,12 +254,23 @@ static int unmap_inherited(struct rrctl_tracee *tracee)
 int rrctl_tracee_init(struct rrctl_tracee *tracee, struct rrctl_error *error)
 {
 	pid_t parent = getpid();
+	void *annex = mmap(NULL, RRCTL_ANNEX_BYTES, PROT_READ | PROT_WRITE,
+			   MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 	int stop;
 
-	*tracee = (struct rrctl_tracee){ .memory = -1, .pagemap = -1, .error = error };
+	*tracee = (struct rrctl_tracee){
+		.memory = -1,
+		.pagemap = -1,
+		.stub = FIRST_STUB,
+		.annex = FIRST_ANNEX,
+		.error = error,
+	};
+	if (annex == MAP_FAILED)
+		return fail(tracee, "share memory with");
+	tracee->annex_view = annex;
 	tracee->pid = fork();
 	if (!tracee->pid)
-		rrctl_confine(parent, FIRST_STUB);
+		rrctl_confine(parent, tracee);
 	if (tracee->pid < 0)
 		return fail(tracee, "start");
 
@@ -226,6 +301,8 @@ void rrctl_tracee_deinit(struct rrctl_tracee *tracee)
 		return;
 	cleanup_close(&tracee->memory);
 	cleanup_close(&tracee->pagemap);
+	if (tracee->annex_view)
+		munmap(tracee->annex_view, RRCTL_ANNEX_BYTES);
 	if (tracee->pid <= 0)
 		return;
 	kill(tracee->pid, SIGKILL);

@@ -8,8 +8,21 @@
 
 #include "util/error.h"
 
-/* How much CPU time passes between two RRCTL_STOPPED_TICKs. */
+/* How finely the tracee's CPU time is measured. */
 #define RRCTL_TICK_NS 100000000ULL
+
+/* The annex is memory that the replayer shares with the tracee: code, and then data. */
+#define RRCTL_ANNEX_CODE_BYTES (96ULL << 20)
+#define RRCTL_ANNEX_DATA_BYTES (RRCTL_PAGE_SIZE + RRCTL_XSAVE_MAX)
+#define RRCTL_ANNEX_BYTES (RRCTL_ANNEX_CODE_BYTES + RRCTL_ANNEX_DATA_BYTES)
+#define RRCTL_ANNEX_ALIGN (2ULL << 20)
+
+/* The CPU time that runs may take, the replayer's work between them included. */
+struct rrctl_allowance {
+	uint64_t left_ns;
+	uint64_t runs;
+	uint64_t own_ns; /* the replayer's clock when it was last read, or 0 */
+};
 
 /*
  * The one confined thread that recorded code runs in. Between calls it is stopped, and @regs are
@@ -20,7 +33,10 @@ struct rrctl_tracee {
 	int memory;
 	int pagemap;
 	bool traps_cpuid;
-	uint64_t stub; /* the one page of its address space that is ours */
+	uint64_t stub;	/* the page from which it makes our calls */
+	uint64_t annex; /* the only other part of its address space that is ours */
+	uint8_t *annex_view;
+	struct rrctl_allowance allowance;
 	struct user_regs_struct regs;
 	struct rrctl_error *error;
 };
@@ -28,16 +44,20 @@ struct rrctl_tracee {
 enum rrctl_stopped {
 	RRCTL_STOPPED_CALL,
 	RRCTL_STOPPED_SIGNAL,
-	RRCTL_STOPPED_TICK
+	RRCTL_STOPPED_OVERRUN, /* its allowance is used up */
+	RRCTL_STOPPED_TRAP,    /* only under the translator */
 };
 
 int rrctl_tracee_init(struct rrctl_tracee *tracee, struct rrctl_error *error);
 void rrctl_tracee_deinit(struct rrctl_tracee *tracee);
 
+void rrctl_tracee_allow(struct rrctl_tracee *tracee, uint64_t time_ns);
 int rrctl_tracee_run(struct rrctl_tracee *tracee, siginfo_t *signal);
+int rrctl_tracee_step(struct rrctl_tracee *tracee, siginfo_t *signal);
 int rrctl_tracee_call(struct rrctl_tracee *tracee, long number, const uint64_t args[6],
 		      long *result);
 int rrctl_tracee_move_stub(struct rrctl_tracee *tracee, uint64_t addr);
+int rrctl_tracee_move_annex(struct rrctl_tracee *tracee, uint64_t addr);
 bool rrctl_tracee_break_at(struct rrctl_tracee *tracee, uint64_t addr);
 
 void rrctl_tracee_get_regs(const struct rrctl_tracee *tracee, __u64 *regs);
@@ -46,6 +66,6 @@ int rrctl_tracee_get_xsave(struct rrctl_tracee *tracee, void *image, size_t *siz
 int rrctl_tracee_set_xsave(struct rrctl_tracee *tracee, void *image, size_t size);
 
 /* In confine.c. Runs in a new child, and stops with a trap or exits. */
-void __attribute__((__noreturn__)) rrctl_confine(pid_t parent, uint64_t stub);
+void __attribute__((__noreturn__)) rrctl_confine(pid_t parent, const struct rrctl_tracee *tracee);
 
 #endif /* RRCTL_REPLAY_TRACEE_H */

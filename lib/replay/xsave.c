@@ -170,6 +170,31 @@ const char *rrctl_xsave_difference(const struct rrctl_xsave_layout *layout, cons
 	return NULL;
 }
 
+/* Finds 32 bits that differ, in a register that @other uses: @offset is within @component. */
+bool rrctl_xsave_find_difference(const struct rrctl_xsave_layout *layout, const void *image,
+				 const void *other, unsigned int *component, uint32_t *offset)
+{
+	const struct fixed_part *fixed = other;
+	unsigned int top = (fixed->x87.status >> 11) % 8;
+
+	for_each_component(i, layout->components) {
+		for (uint32_t at = 0; at + sizeof(at) <= layout->sizes[i]; at += sizeof(at)) {
+			size_t place = layout->offsets[i] + at;
+
+			if (i == RRCTL_XSAVE_X87 &&
+			    (at % sizeof(fixed->st[0]) + sizeof(at) > X87_REGISTER_SIZE ||
+			     !(fixed->x87.valid & BIT((top + at / sizeof(fixed->st[0])) % 8))))
+				continue;
+			if (memcmp(image + place, other + place, sizeof(at))) {
+				*component = i;
+				*offset = at;
+				return true;
+			}
+		}
+	}
+	return false;
+}
+
 /* A CPU may call a component in use although it is initial, so only the values can be repeated. */
 uint64_t rrctl_xsave_in_use(const struct rrctl_xsave_layout *layout, const void *image)
 {

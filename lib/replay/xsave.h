@@ -44,6 +44,8 @@ void rrctl_xsave_convert(const struct rrctl_xsave_layout *to_layout, void *to,
 			 const struct rrctl_xsave_layout *from_layout, const void *from);
 const char *rrctl_xsave_difference(const struct rrctl_xsave_layout *layout, const void *image,
 				   const void *other, bool same_cpu);
+bool rrctl_xsave_find_difference(const struct rrctl_xsave_layout *layout, const void *image,
+				 const void *other, unsigned int *component, uint32_t *offset);
 
 uint64_t rrctl_xsave_in_use(const struct rrctl_xsave_layout *layout, const void *image);
 size_t rrctl_xsave_store_size(const struct rrctl_xsave_layout *layout, enum rrctl_xsave_form form,

@@ -73,6 +73,22 @@ TEST(each_type_is_held_to_its_rules)
 		{ false, RRCTL_LOG_CPU, 0, 1, 8, {} },
 		{ true, RRCTL_LOG_RESUME, 0, 0, 8, {} },
 		{ false, RRCTL_LOG_RESUME, 0, 0, 0, {} },
+		{ true, RRCTL_LOG_ORDER, 0, 0, 8, {} },
+		{ false, RRCTL_LOG_ORDER, 0, 0, 16, {} },
+		{ false, RRCTL_LOG_CLUE, RRCTL_NR_CLUES, 0, 16, { PAGE } },
+		{ true, RRCTL_LOG_CLUE, RRCTL_CLUE_EXTENDED, 0, 16 + 576, {} },
+		{ false, RRCTL_LOG_CLUE, RRCTL_CLUE_EXTENDED, 0, 8, {} },
+		{ true, RRCTL_LOG_CLUE, RRCTL_CLUE_HASHES, 0, 16, { END - PAGE } },
+		{ false, RRCTL_LOG_CLUE, RRCTL_CLUE_HASHES, 0, 24, { END - PAGE } },
+		{ false, RRCTL_LOG_CLUE, RRCTL_CLUE_HASHES, 0, 16, { PAGE + 8 } },
+		{ false, RRCTL_LOG_CLUE, RRCTL_CLUE_HASHES, 0, 0, {} },
+		{ true, RRCTL_LOG_CLUE, RRCTL_CLUE_WORDS, 0, 32, { 8, 1, END - 8, 1 } },
+		{ false, RRCTL_LOG_CLUE, RRCTL_CLUE_WORDS, 0, 32, { 8, 1, END, 1 } },
+		{ false, RRCTL_LOG_CLUE, RRCTL_CLUE_WORDS, 0, 32, { 8, 1, 12, 1 } },
+		{ false, RRCTL_LOG_CLUE, RRCTL_CLUE_WORDS, 0, 24, { 8, 1, 16 } },
+		{ true, RRCTL_LOG_CLUE, RRCTL_CLUE_BYTES, 0, 24, { END - 16 } },
+		{ false, RRCTL_LOG_CLUE, RRCTL_CLUE_BYTES, 0, 32, { END - 16 } },
+		{ false, RRCTL_LOG_CLUE, RRCTL_CLUE_BYTES, 0, 20, { PAGE } },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(examples); i++) {

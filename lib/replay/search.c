@@ -1,0 +1,239 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * search.c - finds a preemption point: the first place where all of the recorded state agrees.
+ *
+ * The point's instruction gets a trap that a few witnesses guard. Each time it fires at a wrong
+ * place, what differs there becomes a witness. The newest are asked first, since they are the ones
+ * that tell this phase of the program from the point.
+ */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "epoch/names.h"
+#include "replay/replayer.h"
+
+#define REGISTERS_PER_MISS 2
+#define WORDS_PER_MISS 3
+
+static void instrument(void *context, struct rrctl_emitter *emitter, uint64_t addr,
+		       const struct rrctl_instruction *instruction)
+{
+	struct rrctl_search *search = context;
+
+	if (!search->active || addr != search->regs[RRCTL_RIP])
+		return;
+	search->repeats = rrctl_decode_repeats(&instruction->info);
+	rrctl_emit_split(emitter, search->regs[RRCTL_RCX]);
+	rrctl_emit_trap(emitter, search->witnesses, search->nr_witnesses);
+}
+
+void rrctl_search_init(struct rrctl_search *search)
+{
+	*search = (struct rrctl_search){ .tool = { instrument, search } };
+}
+
+void rrctl_search_deinit(struct rrctl_search *search)
+{
+	rrctl_clues_deinit(&search->clues);
+}
+
+static void add_witness(struct rrctl_search *search, struct rrctl_witness witness)
+{
+	size_t kept = min_u64(search->nr_witnesses, RRCTL_WITNESSES_MAX - 1);
+
+	memmove(search->witnesses + 1, search->witnesses, kept * sizeof(witness));
+	search->witnesses[0] = witness;
+	search->nr_witnesses = kept + 1;
+	search->learnt = true;
+}
+
+/* @witness is about the low half of a word that differs. */
+static void add_half(struct rrctl_search *search, struct rrctl_witness witness, uint64_t recorded,
+		     uint64_t actual)
+{
+	bool high = (uint32_t)recorded == (uint32_t)actual;
+
+	witness.offset += high ? sizeof(uint32_t) : 0;
+	witness.value = high ? recorded >> 32 : recorded;
+	add_witness(search, witness);
+}
+
+/* Each of these learns from what differs, and says what that is in @miss. */
+static bool registers_differ(struct rrctl_replayer *replayer, struct rrctl_miss *miss)
+{
+	struct rrctl_search *search = &replayer->search;
+	unsigned int room = REGISTERS_PER_MISS;
+	uint32_t differing;
+
+	rrctl_tracee_get_regs(&replayer->tracee, miss->regs);
+	/* What an interrupted comparison leaves in the flags is up to the CPU. */
+	if (search->repeats)
+		miss->regs[RRCTL_RFLAGS] ^=
+			(miss->regs[RRCTL_RFLAGS] ^ search->regs[RRCTL_RFLAGS]) &
+			RRCTL_ARITHMETIC_FLAGS;
+	differing = rrctl_compare_all_regs(replayer, miss->regs, search->regs, false);
+	for (unsigned int i = 0; i < RRCTL_NR_REGS && room; i++) {
+		if (!(differing & BIT(i)) || i == RRCTL_RFLAGS)
+			continue;
+		add_half(search, (struct rrctl_witness){ RRCTL_WITNESS_REGISTER, .index = i },
+			 search->regs[i], miss->regs[i]);
+		room--;
+	}
+	miss->distance += __builtin_popcount(differing);
+	return differing;
+}
+
+static bool words_differ(struct rrctl_replayer *replayer, const struct rrctl_buffer *words,
+			 struct rrctl_miss *miss)
+{
+	struct rrctl_fact found[WORDS_PER_MISS];
+	uint64_t actual[WORDS_PER_MISS];
+	size_t count =
+		rrctl_clues_wrong_words(words, &replayer->space, found, actual, ARRAY_SIZE(found));
+
+	for (size_t i = 0; i < count; i++)
+		add_half(&replayer->search,
+			 (struct rrctl_witness){ RRCTL_WITNESS_MEMORY, .offset = found[i].addr },
+			 found[i].value, actual[i]);
+	if (count) {
+		miss->word = found[0];
+		miss->actual = actual[0];
+		miss->distance += count;
+	}
+	return count;
+}
+
+/* The thread's image is up to date. */
+static bool extended_differs(struct rrctl_replayer *replayer, const struct rrctl_thread *thread,
+			     struct rrctl_miss *miss)
+{
+	const struct rrctl_buffer *extended = &replayer->search.clues.extended;
+	const struct rrctl_xsave_layout *layout = &replayer->recorded_layout;
+	struct rrctl_witness witness = { .kind = RRCTL_WITNESS_XSAVE };
+	const uint64_t *bases = extended->data;
+	void *recorded = replayer->window;
+	uint32_t offset;
+
+	rrctl_xsave_import(layout, recorded, bases + 2, extended->size - 2 * sizeof(*bases));
+	miss->extended =
+		rrctl_xsave_difference(layout, thread->xsave, recorded, replayer->same_cpu);
+	if (thread->fs_base != bases[0] || thread->gs_base != bases[1])
+		miss->extended = "bases of FS and GS";
+	if (!miss->extended)
+		return false;
+	if (rrctl_xsave_find_difference(layout, thread->xsave, recorded, &witness.index, &offset) &&
+	    (replayer->host_layout.components & BIT(witness.index)) &&
+	    offset + sizeof(witness.value) <= replayer->host_layout.sizes[witness.index]) {
+		memcpy(&witness.value, recorded + layout->offsets[witness.index] + offset,
+		       sizeof(witness.value));
+		witness.offset = replayer->host_layout.offsets[witness.index] + offset;
+		add_witness(&replayer->search, witness);
+	}
+	return true;
+}
+
+static bool pages_differ(struct rrctl_replayer *replayer, struct rrctl_miss *miss)
+{
+	const struct rrctl_fact *page = rrctl_clues_wrong_page(
+		&replayer->search.clues, &replayer->space, replayer->window, RRCTL_WINDOW_BYTES);
+
+	if (page) {
+		miss->has_page = true;
+		miss->page = page->addr;
+	}
+	return page;
+}
+
+/* The cheap comparisons come first. Returns 1 if anything differs, 0 or -1. */
+static int differs(struct rrctl_replayer *replayer, struct rrctl_thread *thread,
+		   struct rrctl_miss *miss)
+{
+	struct rrctl_clues *clues = &replayer->search.clues;
+	bool registers = registers_differ(replayer, miss);
+
+	if (words_differ(replayer, &clues->words, miss) || registers)
+		return 1;
+	if (rrctl_threads_fetch(replayer, thread))
+		return -1;
+	if (extended_differs(replayer, thread, miss))
+		return 1;
+	if (!pages_differ(replayer, miss))
+		return 0;
+	words_differ(replayer, &clues->bytes, miss);
+	return 1;
+}
+
+/* The tracee stands at the point's instruction. Returns 1 if this is the point, 0 or -1. */
+int rrctl_search_examine(struct rrctl_replayer *replayer, struct rrctl_thread *thread)
+{
+	struct rrctl_search *search = &replayer->search;
+	struct rrctl_miss miss = {};
+	int wrong;
+
+	search->learnt = false;
+	wrong = differs(replayer, thread, &miss);
+	if (wrong <= 0) {
+		/* Its image is up to date, and the next thread is usually another. */
+		replayer->loaded = 0;
+		return wrong ?: 1;
+	}
+	if (!search->misses++ || miss.distance <= search->nearest.distance)
+		search->nearest = miss;
+	if (search->learnt)
+		rrctl_translator_refresh(replayer->translator, search->regs[RRCTL_RIP]);
+	rrctl_translator_pass(replayer->translator);
+	return 0;
+}
+
+int rrctl_search_begin(struct rrctl_replayer *replayer, const __u64 *regs)
+{
+	struct rrctl_search *search = &replayer->search;
+
+	if (!search->clues.extended.size)
+		return rrctl_replayer_malformed(replayer, "a preemption without its clues");
+	if (rrctl_clues_prepare(&search->clues, &replayer->space))
+		return -1;
+	memcpy(search->regs, regs, sizeof(search->regs));
+	search->active = true;
+	search->repeats = false;
+	search->nr_witnesses = 0;
+	search->misses = 0;
+	rrctl_translator_refresh(replayer->translator, regs[RRCTL_RIP]);
+	return 0;
+}
+
+/* After any point. */
+void rrctl_search_end(struct rrctl_replayer *replayer)
+{
+	struct rrctl_search *search = &replayer->search;
+
+	if (search->active)
+		rrctl_translator_refresh(replayer->translator, search->regs[RRCTL_RIP]);
+	search->active = false;
+	rrctl_clues_clear(&search->clues);
+}
+
+/* After a divergence. */
+void rrctl_search_explain(struct rrctl_replayer *replayer)
+{
+	const struct rrctl_search *search = &replayer->search;
+	const struct rrctl_miss *miss = &search->nearest;
+	char *text = replayer->divergence.difference;
+	size_t used = strlen(text), room = sizeof(replayer->divergence.difference) - used;
+	int reg = rrctl_compare_regs(replayer, miss->regs, search->regs, false);
+
+	if (!search->misses)
+		snprintf(text + used, room, ", which was never reached");
+	else if (reg >= 0)
+		snprintf(text + used, room, "; at best, %s was %#llx, not %#llx",
+			 rrctl_reg_name(reg), miss->regs[reg], search->regs[reg]);
+	else if (miss->word.addr)
+		snprintf(text + used, room,
+			 "; at best, %#" PRIx64 " held %#" PRIx64 ", not %#" PRIx64,
+			 miss->word.addr, miss->actual, miss->word.value);
+	else if (miss->extended)
+		snprintf(text + used, room, "; at best, the %s differed", miss->extended);
+	else
+		snprintf(text + used, room, "; at best, the page at %#" PRIx64 " differed",
+			 miss->page);
+}

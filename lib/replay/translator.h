@@ -1,0 +1,93 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#ifndef RRCTL_REPLAY_TRANSLATOR_H
+#define RRCTL_REPLAY_TRANSLATOR_H
+
+/*
+ * The translator runs the tracee's code from a copy, into which tools put code of their own.
+ *
+ * The program cannot tell: its registers, flags and memory, also below the stack pointer, are those
+ * of a native run. Nor can the caller: between runs the tracee has the program's own registers, so
+ * it may change them or the address space, or go on natively.
+ *
+ * A tool sees an instruction when that is translated, which may be never, more than once, or
+ * although it never runs. What the tool emits runs before the instruction, every time. To add a
+ * primitive, write it in primitives.c from the parts in emit.h, and declare it here.
+ */
+
+#include "replay/decode.h"
+#include "replay/space.h"
+
+#define RRCTL_TOOLS_MAX 8
+#define RRCTL_WITNESSES_MAX 32
+
+struct rrctl_translator;
+struct rrctl_emitter;
+
+struct rrctl_tool {
+	void (*instrument)(void *context, struct rrctl_emitter *emitter, uint64_t addr,
+			   const struct rrctl_instruction *instruction);
+	void *context;
+};
+
+struct rrctl_translator_options {
+	/* The kinds of enum rrctl_special that are not run, but fault as privileged ones do. */
+	unsigned int intercepted;
+	size_t code_bytes; /* how much is translated before all is discarded; 0 for the most */
+};
+
+struct rrctl_translator *rrctl_translator_create(struct rrctl_space *space,
+						 const struct rrctl_translator_options *options);
+void rrctl_translator_destroy(struct rrctl_translator *translator);
+
+/* Tools are asked in the order of attaching. @tool must outlive the translator. */
+int rrctl_translator_attach(struct rrctl_translator *translator, const struct rrctl_tool *tool);
+
+/* Has the tools asked again about the instruction at @addr, before it next runs. */
+void rrctl_translator_refresh(struct rrctl_translator *translator, uint64_t addr);
+
+/*
+ * Like rrctl_tracee_run(), but may also return RRCTL_STOPPED_TRAP, with the tool that emitted the
+ * trap in @tool. After RRCTL_STOPPED_OVERRUN the registers are only roughly the program's.
+ */
+int rrctl_translator_run(struct rrctl_translator *translator, siginfo_t *signal,
+			 const struct rrctl_tool **tool);
+
+/*
+ * Makes the next run begin behind the trap that ended the last, rather than meet it again. That
+ * has no effect if the instruction pointer changes first, or anything has to be translated anew.
+ */
+void rrctl_translator_pass(struct rrctl_translator *translator);
+
+/* The sum of rrctl_emit_count(). Recorded code can overwrite it: it is good for reports only. */
+uint64_t rrctl_translator_count(const struct rrctl_translator *translator);
+
+/* The primitives, for a tool's callback. */
+
+enum rrctl_witness_kind {
+	RRCTL_WITNESS_REGISTER, /* @index is an enum rrctl_reg, not RIP or RFLAGS; @offset 0 or 4 */
+	RRCTL_WITNESS_MEMORY,	/* @offset is an address that the program can read */
+	RRCTL_WITNESS_XSAVE,	/* @index is a component, and @offset within this CPU's image */
+};
+
+/* Says that 32 bits of the program's state have a value. */
+struct rrctl_witness {
+	enum rrctl_witness_kind kind;
+	unsigned int index;
+	uint64_t offset;
+	uint32_t value;
+};
+
+/* Counts one, unless the instruction faults or a trap ends the run before it. */
+void rrctl_emit_count(struct rrctl_emitter *emitter);
+
+/* Traps if all the witnesses hold, so always if there are none. The first should seldom hold. */
+void rrctl_emit_trap(struct rrctl_emitter *emitter, const struct rrctl_witness *witnesses,
+		     size_t count);
+
+/*
+ * Before a repeated string instruction, runs it until rcx has come down to @remaining, so that
+ * what is emitted next sees it interrupted there. Does nothing before any other, or a second time.
+ */
+void rrctl_emit_split(struct rrctl_emitter *emitter, uint64_t remaining);
+
+#endif /* RRCTL_REPLAY_TRANSLATOR_H */
