@@ -64,6 +64,7 @@ void rrctl_call_fills(struct rrctl_call *call, unsigned int arg, enum rrctl_fill
 void rrctl_call_counts(struct rrctl_call *call, unsigned int arg, size_t count, unsigned int unit);
 void rrctl_call_fills_sized(struct rrctl_call *call, unsigned int arg, unsigned int size_arg,
 			    size_t max_size);
+void rrctl_call_updates_sized(struct rrctl_call *call, unsigned int arg, unsigned int size_arg);
 void rrctl_call_fills_nested(struct rrctl_call *call, size_t offset, void __user *addr,
 			     size_t size);
 void rrctl_call_scatters(struct rrctl_call *call, bool nested, unsigned int place,

@@ -59,6 +59,17 @@ void rrctl_call_fills_sized(struct rrctl_call *call, unsigned int arg, unsigned 
 	rrctl_call_fills(call, arg, RRCTL_FILLED, min_t(size_t, size, max_size));
 }
 
+/* Likewise, for a call that may fail after it has written. */
+void rrctl_call_updates_sized(struct rrctl_call *call, unsigned int arg, unsigned int size_arg)
+{
+	u32 size;
+
+	if (get_user(size, (u32 __user *)call->args[size_arg]))
+		return;
+	rrctl_call_fills(call, size_arg, RRCTL_UPDATED, sizeof(size));
+	rrctl_call_fills(call, arg, RRCTL_UPDATED, size);
+}
+
 /* @addr is the pointer at @offset in the call's first buffer. */
 void rrctl_call_fills_nested(struct rrctl_call *call, size_t offset, void __user *addr, size_t size)
 {

@@ -1,89 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /* request.c - calls whose effects depend on a request code. An unknown request is irrevocable. */
-#include <asm/ioctls.h>
 #include <asm/prctl.h>
 #include <linux/fcntl.h>
 #include <linux/fs.h>
 #include <linux/futex.h>
-#include <linux/if.h>
 #include <linux/prctl.h>
-#include <linux/sockios.h>
-#include <linux/termios.h>
 
+#include "compat/requests.h"
 #include "point.h"
 #include "syscall/entry.h"
-#include "syscall/handlers.h"
-
-static long run_filling(struct rrctl_call *call, unsigned int arg, size_t size)
-{
-	rrctl_call_fills(call, arg, RRCTL_FILLED, size);
-	return rrctl_call_run(call);
-}
-
-static long run_waiting(struct rrctl_call *call)
-{
-	call->waits = true;
-	return rrctl_call_run(call);
-}
-
-static long run_unknown(struct rrctl_call *call)
-{
-	call->waits = true;
-	return rrctl_call_run_irrevocable(call);
-}
-
-long rrctl_handle_ioctl(struct rrctl_call *call)
-{
-	switch ((unsigned int)call->args[1]) {
-	case FIOCLEX:
-	case FIONCLEX:
-	case FIONBIO:
-	case FIOASYNC:
-	case TIOCSWINSZ:
-	case TIOCSPGRP:
-	case TIOCSPTLCK:
-	case TIOCSCTTY:
-	case TIOCNOTTY:
-	case TIOCGPTPEER:
-	case TCFLSH:
-	case TCXONC:
-		return rrctl_call_run(call);
-	case TCSETS:
-	case TCSETSW:
-	case TCSETSF:
-	case TCSETS2:
-	case TCSETSW2:
-	case TCSETSF2:
-	case TCSBRK:
-	case FICLONE:
-	case FICLONERANGE:
-		return run_waiting(call);
-	case FIONREAD:
-	case TIOCOUTQ:
-	case TIOCGPGRP:
-	case TIOCGSID:
-	case TIOCGPTN:
-	case FS_IOC_GETFLAGS:
-		return run_filling(call, 2, sizeof(int));
-	case BLKGETSIZE64:
-		return run_filling(call, 2, sizeof(u64));
-	case TIOCGWINSZ:
-		return run_filling(call, 2, sizeof(struct winsize));
-	case TCGETS:
-		return run_filling(call, 2, sizeof(struct termios));
-	case TCGETS2:
-		return run_filling(call, 2, sizeof(struct termios2));
-	case SIOCGIFINDEX:
-	case SIOCGIFNAME:
-	case SIOCGIFFLAGS:
-	case SIOCGIFADDR:
-	case SIOCGIFHWADDR:
-	case SIOCGIFMTU:
-		return run_filling(call, 2, sizeof(struct ifreq));
-	default:
-		return run_unknown(call);
-	}
-}
+#include "syscall/request.h"
 
 long rrctl_handle_fcntl(struct rrctl_call *call)
 {
@@ -94,18 +20,29 @@ long rrctl_handle_fcntl(struct rrctl_call *call)
 	case F_SETOWN_EX:
 	case F_OFD_SETLK:
 	case F_SETLEASE ... F_NOTIFY:
-	case F_DUPFD_CLOEXEC ... F_GET_SEALS:
+	case F_DUPFD_QUERY:
+	case F_CREATED_QUERY:
+	case F_DUPFD_CLOEXEC:
+	case F_ADD_SEALS:
+	case F_GET_SEALS:
+	case F_SET_RW_HINT:
 		return rrctl_call_run(call);
+	case F_SETPIPE_SZ: /* a splice keeps the pipe locked while it waits */
+	case F_GETPIPE_SZ:
 	case F_SETLKW:
 	case F_OFD_SETLKW:
-		return run_waiting(call);
+		return rrctl_run_waiting(call);
 	case F_GETLK:
 	case F_OFD_GETLK:
-		return run_filling(call, 2, sizeof(struct flock));
+		return rrctl_run_filling(call, 2, sizeof(struct flock));
 	case F_GETOWN_EX:
-		return run_filling(call, 2, sizeof(struct f_owner_ex));
+		return rrctl_run_filling(call, 2, sizeof(struct f_owner_ex));
+	case F_GETOWNER_UIDS:
+		return rrctl_run_filling(call, 2, 2 * sizeof(uid_t));
+	case F_GET_RW_HINT:
+		return rrctl_run_filling(call, 2, sizeof(u64));
 	default:
-		return run_unknown(call);
+		return rrctl_run_unknown(call);
 	}
 }
 
@@ -150,12 +87,44 @@ long rrctl_handle_prctl(struct rrctl_call *call)
 	case PR_GET_THP_DISABLE:
 	case PR_SET_PTRACER:
 	case PR_SET_VMA:
+	case PR_GET_TIMING:
+	case PR_SET_TIMING:
+	case PR_TASK_PERF_EVENTS_DISABLE:
+	case PR_TASK_PERF_EVENTS_ENABLE:
+	case PR_MCE_KILL:
+	case PR_MCE_KILL_GET:
+	case PR_GET_SPECULATION_CTRL:
+	case PR_SET_SPECULATION_CTRL:
+	case PR_GET_IO_FLUSHER:
+	case PR_SET_IO_FLUSHER:
+	case PR_GET_MDWE:
+	case PR_GET_MEMORY_MERGE:
+	case PR_SET_MEMORY_MERGE:
+	/* These are for other architectures. */
+	case PR_GET_UNALIGN ... PR_SET_UNALIGN:
+	case PR_GET_FPEMU ... PR_SET_FPEXC:
+	case PR_GET_ENDIAN ... PR_SET_ENDIAN:
+	case PR_MPX_ENABLE_MANAGEMENT ... PR_GET_FP_MODE:
+	case PR_SVE_SET_VL ... PR_SVE_GET_VL:
+	case PR_PAC_RESET_KEYS ... PR_GET_TAGGED_ADDR_CTRL:
+		return rrctl_call_run(call);
+	case PR_CAP_AMBIENT:
+		if (call->args[1] != PR_CAP_AMBIENT_IS_SET)
+			return rrctl_call_run_irrevocable(call);
+		return rrctl_call_run(call);
+	case PR_SCHED_CORE:
+		return rrctl_run_filling(call, 4,
+					 call->args[1] == PR_SCHED_CORE_GET ? sizeof(u64) : 0);
+	case PR_GET_TID_ADDRESS:
+		return rrctl_run_filling(call, 1, sizeof(long));
+	case PR_GET_AUXV:
+		rrctl_call_counts(call, 1, call->args[2], 1);
 		return rrctl_call_run(call);
 	case PR_GET_PDEATHSIG:
 	case PR_GET_CHILD_SUBREAPER:
-		return run_filling(call, 1, sizeof(int));
+		return rrctl_run_filling(call, 1, sizeof(int));
 	case PR_GET_NAME:
-		return run_filling(call, 1, TASK_COMM_LEN);
+		return rrctl_run_filling(call, 1, TASK_COMM_LEN);
 	case PR_GET_TSC:
 		rrctl_call_fills(call, 1, RRCTL_FILLED, sizeof(int));
 		fallthrough;
@@ -166,6 +135,16 @@ long rrctl_handle_prctl(struct rrctl_call *call)
 	default:
 		return rrctl_call_run_irrevocable(call);
 	}
+}
+
+/* It sets the new key's rights in PKRU. */
+long rrctl_handle_pkey_alloc(struct rrctl_call *call)
+{
+	long ret = rrctl_call_run(call);
+
+	if (ret >= 0)
+		rrctl_cpu_log_extended(rrctl_point_log(call->thread), current);
+	return ret;
 }
 
 long rrctl_handle_arch_prctl(struct rrctl_call *call)
@@ -182,7 +161,11 @@ long rrctl_handle_arch_prctl(struct rrctl_call *call)
 	case ARCH_GET_GS:
 	case ARCH_GET_XCOMP_SUPP:
 	case ARCH_GET_XCOMP_PERM:
-		return run_filling(call, 1, sizeof(u64));
+	case ARCH_GET_XCOMP_GUEST_PERM:
+	case ARCH_GET_UNTAG_MASK:
+	case ARCH_GET_MAX_TAG_BITS:
+	case ARCH_SHSTK_STATUS:
+		return rrctl_run_filling(call, 1, sizeof(u64));
 	case ARCH_GET_CPUID:
 	case ARCH_SET_CPUID:
 		return run_without_traps(call);
@@ -196,7 +179,7 @@ long rrctl_handle_futex(struct rrctl_call *call)
 	switch ((int)call->args[1] & FUTEX_CMD_MASK) {
 	case FUTEX_WAIT:
 	case FUTEX_WAIT_BITSET:
-		return run_waiting(call);
+		return rrctl_run_waiting(call);
 	case FUTEX_WAKE:
 	case FUTEX_WAKE_BITSET:
 	case FUTEX_REQUEUE:
@@ -206,6 +189,6 @@ long rrctl_handle_futex(struct rrctl_call *call)
 		rrctl_call_fills(call, 4, RRCTL_UPDATED, sizeof(u32));
 		return rrctl_call_run(call);
 	default:
-		return run_unknown(call);
+		return rrctl_run_unknown(call);
 	}
 }

@@ -112,7 +112,8 @@ void rrctl_scratch_deinit(struct rrctl_scratch *scratch)
 	scratch->bounce = NULL;
 }
 
-static bool is_writable(const void __user *addr, size_t size)
+/* The caller holds the mmap lock. */
+bool rrctl_scratch_can_land(const void __user *addr, size_t size)
 {
 	unsigned long next = (unsigned long)addr, end = next + size;
 
@@ -131,9 +132,9 @@ static bool is_writable(const void __user *addr, size_t size)
 static bool buffer_is_writable(const struct rrctl_call *call, const struct rrctl_buffer *buffer)
 {
 	if (buffer->fill != RRCTL_VECTOR)
-		return is_writable(buffer->addr, buffer->size);
+		return rrctl_scratch_can_land(buffer->addr, buffer->size);
 	for (unsigned int i = 0; i < call->nr_parts; i++) {
-		if (!is_writable(call->parts[i].iov_base, call->parts[i].iov_len))
+		if (!rrctl_scratch_can_land(call->parts[i].iov_base, call->parts[i].iov_len))
 			return false;
 	}
 	return true;
@@ -141,23 +142,50 @@ static bool buffer_is_writable(const struct rrctl_call *call, const struct rrctl
 
 static bool is_compared(const struct rrctl_buffer *buffer)
 {
-	return buffer->fill == RRCTL_FILLED || buffer->fill == RRCTL_UPDATED;
+	return buffer->fill == RRCTL_FILLED || buffer->fill == RRCTL_UPDATED || buffer->miscounted;
+}
+
+/* A vector comes first, and its parts follow without gaps. */
+static size_t data_offset(const struct rrctl_call *call, const struct rrctl_buffer *buffer)
+{
+	return buffer->fill == RRCTL_VECTOR ? call->nr_parts * sizeof(struct iovec) : 0;
 }
 
 static size_t room_for(const struct rrctl_call *call, const struct rrctl_buffer *buffer)
 {
 	size_t size = is_compared(buffer) ? 2 * buffer->size : buffer->size;
 
-	if (buffer->fill == RRCTL_VECTOR)
-		size += call->nr_parts * sizeof(struct iovec);
-	return ALIGN(size, ALIGNMENT);
+	return ALIGN(data_offset(call, buffer) + size, ALIGNMENT);
+}
+
+static int grow(struct rrctl_scratch *scratch, size_t size, bool intact)
+{
+	if (!scratch->bounce)
+		scratch->bounce = kmalloc(2 * PAGE_SIZE, RRCTL_GFP);
+	if (!scratch->bounce)
+		return -ENOMEM;
+	if (intact && size <= scratch->size)
+		return 0;
+	unmap(scratch);
+	return map(scratch, size);
+}
+
+/* For a handler that lays the area out by itself. Returns NULL if there is no room. */
+void __user *rrctl_scratch_reserve(struct rrctl_scratch *scratch, size_t size)
+{
+	bool intact;
+
+	mmap_read_lock(current->mm);
+	intact = is_intact(scratch);
+	mmap_read_unlock(current->mm);
+	return grow(scratch, size, intact) ? NULL : (void __user *)scratch->start;
 }
 
 /* A call with a bad buffer must meet the fault itself, or it would consume its input. */
 static int prepare(struct rrctl_call *call)
 {
 	struct rrctl_scratch *scratch = &call->thread->scratch;
-	bool writable = true, fits;
+	bool writable = true, intact;
 	size_t size = 0;
 
 	mmap_read_lock(current->mm);
@@ -165,23 +193,13 @@ static int prepare(struct rrctl_call *call)
 		writable &= buffer_is_writable(call, &call->buffers[i]);
 		size += room_for(call, &call->buffers[i]);
 	}
-	fits = is_intact(scratch) && size <= scratch->size;
+	intact = is_intact(scratch);
 	mmap_read_unlock(current->mm);
-	if (!writable)
-		return -EFAULT;
-
-	if (!scratch->bounce)
-		scratch->bounce = kmalloc(2 * PAGE_SIZE, RRCTL_GFP);
-	if (!scratch->bounce)
-		return -ENOMEM;
-	if (fits)
-		return 0;
-	unmap(scratch);
-	return map(scratch, size);
+	return writable ? grow(scratch, size, intact) : -EFAULT;
 }
 
-static bool copy(struct rrctl_scratch *scratch, void __user *to, const void __user *from,
-		 size_t size)
+bool rrctl_scratch_copy(struct rrctl_scratch *scratch, void __user *to, const void __user *from,
+			size_t size)
 {
 	for (size_t done = 0; done < size; done += PAGE_SIZE) {
 		size_t step = min(size - done, PAGE_SIZE);
@@ -193,7 +211,6 @@ static bool copy(struct rrctl_scratch *scratch, void __user *to, const void __us
 	return true;
 }
 
-/* The vector comes first, and its parts follow without gaps. */
 static bool lay_out_vector(const struct rrctl_call *call, struct iovec __user *vector)
 {
 	void __user *next = vector + call->nr_parts;
@@ -208,21 +225,40 @@ static bool lay_out_vector(const struct rrctl_call *call, struct iovec __user *v
 	return true;
 }
 
+/* A plain buffer is treated as a vector of one part, which is kept in @single. */
+static const struct iovec *parts_of(const struct rrctl_call *call,
+				    const struct rrctl_buffer *buffer, struct iovec *single)
+{
+	*single = (struct iovec){ buffer->addr, buffer->size };
+	return buffer->fill == RRCTL_VECTOR ? call->parts : single;
+}
+
+static bool lay_out_copies(struct rrctl_call *call, const struct rrctl_buffer *buffer)
+{
+	struct rrctl_scratch *scratch = &call->thread->scratch;
+	void __user *data = buffer->scratch + data_offset(call, buffer);
+	struct iovec single;
+	const struct iovec *part = parts_of(call, buffer, &single);
+
+	for (size_t done = 0; done < buffer->size; done += part++->iov_len) {
+		if (!rrctl_scratch_copy(scratch, data + done, part->iov_base, part->iov_len))
+			return false;
+	}
+	return rrctl_scratch_copy(scratch, data + buffer->size, data, buffer->size);
+}
+
 static bool lay_out(struct rrctl_call *call, const struct rrctl_buffer *buffer,
 		    struct pt_regs *regs)
 {
 	unsigned long *args[] = {
 		&regs->di, &regs->si, &regs->dx, &regs->r10, &regs->r8, &regs->r9
 	};
-	struct rrctl_scratch *scratch = &call->thread->scratch;
 	unsigned long pointer = (unsigned long)buffer->scratch;
 	const struct rrctl_buffer *first = call->buffers;
 
 	if (buffer->fill == RRCTL_VECTOR && !lay_out_vector(call, buffer->scratch))
 		return false;
-	if (is_compared(buffer) &&
-	    (!copy(scratch, buffer->scratch, buffer->addr, buffer->size) ||
-	     !copy(scratch, buffer->scratch + buffer->size, buffer->scratch, buffer->size)))
+	if (is_compared(buffer) && !lay_out_copies(call, buffer))
 		return false;
 
 	if (!buffer->nested) {
@@ -255,24 +291,24 @@ int rrctl_scratch_redirect(struct rrctl_call *call, struct pt_regs *regs)
 	return 0;
 }
 
-/* Returns how far into the buffer the last changed byte lies, or -EFAULT. */
-static ssize_t land_changes(struct rrctl_scratch *scratch, const struct rrctl_buffer *buffer)
+/* Returns how far into @part the last byte lies in which @first and @second differ, or -EFAULT. */
+static ssize_t land_part(struct rrctl_scratch *scratch, const struct iovec *part,
+			 const void __user *first, void __user *second)
 {
 	u8 *now = scratch->bounce, *before = now + PAGE_SIZE;
-	void __user *second = buffer->scratch + buffer->size;
 	size_t extent = 0;
 
-	for (size_t done = 0; done < buffer->size; done += PAGE_SIZE) {
-		size_t step = min(buffer->size - done, PAGE_SIZE);
+	for (size_t done = 0; done < part->iov_len; done += PAGE_SIZE) {
+		size_t step = min(part->iov_len - done, PAGE_SIZE);
 
-		if (copy_from_user(now, buffer->scratch + done, step) ||
+		if (copy_from_user(now, first + done, step) ||
 		    copy_from_user(before, second + done, step))
 			return -EFAULT;
 		for (size_t start = 0, end; start < step; start = end + 1) {
 			for (end = start; end < step && now[end] != before[end]; end++)
 				extent = done + end + 1;
 			if (end > start &&
-			    copy_to_user(buffer->addr + done + start, now + start, end - start))
+			    copy_to_user(part->iov_base + done + start, now + start, end - start))
 				return -EFAULT;
 		}
 		/* A restarted call goes on from here. */
@@ -282,17 +318,37 @@ static ssize_t land_changes(struct rrctl_scratch *scratch, const struct rrctl_bu
 	return extent;
 }
 
-static bool land_vector(struct rrctl_call *call, const struct rrctl_buffer *buffer, size_t size)
+/* Likewise, for a whole buffer. */
+static ssize_t land_changes(struct rrctl_call *call, const struct rrctl_buffer *buffer)
 {
-	const void __user *next = buffer->scratch + call->nr_parts * sizeof(struct iovec);
+	void __user *data = buffer->scratch + data_offset(call, buffer);
+	struct iovec single;
+	const struct iovec *part = parts_of(call, buffer, &single);
+	size_t extent = 0;
 
-	for (unsigned int i = 0; i < call->nr_parts && size; i++) {
-		size_t part = min(size, call->parts[i].iov_len);
+	for (size_t done = 0; done < buffer->size; done += part++->iov_len) {
+		ssize_t changed = land_part(&call->thread->scratch, part, data + done,
+					    data + buffer->size + done);
 
-		if (!copy(&call->thread->scratch, call->parts[i].iov_base, next, part))
+		if (changed < 0)
+			return changed;
+		if (changed)
+			extent = done + changed;
+	}
+	return extent;
+}
+
+/* @parts have room for at least @size bytes. */
+bool rrctl_scratch_scatter(struct rrctl_scratch *scratch, const struct iovec *parts,
+			   const void __user *from, size_t size)
+{
+	for (; size; parts++) {
+		size_t step = min(size, parts->iov_len);
+
+		if (!rrctl_scratch_copy(scratch, parts->iov_base, from, step))
 			return false;
-		next += part;
-		size -= part;
+		from += step;
+		size -= step;
 	}
 	return true;
 }
@@ -301,18 +357,16 @@ static bool land_vector(struct rrctl_call *call, const struct rrctl_buffer *buff
 size_t rrctl_scratch_land(struct rrctl_call *call, const struct rrctl_buffer *buffer, long ret,
 			  bool *faulted)
 {
-	struct rrctl_scratch *scratch = &call->thread->scratch;
-	size_t size = ret > 0 ? rrctl_buffer_written(buffer, ret) : 0;
+	size_t size = ret >= 0 ? rrctl_buffer_written(buffer, ret) : 0;
+	struct iovec single;
 
 	if (is_compared(buffer)) {
-		ssize_t extent = land_changes(scratch, buffer);
+		ssize_t extent = land_changes(call, buffer);
 
 		*faulted |= extent < 0;
 		return extent < 0 ? buffer->size : extent;
 	}
-	if (buffer->fill == RRCTL_VECTOR)
-		*faulted |= !land_vector(call, buffer, size);
-	else
-		*faulted |= !copy(scratch, buffer->addr, buffer->scratch, size);
+	*faulted |= !rrctl_scratch_scatter(&call->thread->scratch, parts_of(call, buffer, &single),
+					   buffer->scratch + data_offset(call, buffer), size);
 	return size;
 }

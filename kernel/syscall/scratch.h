@@ -5,6 +5,7 @@
 #include <linux/mm_types.h>
 #include <linux/ptrace.h>
 
+struct iovec;
 struct rrctl_buffer;
 struct rrctl_call;
 
@@ -22,5 +23,12 @@ bool rrctl_scratch_owns(const struct vm_area_struct *vma);
 int rrctl_scratch_redirect(struct rrctl_call *call, struct pt_regs *regs);
 size_t rrctl_scratch_land(struct rrctl_call *call, const struct rrctl_buffer *buffer, long ret,
 			  bool *faulted);
+
+void __user *rrctl_scratch_reserve(struct rrctl_scratch *scratch, size_t size);
+bool rrctl_scratch_can_land(const void __user *addr, size_t size);
+bool rrctl_scratch_copy(struct rrctl_scratch *scratch, void __user *to, const void __user *from,
+			size_t size);
+bool rrctl_scratch_scatter(struct rrctl_scratch *scratch, const struct iovec *parts,
+			   const void __user *from, size_t size);
 
 #endif /* RRCTL_SYSCALL_SCRATCH_H */

@@ -3,10 +3,9 @@
 #include "syscall/table.h"
 
 #include <linux/nospec.h>
-#include <linux/poll.h>
 #include <linux/socket.h>
 
-#include "compat/fs.h"
+#include "syscall/descriptor.h"
 #include "syscall/handlers.h"
 #include "thread.h"
 
@@ -27,11 +26,13 @@ enum waiting {
 enum shape {
 	SHAPE_NONE,
 	SHAPE_FILLED,
+	SHAPE_FILLED_BYTES,
 	SHAPE_UPDATED,
 	SHAPE_UPDATED_ARRAY,
 	SHAPE_COUNTED,
 	SHAPE_VECTOR,
 	SHAPE_ADDRESS,
+	SHAPE_SIZED,
 	SHAPE_SENT,
 	SHAPE_SENT_VECTOR,
 };
@@ -52,11 +53,13 @@ struct row {
 
 /* clang-format off */
 #define FILLED(p, size)			{ SHAPE_FILLED, p, 0, size }
+#define FILLED_BYTES(p, n)		{ SHAPE_FILLED_BYTES, p, n, 0 }
 #define UPDATED(p, size)		{ SHAPE_UPDATED, p, 0, size }
 #define UPDATED_ARRAY(p, n, size)	{ SHAPE_UPDATED_ARRAY, p, n, size }
 #define COUNTED(p, n, size)		{ SHAPE_COUNTED, p, n, size }
 #define VECTOR(p, n)			{ SHAPE_VECTOR, p, n, 0 }
 #define ADDRESS(p, l)			{ SHAPE_ADDRESS, p, l, 0 }
+#define SIZED(p, l)			{ SHAPE_SIZED, p, l, 0 }
 #define SENT(p)				{ SHAPE_SENT, p, 0, 0 }
 #define SENT_VECTOR(p, n)		{ SHAPE_SENT_VECTOR, p, n, 0 }
 
@@ -70,16 +73,6 @@ static const struct row rows[] = {
 #include <linux/rrctl_calls.h>
 };
 
-static bool descriptor_waits(unsigned int number)
-{
-	struct fd fd = fdget(number);
-	struct file *file = fd_file(fd);
-	bool waits = file && file_can_poll(file) && !(READ_ONCE(file->f_flags) & O_NONBLOCK);
-
-	fdput(fd);
-	return waits;
-}
-
 static void apply(struct rrctl_call *call, const struct rule *rule)
 {
 	const void __user *addr = (const void __user *)call->args[rule->arg];
@@ -92,6 +85,9 @@ static void apply(struct rrctl_call *call, const struct rule *rule)
 	switch (rule->shape) {
 	case SHAPE_FILLED:
 		rrctl_call_fills(call, rule->arg, RRCTL_FILLED, rule->size);
+		break;
+	case SHAPE_FILLED_BYTES:
+		rrctl_call_fills(call, rule->arg, RRCTL_FILLED, count);
 		break;
 	case SHAPE_UPDATED:
 		rrctl_call_fills(call, rule->arg, RRCTL_UPDATED, rule->size);
@@ -109,6 +105,9 @@ static void apply(struct rrctl_call *call, const struct rule *rule)
 		rrctl_call_fills_sized(call, rule->arg, rule->count_arg,
 				       sizeof(struct sockaddr_storage));
 		break;
+	case SHAPE_SIZED:
+		rrctl_call_updates_sized(call, rule->arg, rule->count_arg);
+		break;
 	case SHAPE_SENT:
 		rrctl_call_sends(call, addr);
 		break;
@@ -118,17 +117,29 @@ static void apply(struct rrctl_call *call, const struct rule *rule)
 	}
 }
 
+static void apply_descriptor(struct rrctl_call *call)
+{
+	enum rrctl_transfer transfer = rrctl_descriptor_transfer(call->args[0]);
+
+	if (transfer == RRCTL_TRANSFER_UNKNOWN) {
+		call->undescribed = true;
+		call->plain = false;
+	}
+	if (transfer == RRCTL_TRANSFER_IN_BLOCKS && call->nr_buffers)
+		call->buffers[0].miscounted = true;
+}
+
 long rrctl_table_dispatch(struct rrctl_call *call)
 {
-	static const struct row unknown;
-	const struct row *row = &unknown;
+	static const struct row unknown, absent = { .class = REPEATABLE, .waiting = NEVER };
+	const struct row *row = call->nr < NR_syscalls ? &unknown : &absent;
 
 	if (call->nr < ARRAY_SIZE(rows))
 		row = &rows[array_index_nospec(call->nr, ARRAY_SIZE(rows))];
 
 	/* A lone thread may always let go: nobody else is there to run. */
 	if (row->waiting == ON_FD && READ_ONCE(call->thread->process->nr_threads) > 1)
-		call->waits = descriptor_waits(call->args[0]);
+		call->waits = rrctl_descriptor_waits(call->args[0]);
 	else
 		call->waits = row->waiting != NEVER;
 
@@ -139,5 +150,7 @@ long rrctl_table_dispatch(struct rrctl_call *call)
 		return rrctl_call_run_irrevocable(call);
 	for (unsigned int i = 0; i < ARRAY_SIZE(row->rules) && row->rules[i].shape; i++)
 		apply(call, &row->rules[i]);
+	if (row->waiting == ON_FD)
+		apply_descriptor(call);
 	return rrctl_call_run(call);
 }

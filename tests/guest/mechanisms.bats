@@ -91,7 +91,7 @@ load helpers
 @test "unknown calls cost checkpoints, not correctness" {
 	subject unknown
 	replays unknown \
-		info='.irrevocable_calls | keys == ["ioctl", "syscall_-10", "syscall_5000", "vmsplice"]'
+		info='.irrevocable_calls | keys == ["ioctl", "read", "syscall_400"]'
 }
 
 @test "a holder that sleeps on another thread ends the recording, not the program" {

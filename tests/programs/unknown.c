@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Calls that the table does not describe. One writes to memory, and one sleeps meanwhile. */
+#include <linux/ethtool.h>
+#include <linux/sockios.h>
 #include <net/if.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
-#include <sys/uio.h>
 
 #include "subject.h"
 
@@ -21,21 +22,22 @@ static void *send_later(void *unused)
 
 int main(void)
 {
-	struct ifreq interfaces[8];
-	struct ifconf list = { .ifc_len = sizeof(interfaces), .ifc_req = interfaces };
-	char text[8];
-	struct iovec part = { text, sizeof(text) };
+	struct ethtool_value link = { .cmd = ETHTOOL_GLINK };
+	struct ifreq request = { .ifr_name = "lo", .ifr_data = (void *)&link };
+	char *text = map_pages(2);
 	pthread_t sender;
 
 	CHECK(syscall(-10) < 0 && errno == ENOSYS);
 	CHECK(syscall(5000) < 0 && errno == ENOSYS);
+	CHECK(syscall(400) < 0 && errno == ENOSYS);
 	CHECK(syscall(-1) < 0 && errno == ENOSYS);
-	CHECK(!ioctl(socket(AF_INET, SOCK_DGRAM, 0), SIOCGIFCONF, &list) && list.ifc_len);
-	printf("%s\n", interfaces[0].ifr_name);
+	CHECK(!ioctl(socket(AF_INET, SOCK_DGRAM, 0), SIOCETHTOOL, &request) && link.data);
+	printf("%u\n", link.data);
 
 	CHECK(!pipe(ends));
 	sender = start_thread(send_later, NULL);
-	CHECK(vmsplice(ends[0], &part, 1, 0) == 5);
+	/* A buffer with a bad end cannot be redirected. */
+	CHECK(!mprotect(text + PAGE, PAGE, PROT_NONE) && read(ends[0], text, 2 * PAGE) == 5);
 	printf("%s\n", text);
 	return pthread_join(sender, NULL);
 }
