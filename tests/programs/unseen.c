@@ -8,6 +8,7 @@
 /* The limit of this segment is the CPU's number. */
 #define CPU_SELECTOR 0x7b
 #define CPU_MASK 0xfff
+#define CODE_32_SELECTOR 0x23
 
 static void *as_code(const uint8_t *code, size_t size)
 {
@@ -99,7 +100,7 @@ static void on_alarm(int signal, siginfo_t *info, void *context)
 
 	(void)signal;
 	(void)info;
-	if ((uint16_t)regs[REG_CSGSFS] != 0x23)
+	if ((uint16_t)regs[REG_CSGSFS] != CODE_32_SELECTOR)
 		return;
 	_exit(dprintf(STDOUT_FILENO, "counted to %u\n", (uint32_t)regs[REG_RAX]) < 0);
 }
@@ -109,12 +110,14 @@ static void far_jump(void)
 {
 	/* 1: inc %eax; jmp 1b. In 64-bit mode the first byte would be a prefix. */
 	static const uint8_t code[] = { 0x40, 0xeb, 0xfd };
+	uint32_t target[] = { (uintptr_t)as_code(code, sizeof(code)), CODE_32_SELECTOR };
 
 	/* The stack pointer's upper half does not survive. */
 	CHECK(!sigaltstack(&(stack_t){ .ss_sp = map_pages(16), .ss_size = 16 * PAGE }, NULL));
 	handle(SIGALRM, on_alarm, SA_ONSTACK);
 	set_alarm(20000, 20000);
-	asm volatile("push $0x23; push %0; lretq" : : "r"(as_code(code, sizeof(code))) : "memory");
+	/* A far return would crash the guest: QEMU reads the stack for it as the kernel. */
+	asm volatile("ljmp *%0" : : "m"(target) : "memory");
 }
 
 int main(int argc, char **argv)
