@@ -15,7 +15,7 @@
 #define FRESH(type) ((type *)fresh(sizeof(type)))
 #define FAILS(call, error) CHECK((call) == -1 && errno == (error))
 
-static _Alignas(PAGE) unsigned char arena[256 * PAGE];
+static _Alignas(PAGE) unsigned char arena[32 * PAGE];
 static size_t arena_used;
 static bool threaded;
 
