@@ -17,7 +17,7 @@ struct command {
 };
 
 extern const struct command record_command, replay_command, verify_command, info_command,
-	ls_command;
+	ps_command, ls_command;
 
 /* The one that is running, for messages; NULL before that is known. */
 extern const struct command *current_command;

@@ -3,9 +3,9 @@
 #include "describe.h"
 
 #include <inttypes.h>
+#include <stdarg.h>
 #include <sys/wait.h>
 
-#include "epoch/names.h"
 #include "report.h"
 #include "text.h"
 #include "units.h"
@@ -30,40 +30,77 @@ void print_command_line(FILE *stream, const struct rrctl_recording *recording)
 	}
 }
 
+bool is_tree(const struct rrctl_recording *recording)
+{
+	return rrctl_process_count(recording) > 1 || recording->ending.processes > 1;
+}
+
+/* As the end of a sentence that begins with who it was. */
+struct rrctl_name describe_fate(struct rrctl_outcome outcome)
+{
+	bool killed = outcome.stop == RRCTL_STOP_EXIT && !WIFEXITED(outcome.detail);
+	struct rrctl_name fate;
+
+	snprintf(fate.text, sizeof(fate.text), "%s%.90s",
+		 killed && !outcome.timed_out ? "was " : "", rrctl_outcome_name(outcome).text);
+	return fate;
+}
+
+struct listener {
+	void (*say)(void *context, const char *limit);
+	void *context;
+	bool names_processes;
+};
+
+/* Says nothing if there is a @tally that is zero. */
+static __printf(3, 4) void tell(const struct listener *listener, const struct rrctl_tally *tally,
+				const char *format, ...)
+{
+	char text[400] = "", others[48] = "";
+	va_list arguments;
+	size_t length;
+
+	if (tally && !tally->count)
+		return;
+	if (tally && tally->processes > 1)
+		snprintf(others, sizeof(others), " and %s",
+			 format_count(tally->processes - 1, "other").text);
+	if (tally && listener->names_processes)
+		snprintf(text, sizeof(text),
+			 "process %s%s: ", rrctl_process_name(tally->first).text, others);
+	length = strlen(text);
+	va_start(arguments, format);
+	vsnprintf(text + length, sizeof(text) - length, format, arguments);
+	va_end(arguments);
+	listener->say(listener->context, text);
+}
+
 /* Calls @say for each part of the run that the recording does not have. */
 void describe_limits(const struct rrctl_recording *recording, const struct rrctl_summary *summary,
 		     void (*say)(void *context, const char *limit), void *context)
 {
-	const struct rrctl_ending *ending = &recording->ending;
-	char text[200];
+	struct listener listener = { say, context, is_tree(recording) };
+	uint64_t forks = recording->ending.forks;
 
-	if (summary->first_epoch > 1) {
-		snprintf(text, sizeof(text), "it begins in mid-run: %s dropped before it",
-			 format_count(summary->first_epoch - 1, "epoch").text);
-		say(context, text);
-	}
-	if (ending->forks) {
-		snprintf(text, sizeof(text), "%" PRIu64 " forked %s ran unrecorded", ending->forks,
-			 ending->forks == 1 ? "child" : "children");
-		say(context, text);
-	}
-	if (summary->stalls) {
-		snprintf(text, sizeof(text),
-			 "%s where a thread had to be interrupted between two system calls",
-			 format_count(summary->stalls, "gap").text);
-		say(context, text);
-	}
-	if (ending->shortages) {
-		snprintf(text, sizeof(text), "%s for lack of memory; see --max-memory",
-			 format_count(ending->shortages, "gap").text);
-		say(context, text);
-	}
-	if (summary->hazards & RRCTL_HAZARD_CALL)
-		say(context, "threads ran while another was inside an irrevocable call");
-	if (recording->sealed && ending->stop != RRCTL_STOP_EXIT) {
-		snprintf(text, sizeof(text), "the recording %s", rrctl_outcome_name(ending).text);
-		say(context, text);
-	}
+	if (summary->dropped_epochs)
+		tell(&listener, NULL, "it begins in mid-run: %s dropped before it",
+		     format_count(summary->dropped_epochs, "epoch").text);
+	if (summary->dropped_processes)
+		tell(&listener, NULL, "it lacks %s that had ended by then",
+		     format_count(summary->dropped_processes, "process").text);
+	if (forks && !summary->only)
+		tell(&listener, NULL, "%" PRIu64 " forked %s ran unrecorded", forks,
+		     forks == 1 ? "child" : "children");
+	tell(&listener, &summary->stalls,
+	     "%s where a thread had to be interrupted between two system calls",
+	     format_count(summary->stalls.count, "gap").text);
+	tell(&listener, &summary->shortages, "%s for lack of memory; see --max-memory",
+	     format_count(summary->shortages.count, "gap").text);
+	tell(&listener, &summary->overlaps,
+	     "threads ran while another was inside an irrevocable call");
+	for (enum rrctl_stop stop = RRCTL_STOP_REQUEST; stop < RRCTL_NR_STOPS; stop++)
+		tell(&listener, &summary->stops[stop], "the recording %s",
+		     rrctl_outcome_name((struct rrctl_outcome){ .stop = stop }).text);
 }
 
 static void report_limit(void *context, const char *limit)
@@ -121,18 +158,17 @@ static json_t *json_descriptors(const struct rrctl_recording *recording)
 	return descriptors;
 }
 
-static json_t *json_outcome(const struct rrctl_recording *recording)
+static json_t *json_outcome(struct rrctl_outcome outcome)
 {
-	const struct rrctl_ending *ending = &recording->ending;
-	bool ended = ending->stop == RRCTL_STOP_EXIT;
-	int status = ending->stop_detail;
+	bool ended = outcome.stop == RRCTL_STOP_EXIT;
+	int status = outcome.detail;
 
 	return json_pack(
-		"{s:s,s:o,s:o,s:s}", "reason", rrctl_stop_name(ending->stop), "exit_status",
+		"{s:s,s:o,s:o,s:b,s:s}", "reason", rrctl_stop_name(outcome.stop), "exit_status",
 		ended && WIFEXITED(status) ? json_integer(WEXITSTATUS(status)) : json_null(),
 		"signal",
-		ended && !WIFEXITED(status) ? json_integer(WTERMSIG(status)) : json_null(), "text",
-		rrctl_outcome_name(ending).text);
+		ended && !WIFEXITED(status) ? json_integer(WTERMSIG(status)) : json_null(),
+		"timed_out", outcome.timed_out, "text", rrctl_outcome_name(outcome).text);
 }
 
 static json_t *json_calls(const struct rrctl_summary *summary)
@@ -152,11 +188,28 @@ static json_t *json_utc(const struct rrctl_summary *summary, uint64_t offset_ns)
 		summary->epochs ? format_utc(summary->start_utc_ns + offset_ns, true).text : NULL);
 }
 
+json_t *describe_process_as_json(const struct rrctl_recording *recording,
+				 const struct rrctl_summary *summary,
+				 const struct rrctl_process *process)
+{
+	const struct rrctl_process *parent = rrctl_process_find(recording, process->parent);
+
+	return json_pack("{s:I,s:I,s:o,s:o,s:o,s:o,s:I,s:I,s:b,s:o}", "number",
+			 (json_int_t)process->number, "pid", (json_int_t)process->pid, "parent",
+			 process->parent ? json_integer(process->parent) : json_null(), "ppid",
+			 parent ? json_integer(parent->pid) : json_null(), "name",
+			 json_text(process->farewell ? process->name : NULL), "start_utc",
+			 json_utc(summary, process->start_ns - summary->start_ns), "duration_ns",
+			 (json_int_t)(process->end_ns - process->start_ns), "epochs",
+			 (json_int_t)process->nr_epochs, "crashed", process->crashed, "outcome",
+			 json_outcome(process->outcome));
+}
+
 json_t *describe_as_json(const struct rrctl_recording *recording,
 			 const struct rrctl_summary *summary)
 {
-	static const char *const properties[] = { "directory", "host",	   "boot_id",
-						  "kernel",    "operator", "recorder" };
+	static const char *const properties[] = { "directory", "host",	   "boot_id",	"kernel",
+						  "operator",  "recorder", "chaos_seed" };
 	const char *uid = rrctl_recording_property(recording, "operator_uid", 0);
 	json_t *object = json_object();
 	char cpu[RRCTL_CPU_NAME_SIZE];
@@ -166,7 +219,8 @@ json_t *describe_as_json(const struct rrctl_recording *recording,
 	} numbers[] = {
 		{ "format_version", RRCTL_FORMAT_VERSION },
 		{ "size_bytes", recording->source.size },
-		{ "pid", summary->pid },
+		{ "processes", summary->processes },
+		{ "pid", summary->process ? summary->process->pid : 0 },
 		{ "threads", summary->threads },
 		{ "duration_ns", summary->duration_ns },
 		{ "epochs", summary->epochs },
@@ -175,8 +229,8 @@ json_t *describe_as_json(const struct rrctl_recording *recording,
 		{ "unclosed_epochs", summary->unclosed_epochs },
 		{ "events", summary->events },
 		{ "log_bytes", summary->log_bytes },
-		{ "stalls", summary->stalls },
-		{ "shortages", recording->ending.shortages },
+		{ "stalls", summary->stalls.count },
+		{ "shortages", summary->shortages.count },
 		{ "unrecorded_children", recording->ending.forks },
 		{ "peak_memory_bytes", recording->ending.peak_memory_bytes },
 	};
@@ -196,7 +250,11 @@ json_t *describe_as_json(const struct rrctl_recording *recording,
 	json_object_set_new(object, "end_utc", json_utc(summary, summary->duration_ns));
 	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++)
 		json_object_set_new(object, numbers[i].name, json_integer(numbers[i].value));
-	json_object_set_new(object, "outcome", json_outcome(recording));
+	json_object_set_new(object, "outcome", json_outcome(summary->outcome));
+	json_object_set_new(object, "process",
+			    summary->process ?
+				    describe_process_as_json(recording, summary, summary->process) :
+				    json_null());
 	json_object_set_new(object, "irrevocable_calls", json_calls(summary));
 	json_object_set_new(object, "descriptors", json_descriptors(recording));
 	json_object_set_new(object, "limits", describe_limits_as_json(recording, summary));

@@ -5,6 +5,7 @@
 #include <jansson.h>
 #include <stdio.h>
 
+#include "epoch/names.h"
 #include "epoch/summary.h"
 
 struct sha256_text {
@@ -13,6 +14,11 @@ struct sha256_text {
 
 struct sha256_text describe_seal(const struct rrctl_recording *recording);
 void print_command_line(FILE *stream, const struct rrctl_recording *recording);
+bool is_tree(const struct rrctl_recording *recording);
+struct rrctl_name describe_fate(struct rrctl_outcome outcome);
+json_t *describe_process_as_json(const struct rrctl_recording *recording,
+				 const struct rrctl_summary *summary,
+				 const struct rrctl_process *process);
 json_t *describe_as_json(const struct rrctl_recording *recording,
 			 const struct rrctl_summary *summary);
 json_t *describe_limits_as_json(const struct rrctl_recording *recording,

@@ -4,6 +4,7 @@
 #include "command.h"
 #include "describe.h"
 #include "epoch/names.h"
+#include "pick.h"
 #include "progress.h"
 #include "report.h"
 #include "store.h"
@@ -36,19 +37,35 @@ static void print_limit(void *context, const char *limit)
 	print_field("Note:", limit);
 }
 
-static void print_run(const struct rrctl_summary *summary)
+static void print_process(const struct rrctl_recording *recording,
+			  const struct rrctl_summary *summary)
+{
+	const struct rrctl_process *process = summary->process;
+
+	if (is_tree(recording) && !summary->only)
+		printf(LABEL "%" PRIu64 "; see 'rrctl ps'\n", "Processes:", summary->processes);
+	printf(LABEL, "Process:");
+	print_escaped(stdout, rrctl_process_name(process).text);
+	printf(", with up to %s", format_count(summary->threads, "thread").text);
+	if (process->crashed && process->number > 1 && process->farewell && !summary->only)
+		printf(", %s", rrctl_outcome_name(process->outcome).text);
+	putchar('\n');
+}
+
+static void print_run(const struct rrctl_recording *recording, const struct rrctl_summary *summary)
 {
 	const struct rrctl_call_count *calls = summary->irrevocable_calls.data;
 	size_t nr_calls = rrctl_buffer_count(&summary->irrevocable_calls, *calls);
 
-	printf(LABEL "%u, with up to %s\n", "Process:", summary->pid,
-	       format_count(summary->threads, "thread").text);
+	print_process(recording, summary);
 	printf(LABEL "%s to %s (%s)\n", "Time:", format_utc(summary->start_utc_ns, true).text,
 	       format_utc(summary->start_utc_ns + summary->duration_ns, true).text,
 	       format_duration(summary->duration_ns).text);
-	printf(LABEL "%" PRIu64 " (numbers %" PRIu64 " to %" PRIu64 "), with %s\n",
-	       "Epochs:", summary->epochs, summary->first_epoch, summary->last_epoch,
-	       format_count(summary->events, "event").text);
+	printf(LABEL "%" PRIu64, "Epochs:", summary->epochs);
+	if (summary->processes == 1)
+		printf(" (numbers %" PRIu64 " to %" PRIu64 ")", summary->first_epoch,
+		       summary->last_epoch);
+	printf(", with %s\n", format_count(summary->events, "event").text);
 	for (size_t i = 0; i < nr_calls; i++)
 		printf(LABEL "%s, %s\n",
 		       i ? "" : "Irrevocable:", rrctl_call_name(calls[i].number).text,
@@ -72,10 +89,11 @@ static void print_summary(const struct rrctl_recording *recording,
 	print_property(recording, "Directory:", "directory");
 	print_property(recording, "Descriptors:", "descriptor");
 	if (summary->epochs)
-		print_run(summary);
+		print_run(recording, summary);
 	else
 		print_field("Epochs:", "none");
-	print_field("Outcome:", rrctl_outcome_name(&recording->ending).text);
+	print_field("Outcome:", rrctl_outcome_name(summary->outcome).text);
+	print_property(recording, "Chaos seed:", "chaos_seed");
 	print_property(recording, "Host:", "host");
 	print_property(recording, "Boot id:", "boot_id");
 	print_property(recording, "Kernel:", "kernel");
@@ -99,15 +117,17 @@ static void print_epoch(const struct rrctl_epoch_entry *entry, json_t *list)
 	if (list)
 		json_array_append_new(
 			list,
-			json_pack("{s:I,s:s,s:I,s:I,s:I,s:I,s:s,s:o,s:b}", "number", info->number,
-				  "start_utc", format_utc(info->start_utc_ns, true).text,
-				  "duration_ns", info->end_ns - info->start_ns, "first_event",
-				  info->first_event, "events", info->events, "log_bytes",
-				  info->log_bytes, "end", rrctl_end_name(info->end), "end_detail",
+			json_pack("{s:I,s:s,s:I,s:I,s:I,s:I,s:s,s:o,s:b,s:I,s:I}", "number",
+				  info->number, "start_utc",
+				  format_utc(info->start_utc_ns, true).text, "duration_ns",
+				  info->end_ns - info->start_ns, "first_event", info->first_event,
+				  "events", info->events, "log_bytes", info->log_bytes, "end",
+				  rrctl_end_name(info->end), "end_detail",
 				  json_text(detail.text[0] ? detail.text : NULL), "closed",
-				  !!entry->end));
+				  !!entry->end, "process", (json_int_t)info->process, "pid",
+				  (json_int_t)info->pid));
 	else
-		printf("%6llu  %-27s  %10s  %9llu  %10s  %s%s%s%s\n", info->number,
+		printf("%7u  %6llu  %-27s  %10s  %9llu  %10s  %s%s%s%s\n", info->pid, info->number,
 		       format_utc(info->start_utc_ns, true).text,
 		       format_duration(info->end_ns - info->start_ns).text, info->events,
 		       format_size(info->log_bytes).text, rrctl_end_name(info->end),
@@ -115,31 +135,35 @@ static void print_epoch(const struct rrctl_epoch_entry *entry, json_t *list)
 }
 
 /* Into @list, or as a table if that is NULL. */
-static int print_epochs(struct rrctl_recording *recording, json_t *list, struct rrctl_error *error)
+static int print_epochs(struct rrctl_recording *recording, const struct rrctl_summary *summary,
+			json_t *list, struct rrctl_error *error)
 {
+	size_t first = summary->only ? summary->only->first_epoch : 0;
 	struct rrctl_epoch_entry entry;
 
 	if (!list)
-		printf("\n%6s  %-27s  %10s  %9s  %10s  %s\n", "EPOCH", "START", "LENGTH", "EVENTS",
-		       "LOG", "ENDED BY");
-	for (size_t i = 0; i < rrctl_recording_epoch_count(recording); i++) {
-		if (rrctl_recording_entry(recording, i, &entry, error))
+		printf("\n%7s  %6s  %-27s  %10s  %9s  %10s  %s\n", "PID", "EPOCH", "START",
+		       "LENGTH", "EVENTS", "LOG", "ENDED BY");
+	for (size_t i = 0; i < summary->epochs; i++) {
+		if (rrctl_recording_entry(recording, first + i, &entry, error))
 			return -1;
 		print_epoch(&entry, list);
 	}
 	return 0;
 }
 
-static int show(struct rrctl_recording *recording, bool json, bool epochs,
+static int show(struct rrctl_recording *recording, const char *wanted, bool json, bool epochs,
 		struct rrctl_error *error)
 {
 	struct rrctl_progress progress = progress_begin("checking");
 	struct rrctl_summary summary __cleanup_summary = {};
+	const struct rrctl_process *only;
 	json_auto_t *object = NULL;
 	json_t *list = NULL;
 
 	if (rrctl_recording_check_bytes(recording, &progress, error) ||
-	    rrctl_summary_init(&summary, recording, error))
+	    pick_process(recording, wanted, &only, error) ||
+	    rrctl_summary_init(&summary, recording, only, error))
 		return -1;
 	progress_clear();
 	if (json) {
@@ -150,7 +174,7 @@ static int show(struct rrctl_recording *recording, bool json, bool epochs,
 	} else {
 		print_summary(recording, &summary);
 	}
-	if (epochs && print_epochs(recording, list, error))
+	if (epochs && print_epochs(recording, &summary, list, error))
 		return -1;
 	if (json)
 		print_json(TAKE(object));
@@ -162,31 +186,36 @@ static int run(int argc, char **argv)
 	static const struct option options[] = {
 		{ "json", no_argument, NULL, 'j' },
 		{ "epochs", no_argument, NULL, 'e' },
+		{ "process", required_argument, NULL, 'p' },
 		HELP_OPTION,
 		{},
 	};
 	struct rrctl_recording *recording __cleanup_recording = NULL;
 	bool json = false, epochs = false;
+	const char *wanted = NULL;
 	struct rrctl_error error;
 	int option, status;
 
-	while ((option = next_option(argc, argv, ":h", options)) >= 0) {
+	while ((option = next_option(argc, argv, ":hp:", options)) >= 0) {
 		if (option == OPTION_HELP || option == OPTION_BAD)
 			return option == OPTION_HELP ? 0 : EXIT_USAGE;
+		if (option == 'p')
+			wanted = optarg;
 		json |= option == 'j';
 		epochs |= option == 'e';
 	}
 	status = open_source(argc, argv, &recording);
 	if (status)
 		return status;
-	return show(recording, json, epochs, &error) ? report_error(&error) : 0;
+	return show(recording, wanted, json, epochs, &error) ? report_error(&error) : 0;
 }
 
 const struct command info_command = {
 	.name = "info",
 	.arguments = "[OPTIONS] [FILE]",
 	.summary = "Summarise a recording, by default the newest",
-	.options = "      --epochs           also list its epochs\n"
+	.options = "  -p, --process PROCESS  only that one, by its pid or name\n"
+		   "      --epochs           also list its epochs\n"
 		   "      --json             print JSON\n",
 	.run = run,
 };

@@ -10,19 +10,22 @@
 #include "text.h"
 #include "units.h"
 
-#define ROW "%-20s  %10s  %10s  %-20.20s  "
+#define ROW "%-20s  %10s  %10s  %9s  %-20.20s  "
 
 static void print_row(const char *path, const struct rrctl_recording *recording,
 		      const struct rrctl_summary *summary)
 {
-	const struct rrctl_ending *ending = &recording->ending;
-	struct rrctl_name outcome = rrctl_outcome_name(ending);
+	bool ended = summary->outcome.stop == RRCTL_STOP_EXIT || summary->outcome.timed_out;
+	struct rrctl_name outcome = rrctl_outcome_name(summary->outcome);
+	char processes[24];
 
+	snprintf(processes, sizeof(processes), "%" PRIu64, summary->processes);
 	printf(ROW, summary->epochs ? format_utc(summary->start_utc_ns, false).text : "-",
 	       format_duration(summary->duration_ns).text, format_size(recording->source.size).text,
-	       !recording->sealed	       ? "incomplete" :
-	       ending->stop == RRCTL_STOP_EXIT ? outcome.text :
-						 "stopped early");
+	       processes,
+	       !recording->sealed ? "incomplete" :
+	       ended		  ? outcome.text :
+				    "stopped early");
 	print_shell_word(stdout, path);
 	fputs("  ", stdout);
 	print_command_line(stdout, recording);
@@ -37,7 +40,7 @@ static void list_file(const char *path, json_t *list)
 	struct rrctl_error error;
 
 	recording = rrctl_recording_open(path, &error);
-	if (recording && !rrctl_summary_init(&summary, recording, &error)) {
+	if (recording && !rrctl_summary_init(&summary, recording, NULL, &error)) {
 		if (list)
 			json_array_append_new(list, describe_as_json(recording, &summary));
 		else
@@ -46,7 +49,7 @@ static void list_file(const char *path, json_t *list)
 		json_array_append_new(list, json_pack("{s:o,s:o}", "path", json_text(path), "error",
 						      json_text(error.message)));
 	} else {
-		printf(ROW, "-", "-", "-", "unreadable");
+		printf(ROW, "-", "-", "-", "-", "unreadable");
 		print_shell_word(stdout, path);
 		putchar('\n');
 	}
@@ -71,7 +74,7 @@ static int list_folder(const char *given, bool json)
 	if (!json && !files.size)
 		report("there is no recording in %s", given ?: standard);
 	else if (!json)
-		printf(ROW "FILE, COMMAND\n", "STARTED", "LENGTH", "SIZE", "OUTCOME");
+		printf(ROW "FILE, COMMAND\n", "STARTED", "LENGTH", "SIZE", "PROCESSES", "OUTCOME");
 	entries = files.data;
 	for (size_t i = 0; i < rrctl_buffer_count(&files, *entries); i++)
 		list_file(entries[i].path, list);

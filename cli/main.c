@@ -5,7 +5,7 @@
 #include "report.h"
 
 static const struct command *const commands[] = {
-	&record_command, &replay_command, &verify_command, &info_command, &ls_command,
+	&record_command, &replay_command, &verify_command, &info_command, &ps_command, &ls_command,
 };
 
 static void print_help(FILE *stream)

@@ -104,7 +104,7 @@ static void report_saved(const char *path)
 
 	if (!stat(path, &status) && S_ISREG(status.st_mode))
 		recording = rrctl_recording_open(path, &error);
-	if (!recording || rrctl_summary_init(&summary, recording, &error)) {
+	if (!recording || rrctl_summary_init(&summary, recording, NULL, &error)) {
 		report("saved %s", path);
 		return;
 	}

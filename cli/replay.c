@@ -2,11 +2,11 @@
 #include "replay/replay.h"
 
 #include <inttypes.h>
-#include <sys/wait.h>
 
 #include "command.h"
 #include "describe.h"
 #include "epoch/names.h"
+#include "pick.h"
 #include "progress.h"
 #include "report.h"
 #include "store.h"
@@ -19,7 +19,8 @@ struct session {
 	bool quiet;
 	bool keep_going;
 	bool translate;
-	uint64_t from; /* an epoch's number, or 0 */
+	const char *process; /* as the user named it, or NULL */
+	uint64_t from;	     /* an epoch's number, or 0 */
 	bool on_terminal[RRCTL_NR_STREAMS];
 	struct escaper escapers[RRCTL_NR_STREAMS];
 	bool line_open; /* on stderr, or on a terminal */
@@ -64,58 +65,97 @@ static void end_output(struct session *session)
 
 static void show_divergence(void *context, const struct rrctl_divergence *divergence)
 {
+	const struct rrctl_process *process = divergence->process;
 	struct session *session = context;
 
 	end_output(session);
-	report("diverged in epoch %" PRIu64 ", thread %u, at event %" PRIu64 " (%s): %s",
-	       divergence->epoch, divergence->thread, divergence->event, divergence->event_name,
-	       divergence->difference);
+	report("process %s diverged in epoch %" PRIu64 ", thread %u, at event %" PRIu64 " (%s): %s",
+	       rrctl_process_name(process).text, divergence->epoch, divergence->thread,
+	       divergence->event, divergence->event_name, divergence->difference);
 	if (divergence->cause[0])
 		report("possible cause: %s", divergence->cause);
 	json_array_append_new(
 		session->divergences,
-		json_pack("{s:I,s:I,s:I,s:o,s:o,s:o}", "epoch", (json_int_t)divergence->epoch,
-			  "thread", (json_int_t)divergence->thread, "event",
-			  (json_int_t)divergence->event, "event_name",
+		json_pack("{s:I,s:I,s:o,s:I,s:I,s:I,s:o,s:o,s:o}", "process",
+			  (json_int_t)process->number, "pid", (json_int_t)process->pid, "name",
+			  json_text(process->farewell ? process->name : NULL), "epoch",
+			  (json_int_t)divergence->epoch, "thread", (json_int_t)divergence->thread,
+			  "event", (json_int_t)divergence->event, "event_name",
 			  json_text(divergence->event_name), "difference",
 			  json_text(divergence->difference), "possible_cause",
 			  json_text(divergence->cause[0] ? divergence->cause : NULL)));
+}
+
+static void report_identical(const struct rrctl_recording *recording,
+			     const struct rrctl_summary *summary,
+			     const struct rrctl_replay_result *result)
+{
+	char processes[48] = "", who[128] = "the process", fate[256] = "";
+
+	if (is_tree(recording)) {
+		snprintf(processes, sizeof(processes), "%s, ",
+			 format_count(result->processes, "process").text);
+		snprintf(who, sizeof(who), "%s%s", summary->only ? "process " : "the command",
+			 summary->only ? rrctl_process_name(summary->only).text : "");
+	}
+	if (summary->outcome.stop == RRCTL_STOP_EXIT || summary->outcome.timed_out)
+		snprintf(fate, sizeof(fate), "; %s %s", who, describe_fate(summary->outcome).text);
+	report("identical: %s%s, %s%s", processes, format_count(result->epochs, "epoch").text,
+	       format_count(result->events, "event").text, fate);
 }
 
 static void report_verdict(const struct rrctl_recording *recording,
 			   const struct rrctl_summary *summary,
 			   const struct rrctl_replay_result *result)
 {
-	bool ended = recording->ending.stop == RRCTL_STOP_EXIT;
+	const struct rrctl_process *child = summary->only ? NULL : summary->process;
 
 	report_limits(recording, summary);
+	if (child && child->crashed && child->parent)
+		report("note: process %s %s", rrctl_process_name(child).text,
+		       describe_fate(child->outcome).text);
 	if (result->unclosed_epochs)
 		report("note: %s without a closing checkpoint, verified by events alone",
 		       format_count(result->unclosed_epochs, "epoch").text);
+	if (result->processes_left)
+		report("note: %s not replayed, whose output is missing; see --keep-going",
+		       format_count(result->processes_left, "later process").text);
 	if (result->divergences)
 		report("%s diverged, %" PRIu64 " replayed identically",
 		       format_count(result->divergences, "epoch").text, result->epochs);
 	else if (result->epochs)
-		report("identical: %s, %s%s%s%s", format_count(result->epochs, "epoch").text,
-		       format_count(result->events, "event").text, ended ? "; the process " : "",
-		       ended && !WIFEXITED(recording->ending.stop_detail) ? "was " : "",
-		       ended ? rrctl_outcome_name(&recording->ending).text : "");
+		report_identical(recording, summary, result);
 }
 
-static int find_first(struct rrctl_recording *recording, const struct rrctl_summary *summary,
-		      uint64_t number, size_t *index, struct rrctl_error *error)
+/* Epochs are numbered by process, so --from picks one too. */
+static int choose(const struct session *session, struct rrctl_recording *recording,
+		  struct rrctl_summary *summary, struct rrctl_replay_options *options,
+		  struct rrctl_error *error)
 {
-	struct rrctl_epoch_entry entry;
+	const char *path = recording->source.path;
+	const struct rrctl_process *only;
 
-	for (*index = 0; *index < summary->epochs; (*index)++) {
-		if (rrctl_recording_entry(recording, *index, &entry, error))
-			return -1;
-		if (entry.info.number == number)
-			return 0;
-	}
-	return rrctl_fail(error, "%s has no epoch %" PRIu64 ", only %" PRIu64 " to %" PRIu64,
-			  recording->source.path, number, summary->first_epoch,
-			  summary->last_epoch);
+	if (pick_process(recording, session->process, &only, error))
+		return -1;
+	if (session->from && !only && is_tree(recording))
+		only = rrctl_process_default(recording);
+	if (rrctl_summary_init(summary, recording, only, error))
+		return -1;
+	if (only && !only->nr_epochs)
+		return rrctl_fail(error, "%s has no epochs of process %s", path,
+				  rrctl_process_name(only).text);
+	options->process = only;
+	if (!session->from || !summary->epochs)
+		return 0;
+	if (session->from < summary->first_epoch || session->from > summary->last_epoch)
+		return rrctl_fail(error,
+				  "process %s in %s has no epoch %" PRIu64 ", only %" PRIu64
+				  " to %" PRIu64,
+				  rrctl_process_name(summary->process).text, path, session->from,
+				  summary->first_epoch, summary->last_epoch);
+	options->process = summary->process;
+	options->skipped_epochs = session->from - summary->first_epoch;
+	return 0;
 }
 
 static int replay(struct session *session, struct rrctl_recording *recording,
@@ -135,9 +175,7 @@ static int replay(struct session *session, struct rrctl_recording *recording,
 
 	/* From a later epoch, only the chunks that are needed are read, and each is checked then. */
 	if ((!session->from && rrctl_recording_check_bytes(recording, &checking, error)) ||
-	    rrctl_summary_init(&summary, recording, error) ||
-	    (session->from &&
-	     find_first(recording, &summary, session->from, &options.first_epoch, error)))
+	    choose(session, recording, &summary, &options, error))
 		return -1;
 	options.progress = progress_begin("replaying");
 	failed = rrctl_replay(recording, &options, &result, error);
@@ -151,13 +189,15 @@ static int replay(struct session *session, struct rrctl_recording *recording,
 	report_verdict(recording, &summary, &result);
 	if (session->json)
 		print_json(json_pack(
-			"{s:o,s:b,s:b,s:I,s:I,s:I,s:b,s:O,s:o,s:o}", "path",
+			"{s:o,s:b,s:b,s:I,s:I,s:I,s:b,s:O,s:o,s:I,s:b,s:o}", "path",
 			json_text(recording->source.path), "identical",
 			result.epochs && !result.divergences, "complete", recording->sealed,
 			"epochs", (json_int_t)result.epochs, "events", (json_int_t)result.events,
 			"unclosed_epochs", (json_int_t)result.unclosed_epochs, "same_cpu",
 			result.same_cpu, "divergences", session->divergences, "limits",
-			describe_limits_as_json(recording, &summary), "instructions",
+			describe_limits_as_json(recording, &summary), "processes",
+			(json_int_t)result.processes, "timed_out", summary.outcome.timed_out,
+			"instructions",
 			session->translate ? json_integer(result.instructions) : json_null()));
 	if (result.divergences)
 		return RRCTL_DIVERGED;
@@ -169,6 +209,7 @@ static int replay(struct session *session, struct rrctl_recording *recording,
 static int run(int argc, char **argv)
 {
 	static const struct option options[] = {
+		{ "process", required_argument, NULL, 'p' },
 		{ "from", required_argument, NULL, 'f' },
 		{ "keep-going", no_argument, NULL, 'k' },
 		{ "translate", no_argument, NULL, 't' },
@@ -184,11 +225,13 @@ static int run(int argc, char **argv)
 	struct rrctl_error error;
 	int option, status;
 
-	while ((option = next_option(argc, argv, ":hq", options)) >= 0) {
+	while ((option = next_option(argc, argv, ":hp:q", options)) >= 0) {
 		if (option == OPTION_HELP || option == OPTION_BAD)
 			return option == OPTION_HELP ? 0 : EXIT_USAGE;
 		if (option == 'f' && (!parse_count(optarg, &session.from) || !session.from))
 			return usage_error("--from needs an epoch's number, not '%s'", optarg);
+		if (option == 'p')
+			session.process = optarg;
 		session.keep_going |= option == 'k';
 		session.translate |= option == 't';
 		session.quiet |= option == 'q';
@@ -209,7 +252,8 @@ const struct command replay_command = {
 	.arguments = "[OPTIONS] [FILE]",
 	.summary = "Run a recording again, and verify that it does exactly the same",
 	.options =
-		"      --from EPOCH       begin at that epoch, without reading the earlier ones\n"
+		"  -p, --process PROCESS  replay only that one, by its pid or name\n"
+		"      --from EPOCH       begin at that epoch of one process, without reading earlier ones\n"
 		"      --keep-going       after a divergence, go on from the next checkpoint\n"
 		"      --translate        run all of it under the translator, and count instructions\n"
 		"  -q, --quiet            do not show the program's output\n"

@@ -165,9 +165,10 @@ struct quantity format_utc(uint64_t ns, bool precise)
 
 struct quantity format_count(uint64_t count, const char *noun)
 {
+	const char *plural = noun[strlen(noun) - 1] == 's' ? "es" : "s";
 	struct quantity amount;
 
 	snprintf(amount.text, sizeof(amount.text), "%" PRIu64 " %s%s", count, noun,
-		 count == 1 ? "" : "s");
+		 count == 1 ? "" : plural);
 	return amount;
 }

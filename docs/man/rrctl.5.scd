@@ -42,15 +42,17 @@ other without padding. A page has 4096 bytes. XXH64 is the hash of that name fro
 :  XXH64 of the 24 bytes above, with the chunk's offset as the seed
 
 The stored payload follows. A file has PROPERTIES, CPU, the chunks of each epoch ending in its
-EPOCH, then END and SEAL. The last three types are never compressed, so a reader finds END at 144
-bytes before the end of the file, and from there each EPOCH without reading anything else.
+EPOCH, then END and SEAL. The epochs of all processes come in the order in which they ended, and a
+PROCESS follows each process's last. Types from 7 on are never compressed, so a reader finds END at
+168 bytes before the end of the file, and from there each EPOCH and PROCESS without reading anything
+else.
 
 ## 1: PROPERTIES (up to 16 MiB)
 
 Strings of the form _name_=_value_, each ending in a NUL. Values are bytes in no particular encoding.
 Readers ignore names that they do not know, and any may be missing: *recorder*, *host*, *kernel*,
-*boot_id*, *operator*, *operator_uid*, *directory*, an *argument* for each word of the command line,
-and a *descriptor* (number, space, target) for each of the first 1024 that the command inherited.
+*boot_id*, *operator*, *operator_uid*, *directory*, *chaos_seed*, an *argument* for each word of the
+command line, and a *descriptor* (number, space, target) for each of the first 1024 that the command inherited.
 
 ## 2: CPU (up to 16 MiB)
 
@@ -96,7 +98,7 @@ that the epoch cannot be trusted.
 ## 7: EPOCH (144 bytes)
 
 [[ _u64_
-:< Its number, from 1
+:< Its number in its process, from 1
 |  2 _u64_
 :  Its start and end on CLOCK_MONOTONIC, in ns
 |  _u64_
@@ -108,48 +110,77 @@ that the epoch cannot be trusted.
 |  2 _u64_
 :  The recorder's ids for its first and closing checkpoints
 |  _u32_
-:  The process
+:  The process's id
 |  2 _u32_
 :  Why it ended, and the call's or signal's number: 0 time, 1 size, 2 call, 3 exec, 4 exit, 5 crash, 6 return, 7 stall, 8 shortage, 9 stop; see *rrctl*(1)
 |  _u32_
 :  What may have changed memory unrecorded: 1 an irrevocable call, 2 shared memory, 4 a device, 8 io_uring or AIO, 16 a process in the same address space, 32 a tracer
 |  2 _u32_
-:  The most threads that it had, and 0
+:  The most threads that it had, and the process's number in the recording, from 1
 |  5 _u64_
-:  The offsets of the previous EPOCH, its first CHECKPOINT, its closing one, its FILES and its first LOG; 0 for none
+:  The offsets of the previous EPOCH of any process, its first CHECKPOINT, its closing one, its FILES and its first LOG; 0 for none
 |  _u64_
 :  The number of LOG chunks
 
-Epochs and events are numbered without holes, up to the last epoch that was begun. An epoch that
-ends by time or size passes its closing checkpoint on as the next one's first, unless memory was
-short. After any other end, the next epoch begins afresh.
+Each process's epochs and events are numbered without holes, up to the last epoch that it began. An
+epoch that ends by time or size passes its closing checkpoint on as the first of that process's
+next, unless memory was short. After any other end, the next epoch begins afresh. No process's
+epochs depend on another's, though they share pages and file ids.
 
-## 8: END (48 bytes)
+## 8: END (72 bytes)
 
-_u64_: the last EPOCH's offset, or 0; the epochs begun; the gaps for lack of memory; the children
-that ran unrecorded; the ring's peak size in bytes. Then _u32_ why the recording ended, and _u32_ a
-detail: 0 unknown; 1 the process ended, with that wait status; 2 on request; 3 it gained privilege
-or forbade tracing; 4 32-bit code; 5 a thread slept while others had to wait; 6 the vDSO could not
-be redirected; 7 no memory for a new thread.
+_u64_: the offsets of the last EPOCH and the last PROCESS, or 0; the processes recorded and the
+epochs begun, with those that were dropped; the gaps for lack of memory; the children that ran
+unrecorded; the ring's peak size in bytes. Then _u32_ why the recording of the first process ended
+and _u32_ its detail, as in PROCESS; and _u64_ flags, where bit 0 says that the run timed out.
 
 ## 9: SEAL (32 bytes)
 
 The SHA-256 of every byte before this chunk. Nothing follows it.
 
+## 10: PROCESS (80 to 4176 bytes)
+
+[[ 2 _u32_
+:< Its number, and its parent's, which is lower; 0 for the first process
+|  _u32_
+:  Its id, which a later process may have again
+|  3 _u32_
+:  Why its recording ended, a detail, and 0
+|  2 _u64_
+:  Its start and end on CLOCK_MONOTONIC, in ns
+|  2 _u64_
+:  The epochs that it began, and its gaps for lack of memory
+|  16 bytes
+:  The name of its last program, padded with NULs
+|  _u64_
+:  The offset of the previous PROCESS, or 0
+
+That program's arguments follow, each with a NUL, cut off at 4096 bytes.
+
+The reasons are: 0 unknown; 1 the process ended, with that wait status; 2 on request, with that
+signal or 0; 3 it gained privilege or forbade tracing; 4 32-bit code; 5 a thread slept while others
+had to wait; 6 the vDSO could not be redirected; 7 no memory for a new thread.
+
+In a sealed file, every process that has an epoch has a PROCESS. A PROCESS may have no epochs, and
+its parent may be missing: a recording that keeps only its end drops the oldest of both.
+
 # RECORDS
 
 A record is _u8_ type, _u8_ detail, _u16_ size with these 8 bytes, _u32_ argument, and a body. A
 POINT, which counts as one _event_, says that the selected thread ran until it entered the kernel
-with the given registers. Every other record takes effect at once. Registers are given as a mask in
-the argument, and a _u64_ for each set bit; the others are as last logged for that thread.
+with the given registers. A CLUE describes the next POINT. Every other record takes effect at once.
+Registers are given as a mask in the argument, and a _u64_ for each set bit; the others are as last
+logged for that thread.
 
 1: THREAD
 	Selects the thread in the argument.
 
 2: POINT
 	_u64_ time, then registers. The detail is 0 for a system call, 1 for one that stands in for
-	the vDSO, 2 for RDTSC or RDTSCP, 3 for CPUID, and 4 for a fault. At a call, rax is its number
-	and rip is past the instruction.
+	the vDSO, 2 for RDTSC or RDTSCP, 3 for CPUID, 4 for a fault, 5 for a preemption, and 6 for
+	RDRAND, RDSEED or RDPID, whose 0x0f byte is 0xf4 in memory. At a call, rax is its number and
+	rip is past the instruction. A preemption is the first place that agrees with its registers
+	and all of its clues.
 
 3: REGS
 	Registers that the kernel set.
@@ -189,6 +220,17 @@ the argument, and a _u64_ for each set bit; the others are as last logged for th
 
 16: RESUME
 	_u64_ time until which the thread had been waiting.
+
+17: CLUE
+	Part of the state at the next POINT, a preemption. By detail: 0, as EXTENDED; 1, a page's
+	_u64_ address and the XXH64 (seed 0) of it and of each page after it, which together cover
+	all that the thread wrote since its last POINT; 2, pairs of _u64_, an address and its value;
+	3, a _u64_ address and the words from there.
+
+18: ORDER
+	_u64_ time, which places the next SENT and RELAYED among the output of other processes.
+	Without one since the last POINT, that POINT's time does. Within a process, output keeps the
+	order of the log.
 
 A stack grows without a record, when the thread or a record reaches below it.
 

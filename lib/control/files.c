@@ -3,8 +3,8 @@
 #include "control/saver.h"
 #include "epoch/runs.h"
 
-/* Files that the current epoch does not use are remembered up to this many. */
-#define IDLE_FILES_MAX 1024
+/* This many files are remembered even if the current epoch does not use them. */
+#define RECENT_FILES 1024
 
 struct saved_file {
 	uint64_t id;	/* the module's, which changes if a file is unmapped for a while */
@@ -39,23 +39,33 @@ void rrctl_saver_forget_files(struct rrctl_saver *saver)
 	rrctl_buffer_deinit(&saver->files_table);
 }
 
+static int by_id(const void *one, const void *other)
+{
+	const struct saved_file *a = one, *b = other;
+
+	return compare_u64(a->id, b->id);
+}
+
+static int latest_first(const void *one, const void *other)
+{
+	const struct saved_file *a = one, *b = other;
+
+	return compare_u64(b->epoch, a->epoch);
+}
+
+/* Goes by last use: the C library has one of the oldest ids, and every process wants it. */
 static void forget_idle(struct rrctl_saver *saver)
 {
-	size_t kept = 0, idle = 0;
+	size_t count = file_count(saver);
 
-	for (size_t i = file_count(saver); i--;) {
-		struct saved_file *file = file_at(saver, i);
-
-		if (file->epoch != saver->epoch && ++idle > IDLE_FILES_MAX)
-			file->epoch = 0;
-	}
-	for (size_t i = 0; i < file_count(saver); i++) {
-		if (file_at(saver, i)->epoch)
-			*file_at(saver, kept++) = *file_at(saver, i);
-		else
-			file_deinit(file_at(saver, i));
-	}
-	saver->files.size = kept * sizeof(struct saved_file);
+	if (count <= 2 * max_u64(saver->files_kept, RECENT_FILES))
+		return;
+	qsort(saver->files.data, count, sizeof(struct saved_file), latest_first);
+	while (count > RECENT_FILES && file_at(saver, count - 1)->epoch != saver->epoch)
+		file_deinit(file_at(saver, --count));
+	qsort(saver->files.data, count, sizeof(struct saved_file), by_id);
+	saver->files.size = count * sizeof(struct saved_file);
+	saver->files_kept = count;
 }
 
 /* Leaves the info, and after it the path as a string, in the scratch window. */

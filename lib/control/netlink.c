@@ -85,6 +85,7 @@ static int on_status(struct nl_msg *reply, void *context)
 	if (!request->ending || genlmsg_parse(nlmsg_hdr(reply), 0, attributes, RRCTL_A_MAX, NULL))
 		return NL_SKIP;
 	*request->ending = (struct rrctl_ending){
+		.processes = get_u64(attributes[RRCTL_A_PROCESSES]),
 		.epochs_begun = get_u64(attributes[RRCTL_A_EPOCHS]),
 		.shortages = get_u64(attributes[RRCTL_A_SHORTAGES]),
 		.forks = get_u64(attributes[RRCTL_A_FORKS]),

@@ -1,14 +1,21 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-/* saver.c - turns the device's current epoch into chunks. */
+/* saver.c - turns the device's current epoch or farewell into chunks. */
 #include "control/saver.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <sys/ioctl.h>
 
 #include "epoch/checkpoint.h"
 
 #define WINDOW_SIZE RRCTL_SAVER_SCRATCH_SIZE
+
+/* The checkpoint of a process that was stored last, which its next one is compared with. */
+struct base {
+	uint64_t process;
+	uint64_t id;
+	uint64_t offset;
+	struct rrctl_buffer runs;
+};
 
 /* Needs rrctl_saver_deinit() even if it fails. */
 int rrctl_saver_init(struct rrctl_saver *saver, int device, int fd, const char *name,
@@ -24,8 +31,12 @@ int rrctl_saver_init(struct rrctl_saver *saver, int device, int fd, const char *
 
 void rrctl_saver_deinit(struct rrctl_saver *saver)
 {
+	struct base *bases = saver->bases.data;
+
 	rrctl_saver_forget_files(saver);
-	rrctl_buffer_deinit(&saver->checkpoint_runs);
+	for (size_t i = 0; i < rrctl_buffer_count(&saver->bases, *bases); i++)
+		rrctl_buffer_deinit(&bases[i].runs);
+	rrctl_buffer_deinit(&saver->bases);
 	rrctl_writer_destroy(saver->writer);
 	free(saver->scratch);
 }
@@ -38,8 +49,9 @@ static ssize_t ask(struct rrctl_saver *saver, unsigned long command, void *argum
 		result = ioctl(saver->device, command, argument);
 	} while (result < 0 && errno == EINTR);
 	if (result < 0)
-		return rrctl_fail(saver->error, "cannot read epoch %" PRIu64 " from the module: %m",
-				  saver->epoch);
+		return rrctl_fail(saver->error,
+				  "cannot read epoch %llu of process %u from the module: %m",
+				  saver->current.number, saver->current.pid);
 	return result;
 }
 
@@ -74,8 +86,8 @@ static bool has_bit(const __u64 *bitmap, size_t index)
 	return bitmap[index / 64] & BIT(index % 64);
 }
 
-static int save_window(struct rrctl_saver *saver, const struct rrctl_pages *window,
-		       struct rrctl_buffer *runs)
+static int save_window(struct rrctl_saver *saver, const struct base *base,
+		       const struct rrctl_pages *window, struct rrctl_buffer *runs)
 {
 	const struct rrctl_run *old = NULL;
 	const void *contents = saver->scratch;
@@ -87,7 +99,7 @@ static int save_window(struct rrctl_saver *saver, const struct rrctl_pages *wind
 			continue;
 		if (has_bit(window->same, i)) {
 			if (!old || rrctl_run_end(old) <= addr)
-				old = rrctl_runs_from(rrctl_runs_of(&saver->checkpoint_runs), addr);
+				old = rrctl_runs_from(rrctl_runs_of(&base->runs), addr);
 			if (!old || old->start > addr)
 				return rrctl_fail(saver->error,
 						  "the module names a page that it never gave");
@@ -103,34 +115,35 @@ static int save_window(struct rrctl_saver *saver, const struct rrctl_pages *wind
 	return 0;
 }
 
-static int save_pages(struct rrctl_saver *saver, enum rrctl_part part, struct rrctl_buffer *runs)
+static int save_pages(struct rrctl_saver *saver, const struct base *base, enum rrctl_part part,
+		      struct rrctl_buffer *runs)
 {
 	struct rrctl_pages window = {
 		.part = part,
-		.base_id = saver->checkpoint_id,
+		.base_id = base->id,
 		.buffer = (uintptr_t)saver->scratch,
 	};
 	ssize_t found;
 
 	for (; (found = ask(saver, RRCTL_IOC_PAGES, &window)) > 0; window.addr += WINDOW_SIZE) {
-		if (save_window(saver, &window, runs))
+		if (save_window(saver, base, &window, runs))
 			return -1;
 	}
 	return found;
 }
 
-static int save_checkpoint(struct rrctl_saver *saver, enum rrctl_part part, uint64_t id,
-			   uint64_t *offset)
+static int save_checkpoint(struct rrctl_saver *saver, struct base *base, enum rrctl_part part,
+			   uint64_t id, uint64_t *offset)
 {
 	struct rrctl_buffer payload __cleanup_buffer = {}, runs __cleanup_buffer = {};
 	struct rrctl_checkpoint_head head = {};
 	size_t next;
 
-	*offset = saver->checkpoint_offset;
-	if (id == saver->checkpoint_id)
+	*offset = base->offset;
+	if (id == base->id)
 		return 0;
 
-	if (save_pages(saver, part, &runs) ||
+	if (save_pages(saver, base, part, &runs) ||
 	    rrctl_buffer_append(&payload, &head, sizeof(head), saver->error) ||
 	    rrctl_saver_read_all(saver, part, RRCTL_ITEM_MAPPINGS, &payload))
 		return -1;
@@ -148,10 +161,8 @@ static int save_checkpoint(struct rrctl_saver *saver, enum rrctl_part part, uint
 			       offset))
 		return -1;
 
-	saver->checkpoint_id = id;
-	saver->checkpoint_offset = *offset;
-	rrctl_buffer_deinit(&saver->checkpoint_runs);
-	saver->checkpoint_runs = runs;
+	rrctl_buffer_deinit(&base->runs);
+	*base = (struct base){ base->process, id, *offset, runs };
 	runs = (struct rrctl_buffer){};
 	return 0;
 }
@@ -170,16 +181,60 @@ static int save_log(struct rrctl_saver *saver, struct rrctl_epoch_entry *entry)
 	return size;
 }
 
-int rrctl_saver_save(struct rrctl_saver *saver, const struct rrctl_epoch_info *info)
+static int save_epoch(struct rrctl_saver *saver, struct base *base)
 {
+	const struct rrctl_epoch_info *info = &saver->current;
 	struct rrctl_epoch_entry entry = { .info = *info };
 
-	saver->epoch = info->number;
+	saver->epoch++;
 	/* Files first: they are the only part that can still change. */
 	if (rrctl_saver_save_files(saver, info->end_id, &entry.files) ||
-	    save_checkpoint(saver, RRCTL_PART_START, info->start_id, &entry.start) ||
+	    save_checkpoint(saver, base, RRCTL_PART_START, info->start_id, &entry.start) ||
 	    save_log(saver, &entry) ||
-	    (info->end_id && save_checkpoint(saver, RRCTL_PART_END, info->end_id, &entry.end)))
+	    (info->end_id &&
+	     save_checkpoint(saver, base, RRCTL_PART_END, info->end_id, &entry.end)))
 		return -1;
 	return rrctl_writer_epoch(saver->writer, &entry);
+}
+
+static int save_farewell(struct rrctl_saver *saver, struct base *base)
+{
+	struct rrctl_read request = { .part = RRCTL_PART_LOG, .item = RRCTL_ITEM_PROCESS };
+	struct rrctl_process_info *info = saver->scratch;
+	ssize_t size = rrctl_saver_read(saver, request);
+
+	rrctl_buffer_deinit(&base->runs);
+	rrctl_buffer_remove(&saver->bases, (void *)base - saver->bases.data, sizeof(*base));
+	if (size < 0)
+		return -1;
+	if ((size_t)size < sizeof(*info))
+		return rrctl_fail(saver->error, "the module does not describe process %u",
+				  saver->current.pid);
+	/* A newer module may have reasons that this file format has not. */
+	if (info->stop >= RRCTL_NR_STOPS)
+		info->stop = RRCTL_STOP_NONE;
+	return rrctl_writer_process(saver->writer, info, info + 1, size - sizeof(*info));
+}
+
+static struct base *get_base(struct rrctl_saver *saver, uint32_t process)
+{
+	struct base first = { .process = process }, *bases = saver->bases.data;
+	size_t index = rrctl_buffer_search(&saver->bases, sizeof(first), process);
+
+	if (index < rrctl_buffer_count(&saver->bases, first) && bases[index].process == process)
+		return &bases[index];
+	if (rrctl_buffer_insert(&saver->bases, index * sizeof(first), &first, sizeof(first),
+				saver->error))
+		return NULL;
+	return (struct base *)saver->bases.data + index;
+}
+
+int rrctl_saver_save(struct rrctl_saver *saver, const struct rrctl_epoch_info *info)
+{
+	struct base *base = get_base(saver, info->process);
+
+	if (!base)
+		return -1;
+	saver->current = *info;
+	return info->number ? save_epoch(saver, base) : save_farewell(saver, base);
 }

@@ -10,14 +10,12 @@ struct rrctl_saver {
 	struct rrctl_writer *writer;
 	struct rrctl_error *error;
 	void *scratch; /* a window of pages */
-	uint64_t epoch;
+	struct rrctl_epoch_info current;
+	uint64_t epoch; /* counts those of all processes, up to the current one */
 
-	/* The checkpoint that was stored last. */
-	uint64_t checkpoint_id;
-	uint64_t checkpoint_offset;
-	struct rrctl_buffer checkpoint_runs;
-
+	struct rrctl_buffer bases;	 /* each live process's last checkpoint, by process */
 	struct rrctl_buffer files;	 /* those stored lately */
+	size_t files_kept;		 /* how many were left when some were last forgotten */
 	struct rrctl_buffer files_table; /* as it was last written */
 	uint64_t files_offset;
 };

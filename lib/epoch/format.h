@@ -28,6 +28,7 @@ enum rrctl_chunk_type {
 	RRCTL_CHUNK_EPOCH,
 	RRCTL_CHUNK_END,
 	RRCTL_CHUNK_SEAL,
+	RRCTL_CHUNK_PROCESS,
 	RRCTL_NR_CHUNK_TYPES
 };
 
@@ -95,14 +96,26 @@ struct rrctl_epoch_entry {
 	uint64_t nr_blocks;
 };
 
+/* A farewell. Followed by the arguments. */
+struct rrctl_process_entry {
+	struct rrctl_process_info info;
+	uint64_t previous;
+};
+
+#define RRCTL_ENDING_TIMED_OUT (1U << 0)
+
+/* The reason for stopping is the first process's. The counts include what was dropped. */
 struct rrctl_ending {
 	uint64_t last_epoch;
+	uint64_t last_process;
+	uint64_t processes;
 	uint64_t epochs_begun;
 	uint64_t shortages;
 	uint64_t forks;
 	uint64_t peak_memory_bytes;
 	uint32_t stop;
 	uint32_t stop_detail;
+	uint64_t flags;
 };
 
 #define RRCTL_CPU_TRAPS_CPUID (1U << 0)
@@ -128,7 +141,8 @@ _Static_assert(sizeof(struct rrctl_file_head) == 24, "format");
 _Static_assert(sizeof(struct rrctl_chunk_head) == 32, "format");
 _Static_assert(sizeof(struct rrctl_stored_file) == 24, "format");
 _Static_assert(sizeof(struct rrctl_epoch_entry) == 144, "format");
-_Static_assert(sizeof(struct rrctl_ending) == 48, "format");
+_Static_assert(sizeof(struct rrctl_process_entry) == 80, "format");
+_Static_assert(sizeof(struct rrctl_ending) == 72, "format");
 _Static_assert(sizeof(struct rrctl_cpu_head) == 24, "format");
 _Static_assert(sizeof(struct rrctl_cpuid) == 28, "format");
 

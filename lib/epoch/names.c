@@ -34,7 +34,7 @@ struct rrctl_name rrctl_signal_name(unsigned int number)
 }
 
 /* How a recording ended, as a clause. */
-struct rrctl_name rrctl_outcome_name(const struct rrctl_ending *ending)
+struct rrctl_name rrctl_outcome_name(struct rrctl_outcome outcome)
 {
 	static const char *const reasons[RRCTL_NR_STOPS] = {
 		[RRCTL_STOP_NONE] = "unknown",
@@ -47,17 +47,30 @@ struct rrctl_name rrctl_outcome_name(const struct rrctl_ending *ending)
 		[RRCTL_STOP_VDSO] = "stopped: the vDSO could not be redirected",
 		[RRCTL_STOP_MEMORY] = "stopped: there was no memory to record a new thread",
 	};
-	int status = ending->stop_detail;
+	int status = outcome.detail;
 	struct rrctl_name name;
 
-	if (ending->stop != RRCTL_STOP_EXIT)
-		snprintf(name.text, sizeof(name.text), "%s", reasons[ending->stop]);
+	if (outcome.timed_out)
+		snprintf(name.text, sizeof(name.text), "timed out");
+	else if (outcome.stop != RRCTL_STOP_EXIT)
+		snprintf(name.text, sizeof(name.text), "%s", reasons[outcome.stop]);
 	else if (WIFEXITED(status))
 		snprintf(name.text, sizeof(name.text), "exited with status %d",
 			 WEXITSTATUS(status));
 	else
 		snprintf(name.text, sizeof(name.text), "killed by %.32s",
 			 rrctl_signal_name(WTERMSIG(status)).text);
+	return name;
+}
+
+struct rrctl_name rrctl_process_name(const struct rrctl_process *process)
+{
+	struct rrctl_name name;
+
+	if (process->name[0])
+		snprintf(name.text, sizeof(name.text), "%u (%s)", process->pid, process->name);
+	else
+		snprintf(name.text, sizeof(name.text), "%u", process->pid);
 	return name;
 }
 

@@ -17,7 +17,8 @@ struct rrctl_recording {
 	struct rrctl_source source;
 	struct rrctl_buffer properties;
 	struct rrctl_cpu cpu;
-	struct rrctl_buffer epochs; /* their offsets */
+	struct rrctl_buffer epochs;    /* by process, and then in order */
+	struct rrctl_buffer processes; /* of struct rrctl_process, by number */
 	bool sealed;
 	struct rrctl_ending ending; /* zero unless it is sealed */
 	unsigned char sha256[RRCTL_SHA256_SIZE];
@@ -32,12 +33,16 @@ static inline void cleanup_recording(struct rrctl_recording **recording)
 
 #define __cleanup_recording __cleanup(cleanup_recording)
 
-int rrctl_recording_entry(struct rrctl_recording *recording, size_t index,
-			  struct rrctl_epoch_entry *entry, struct rrctl_error *error);
 const void *rrctl_recording_pages(struct rrctl_recording *recording, uint64_t ref, size_t count,
 				  struct rrctl_error *error);
 const char *rrctl_recording_next_property(const struct rrctl_recording *recording, const char *name,
 					  const char *previous);
+
+/* In index.c. */
+int rrctl_recording_index(struct rrctl_recording *recording, uint64_t offset,
+			  struct rrctl_error *error);
+int rrctl_recording_entry(struct rrctl_recording *recording, size_t index,
+			  struct rrctl_epoch_entry *entry, struct rrctl_error *error);
 
 /* In verify.c. */
 int rrctl_recording_check_bytes(struct rrctl_recording *recording,

@@ -153,7 +153,7 @@ int rrctl_recording_verify(struct rrctl_recording *recording, const struct rrctl
 			return -1;
 		rrctl_progress_report(progress, i + 1, count);
 	}
-	if (rrctl_summary_init(&summary, recording, error))
+	if (rrctl_summary_init(&summary, recording, NULL, error))
 		return -1;
 	return recording->sealed ? 0 : rrctl_source_incomplete(&recording->source, error);
 }

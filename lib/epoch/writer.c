@@ -25,6 +25,7 @@ struct rrctl_writer {
 	struct rrctl_error *error;
 	uint64_t offset;
 	uint64_t last_epoch;
+	uint64_t last_process;
 	ZSTD_CCtx *zstd;
 	EVP_MD_CTX *sha256;
 	struct rrctl_buffer chunk;
@@ -106,7 +107,7 @@ static int put_chunk(struct rrctl_writer *writer, enum rrctl_chunk_type type, co
 		return -1;
 	payload = writer->chunk.data + sizeof(head);
 
-	/* The last three have fixed sizes, by which a reader finds the end. */
+	/* A reader finds the end by fixed sizes, and then reads every link of the two chains. */
 	if (type < RRCTL_CHUNK_EPOCH)
 		packed = ZSTD_compressCCtx(writer->zstd, payload, room, data, size,
 					   type == RRCTL_CHUNK_LOG ? LOG_LEVEL : PAGES_LEVEL);
@@ -174,11 +175,26 @@ int rrctl_writer_epoch(struct rrctl_writer *writer, struct rrctl_epoch_entry *en
 				  &writer->last_epoch);
 }
 
+/* Follows the process's last epoch. */
+int rrctl_writer_process(struct rrctl_writer *writer, const struct rrctl_process_info *info,
+			 const void *arguments, size_t size)
+{
+	struct rrctl_process_entry entry = { *info, writer->last_process };
+	struct rrctl_buffer payload __cleanup_buffer = {};
+
+	if (rrctl_buffer_append(&payload, &entry, sizeof(entry), writer->error) ||
+	    rrctl_buffer_append(&payload, arguments, size, writer->error))
+		return -1;
+	return rrctl_writer_chunk(writer, RRCTL_CHUNK_PROCESS, payload.data, payload.size,
+				  &writer->last_process);
+}
+
 int rrctl_writer_seal(struct rrctl_writer *writer, struct rrctl_ending *ending)
 {
 	unsigned char digest[RRCTL_SHA256_SIZE];
 
 	ending->last_epoch = writer->last_epoch;
+	ending->last_process = writer->last_process;
 	if (rrctl_writer_chunk(writer, RRCTL_CHUNK_END, ending, sizeof(*ending), NULL))
 		return -1;
 	if (!EVP_DigestFinal_ex(writer->sha256, digest, NULL) ||

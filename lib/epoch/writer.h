@@ -15,6 +15,8 @@ int rrctl_writer_chunk(struct rrctl_writer *writer, enum rrctl_chunk_type type, 
 		       size_t size, uint64_t *offset);
 int rrctl_writer_page(struct rrctl_writer *writer, const void *page, uint64_t *ref);
 int rrctl_writer_epoch(struct rrctl_writer *writer, struct rrctl_epoch_entry *entry);
+int rrctl_writer_process(struct rrctl_writer *writer, const struct rrctl_process_info *info,
+			 const void *arguments, size_t size);
 int rrctl_writer_seal(struct rrctl_writer *writer, struct rrctl_ending *ending);
 uint64_t rrctl_writer_size(const struct rrctl_writer *writer);
 

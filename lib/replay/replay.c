@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* replay.c - replays a recording, epoch by epoch. */
+/* replay.c - replays a recording, process by process and epoch by epoch. */
 #include "epoch/log.h"
+#include "replay/merge.h"
 #include "replay/replayer.h"
 
 /* A process has to ask for AMX's tiles, and the tracee has not. */
@@ -76,18 +77,40 @@ static int check_files(struct rrctl_replayer *replayer)
 	return rrctl_diverge(replayer, "%s was changed before it could be saved", file->path);
 }
 
-struct pace {
-	uint64_t first_event;
-	uint64_t end_event;
+/* A process's part in the replay. */
+struct turn {
+	const struct rrctl_process *process;
+	size_t first_epoch; /* its index in the recording */
+	uint64_t start_ns;
 };
 
-static void report_progress(struct rrctl_replayer *replayer, const struct pace *pace)
+/* What lasts from one process to the next. */
+struct run {
+	const struct rrctl_replay_options *options;
+	struct rrctl_replay_result *result;
+	struct rrctl_buffer turns; /* in order of start */
+	struct rrctl_merge merge;
+	uint64_t order_ns;    /* places the next output among that of other processes */
+	uint64_t events_done; /* in earlier epochs */
+	uint64_t events;
+};
+
+static void report_progress(const struct rrctl_replayer *replayer, const struct run *run)
 {
-	rrctl_progress_report(&replayer->options->progress, replayer->event + 1 - pace->first_event,
-			      pace->end_event - pace->first_event);
+	uint64_t done = replayer->event + 1 - replayer->epoch.info.first_event;
+
+	rrctl_progress_report(&run->options->progress, run->events_done + done, run->events);
 }
 
-static int run_log(struct rrctl_replayer *replayer, const struct pace *pace)
+static int merge_output(void *context, enum rrctl_stream stream, const void *data, size_t size,
+			struct rrctl_error *error)
+{
+	struct run *run = context;
+
+	return rrctl_merge_put(&run->merge, run->order_ns, stream, data, size, error);
+}
+
+static int run_log(struct rrctl_replayer *replayer, struct run *run)
 {
 	const struct rrctl_epoch_info *info = &replayer->epoch.info;
 	struct rrctl_log log __cleanup_log;
@@ -97,13 +120,15 @@ static int run_log(struct rrctl_replayer *replayer, const struct pace *pace)
 
 	rrctl_log_init(&log, replayer->recording, &replayer->epoch);
 	while ((more = rrctl_log_next(&log, &record, replayer->error)) > 0) {
-		if (rrctl_effects_apply(replayer, record))
+		if (record->type == RRCTL_LOG_POINT || record->type == RRCTL_LOG_ORDER)
+			run->order_ns = *(const uint64_t *)rrctl_record_body(record);
+		if (record->type != RRCTL_LOG_ORDER && rrctl_effects_apply(replayer, record))
 			return -1;
 		if (record->type == RRCTL_LOG_POINT &&
 		    (!(replayer->event % EVENTS_PER_REPORT) ||
 		     replayer->event_ns - reported_ns > RRCTL_TICK_NS)) {
 			reported_ns = replayer->event_ns;
-			report_progress(replayer, pace);
+			report_progress(replayer, run);
 		}
 	}
 	if (!more && replayer->event + 1 - info->first_event != info->events)
@@ -112,79 +137,163 @@ static int run_log(struct rrctl_replayer *replayer, const struct pace *pace)
 }
 
 /* @reached is the checkpoint that the tracee is known to be in, or 0. */
-static int run_epoch(struct rrctl_replayer *replayer, uint64_t reached, const struct pace *pace)
+static int run_epoch(struct rrctl_replayer *replayer, uint64_t reached, struct run *run)
 {
 	const struct rrctl_epoch_entry *epoch = &replayer->epoch;
 
 	replayer->event = epoch->info.first_event - 1;
 	replayer->event_ns = epoch->info.start_ns;
 	replayer->at_checkpoint = false;
-	report_progress(replayer, pace);
+	run->order_ns = epoch->info.start_ns;
+	report_progress(replayer, run);
 	if (rrctl_files_read(&replayer->files, replayer->recording, epoch->files, replayer->error))
 		return -1;
 	if ((!reached || epoch->start != reached) &&
 	    use_checkpoint(replayer, epoch->start, rrctl_restore_checkpoint))
 		return -1;
 	replayer->selected = epoch->info.pid;
-	if (check_files(replayer) || run_log(replayer, pace))
+	if (check_files(replayer) || run_log(replayer, run))
 		return -1;
 	replayer->at_checkpoint = true;
 	return epoch->end ? use_checkpoint(replayer, epoch->end, rrctl_compare_checkpoint) : 0;
 }
 
-static int find_pace(struct rrctl_recording *recording, size_t first, struct pace *pace,
-		     struct rrctl_error *error)
+static bool has_given_up(const struct run *run)
 {
-	struct rrctl_epoch_entry entry;
+	return run->result->divergences && !run->options->keep_going;
+}
 
-	if (rrctl_recording_entry(recording, first, &entry, error))
+/* What was written before the failure is shown, although later processes' share is missing. */
+static int meet_failure(struct rrctl_replayer *replayer, struct run *run, const struct turn *turn)
+{
+	const struct rrctl_replay_options *options = run->options;
+	struct rrctl_error secondary;
+
+	if (replayer->error->status != RRCTL_DIVERGED) {
+		rrctl_merge_end(&run->merge, run->order_ns, &secondary);
 		return -1;
-	pace->first_event = entry.info.first_event;
-	if (rrctl_recording_entry(recording, rrctl_recording_epoch_count(recording) - 1, &entry,
+	}
+	run->result->divergences++;
+	if (has_given_up(run) && rrctl_merge_end(&run->merge, run->order_ns, replayer->error))
+		return -1;
+	replayer->divergence.process = turn->process;
+	if (options->diverged)
+		options->diverged(options->context, &replayer->divergence);
+	return 0;
+}
+
+static int run_process(struct rrctl_replayer *replayer, struct run *run, const struct turn *turn)
+{
+	size_t end = turn->process->first_epoch + turn->process->nr_epochs;
+	struct rrctl_replay_result *result = run->result;
+	uint64_t reached = 0;
+
+	for (size_t i = turn->first_epoch; i < end && !has_given_up(run); i++) {
+		if (rrctl_recording_entry(replayer->recording, i, &replayer->epoch,
+					  replayer->error))
+			return -1;
+		if (run_epoch(replayer, reached, run)) {
+			reached = 0;
+			if (meet_failure(replayer, run, turn))
+				return -1;
+		} else {
+			reached = replayer->epoch.end;
+			result->epochs++;
+			result->events += replayer->epoch.info.events;
+			result->unclosed_epochs += !reached;
+		}
+		run->events_done += replayer->epoch.info.events;
+	}
+	return 0;
+}
+
+static int add_turn(struct run *run, struct rrctl_recording *recording,
+		    const struct rrctl_process *process, size_t skipped, struct rrctl_error *error)
+{
+	struct turn turn = { .process = process, .first_epoch = process->first_epoch + skipped };
+	struct rrctl_epoch_entry first, last;
+
+	if (skipped >= process->nr_epochs)
+		return 0;
+	if (rrctl_recording_entry(recording, turn.first_epoch, &first, error) ||
+	    rrctl_recording_entry(recording, process->first_epoch + process->nr_epochs - 1, &last,
 				  error))
 		return -1;
-	pace->end_event = entry.info.first_event + entry.info.events;
+	turn.start_ns = first.info.start_ns;
+	run->events += last.info.first_event + last.info.events - first.info.first_event;
+	return rrctl_buffer_append(&run->turns, &turn, sizeof(turn), error);
+}
+
+static int by_start(const void *one, const void *other)
+{
+	const struct turn *a = one, *b = other;
+
+	return compare_u64(a->start_ns, b->start_ns) ?: compare_u64(a->first_epoch, b->first_epoch);
+}
+
+static int plan(struct run *run, struct rrctl_recording *recording, struct rrctl_error *error)
+{
+	const struct rrctl_replay_options *options = run->options;
+
+	if (options->process)
+		return add_turn(run, recording, options->process, options->skipped_epochs, error);
+	for (size_t i = 0; i < rrctl_process_count(recording); i++) {
+		if (add_turn(run, recording, rrctl_process_at(recording, i), 0, error))
+			return -1;
+	}
+	if (run->turns.size)
+		qsort(run->turns.data, rrctl_buffer_count(&run->turns, struct turn),
+		      sizeof(struct turn), by_start);
 	return 0;
+}
+
+static int run_turns(struct rrctl_replayer *replayer, struct run *run)
+{
+	size_t count = rrctl_buffer_count(&run->turns, struct turn);
+	const struct turn *turns = run->turns.data;
+
+	for (size_t i = 0; i < count && !has_given_up(run); i++) {
+		uint64_t next_ns = i + 1 < count ? turns[i + 1].start_ns : UINT64_MAX;
+
+		run->result->processes = i + 1;
+		run->result->processes_left = count - i - 1;
+		if (rrctl_merge_begin(&run->merge, turns[i].start_ns, next_ns, replayer->error) ||
+		    run_process(replayer, run, &turns[i]))
+			return -1;
+	}
+	return has_given_up(run) ? 0 : rrctl_merge_end(&run->merge, UINT64_MAX, replayer->error);
+}
+
+static void run_deinit(struct run *run)
+{
+	rrctl_merge_deinit(&run->merge);
+	rrctl_buffer_deinit(&run->turns);
 }
 
 int rrctl_replay(struct rrctl_recording *recording, const struct rrctl_replay_options *options,
 		 struct rrctl_replay_result *result, struct rrctl_error *error)
 {
+	struct run run __cleanup(run_deinit) = { .options = options, .result = result };
+	struct rrctl_replay_options merged = *options;
 	struct rrctl_replayer replayer __cleanup(replayer_deinit) = {
 		.recording = recording,
-		.options = options,
+		.options = &merged,
 		.error = error,
 	};
-	size_t count = rrctl_recording_epoch_count(recording);
-	uint64_t reached = 0;
-	struct pace pace;
 
 	*result = (struct rrctl_replay_result){};
-	if (options->first_epoch >= count)
+	rrctl_merge_init(&run.merge, options->output, options->context);
+	merged.output = options->output ? merge_output : NULL;
+	merged.context = &run;
+	if (plan(&run, recording, error))
+		return -1;
+	if (!run.turns.size)
 		return 0;
-	if (find_pace(recording, options->first_epoch, &pace, error) || replayer_init(&replayer))
+	if (replayer_init(&replayer))
 		return -1;
 	result->same_cpu = replayer.same_cpu;
-
-	for (size_t i = options->first_epoch; i < count; i++) {
-		if (rrctl_recording_entry(recording, i, &replayer.epoch, error))
-			return -1;
-		if (!run_epoch(&replayer, reached, &pace)) {
-			reached = replayer.epoch.end;
-			result->epochs++;
-			result->events += replayer.epoch.info.events;
-			result->unclosed_epochs += !reached;
-			continue;
-		}
-		if (error->status != RRCTL_DIVERGED)
-			return -1;
-		reached = 0;
-		result->divergences++;
-		if (options->diverged)
-			options->diverged(options->context, &replayer.divergence);
-		if (!options->keep_going)
-			break;
-	}
+	if (run_turns(&replayer, &run))
+		return -1;
 	if (options->translate)
 		result->instructions = rrctl_translator_count(replayer.translator);
 	return 0;

@@ -2,9 +2,10 @@
 #ifndef RRCTL_REPLAY_REPLAY_H
 #define RRCTL_REPLAY_REPLAY_H
 
-#include "epoch/recording.h"
+#include "epoch/process.h"
 
 struct rrctl_divergence {
+	const struct rrctl_process *process;
 	uint64_t epoch;
 	uint32_t thread;
 	uint64_t event; /* the one that replay was heading for, or the last before a checkpoint */
@@ -14,10 +15,11 @@ struct rrctl_divergence {
 };
 
 struct rrctl_replay_options {
-	size_t first_epoch; /* its index in the recording */
+	const struct rrctl_process *process; /* the only one to replay, or NULL for all */
+	size_t skipped_epochs;		     /* at the beginning of that one */
 	bool keep_going;
 	bool translate; /* runs everything under the translator, and counts the instructions */
-	/* Gets what the program wrote to stdout and stderr. Returns 0, or -1 with an error. */
+	/* Gets what the processes wrote to stdout and stderr, in order. Returns 0, or -1. */
 	int (*output)(void *context, enum rrctl_stream stream, const void *data, size_t size,
 		      struct rrctl_error *error);
 	void (*diverged)(void *context, const struct rrctl_divergence *divergence);
@@ -26,7 +28,9 @@ struct rrctl_replay_options {
 };
 
 struct rrctl_replay_result {
-	uint64_t epochs; /* that replayed identically */
+	uint64_t processes;	 /* that were begun */
+	uint64_t processes_left; /* that were not, because of a divergence */
+	uint64_t epochs;	 /* that replayed identically */
 	uint64_t events;
 	uint64_t unclosed_epochs; /* those of them that had no closing checkpoint to arrive at */
 	uint64_t divergences;

@@ -30,6 +30,12 @@ static inline uint64_t max_u64(uint64_t a, uint64_t b)
 	return a > b ? a : b;
 }
 
+/* For qsort(). */
+static inline int compare_u64(uint64_t a, uint64_t b)
+{
+	return (a > b) - (a < b);
+}
+
 static inline void cleanup_free(void *pointer)
 {
 	free(*(void **)pointer);

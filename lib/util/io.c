@@ -2,6 +2,8 @@
 #include "util/io.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
 
 /* Reads less than @size only at the end of the file. */
 ssize_t rrctl_read_at(int fd, void *data, size_t size, uint64_t offset)
@@ -35,4 +37,27 @@ int rrctl_write_all(int fd, const void *data, size_t size)
 		size -= step;
 	}
 	return 0;
+}
+
+/* Returns the descriptor of a new file that has no name, or -1. */
+int rrctl_open_temporary(struct rrctl_error *error)
+{
+	const char *folder = secure_getenv("TMPDIR");
+	char *path __cleanup_free = NULL;
+	int fd;
+
+	folder = folder && folder[0] ? folder : "/tmp";
+	if (asprintf(&path, "%s/rrctl-XXXXXX", folder) < 0) {
+		path = NULL;
+		return rrctl_fail_memory(error);
+	}
+	fd = mkostemp(path, O_CLOEXEC);
+	if (fd < 0) {
+		rrctl_error_set(error, RRCTL_FAILED, "cannot create a temporary file in %s: %m",
+				folder);
+		rrctl_error_hint(error, "set TMPDIR to a folder that has room");
+		return -1;
+	}
+	unlink(path);
+	return fd;
 }

@@ -4,9 +4,10 @@
 
 #include <sys/types.h>
 
-#include "util/base.h"
+#include "util/error.h"
 
 ssize_t rrctl_read_at(int fd, void *data, size_t size, uint64_t offset);
 int rrctl_write_all(int fd, const void *data, size_t size);
+int rrctl_open_temporary(struct rrctl_error *error);
 
 #endif /* RRCTL_UTIL_IO_H */

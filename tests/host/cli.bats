@@ -5,7 +5,7 @@
 
 load recordings
 
-commands=(record replay verify info ls)
+commands=(record replay verify info ps ls)
 
 # misused STATUS COMPLAINT ARGUMENT...
 misused() {
@@ -42,7 +42,7 @@ on_terminal() {
 	run -2 --separate-stderr rrctl
 	[[ -z $output && $stderr == Usage:* ]]
 	misused 2 "unknown command 'rewind'" rewind
-	for command in replay verify info ls; do
+	for command in replay verify info ps ls; do
 		misused 2 "option --bogus" "$command" --bogus
 		misused 2 "unknown option -Z" "$command" -Z
 		misused 2 "unexpected value for option --json=1" "$command" --json=1
@@ -64,7 +64,7 @@ on_terminal() {
 }
 
 @test "cli: output that cannot be written is a failure" {
-	for command in replay verify info; do
+	for command in replay verify info ps; do
 		run -1 sh -c "rrctl $command echo.rrctl >/dev/full"
 		[[ $output == *"cannot write"*"No space left"* ]]
 	done

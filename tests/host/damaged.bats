@@ -9,7 +9,7 @@ load recordings
 refused() {
 	local command
 
-	for command in replay verify info; do
+	for command in replay verify info ps; do
 		run -1 --separate-stderr rrctl "$command" "$1"
 		[[ $stderr == *"rrctl $command: "*"$1"*"$2"* ]]
 	done
@@ -104,8 +104,8 @@ refused() {
 }
 
 @test "damaged: a truncated file plays its whole epochs, and ends with 1" {
-	# Past the seal and the ending, into the entry of the last epoch.
-	head -c -200 echo.rrctl >part
+	# Past the seal, the ending and the farewell, into the entry of the last epoch.
+	head -c -350 echo.rrctl >part
 	run -1 --separate-stderr rrctl replay part
 	[[ $output == $'first line\nsecond line\nthird line' ]]
 	[[ $stderr == *"identical: $(about '.epochs - 1') epochs"*"part is incomplete"* ]]

@@ -88,11 +88,19 @@ TEST(bad_logs_are_refused)
 TEST(bad_entries_are_refused)
 {
 	static const struct change changes[] = {
-		{ FIELD(entry.start), UINT64_MAX },	{ FIELD(entry.start), FIRST_CHUNK },
-		{ FIELD(entry.end), FIRST_CHUNK },	{ FIELD(entry.files), FIRST_CHUNK },
-		{ FIELD(entry.log), FIRST_CHUNK },	{ FIELD(entry.nr_blocks), 2 },
-		{ FIELD(entry.nr_blocks), UINT64_MAX }, { FIELD(entry.info.end), RRCTL_NR_ENDS },
-		{ FIELD(entry.info.start_ns), 1 },	{},
+		{ FIELD(entry.start), UINT64_MAX },
+		{ FIELD(entry.start), FIRST_CHUNK },
+		{ FIELD(entry.end), FIRST_CHUNK },
+		{ FIELD(entry.files), FIRST_CHUNK },
+		{ FIELD(entry.log), FIRST_CHUNK },
+		{ FIELD(entry.nr_blocks), 2 },
+		{ FIELD(entry.nr_blocks), UINT64_MAX },
+		{ FIELD(entry.info.end), RRCTL_NR_ENDS },
+		{ FIELD(entry.info.start_ns), 1 },
+		{ FIELD(entry.info.process), 0 },
+		{ FIELD(entry.info.process), 2 },
+		{ FIELD(entry.info.number), 0 },
+		{},
 	};
 
 	assert_malformed(changes);
@@ -120,13 +128,12 @@ TEST(a_chain_of_epochs_cannot_loop)
 	assert_contains(sample_complaint(&sample), "is malformed");
 }
 
-/* Many changes are harmless. The sanitizers watch over the rest. */
 TEST(epochs_cannot_be_left_out)
 {
 	static const struct {
 		uint64_t second, last;
 		const char *complaint;
-	} cases[] = { { 2, 2, "intact" }, { 3, 3, "does not follow" }, { 2, 3, "lacks its last" } };
+	} cases[] = { { 2, 2, "intact" }, { 3, 3, "does not follow" }, { 2, 3, "lacks the last" } };
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		struct sample sample __cleanup_sample;
@@ -143,6 +150,7 @@ TEST(epochs_cannot_be_left_out)
 	}
 }
 
+/* Many changes are harmless. The sanitizers watch over the rest. */
 TEST(no_change_to_a_table_passes_for_a_truncation)
 {
 	uint64_t seed = 1;

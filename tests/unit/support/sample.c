@@ -77,7 +77,11 @@ void sample_prepare_epoch(struct sample *sample, struct sample_epoch *epoch, uin
 		.log.thread = { RRCTL_LOG_THREAD, 0, 8, 100 },
 		.log.point = { RRCTL_LOG_POINT, RRCTL_POINT_CALL, 24, BIT(RRCTL_RAX) },
 		.log.rax = number,
-		.entry.info = { .number = number, .first_event = number, .events = 1, .pid = 100 },
+		.entry.info = { .number = number,
+				.first_event = number,
+				.events = 1,
+				.pid = 100,
+				.process = 1 },
 		.entry.nr_blocks = 1,
 	};
 }
@@ -91,19 +95,37 @@ void sample_write_epoch(struct sample *sample, struct sample_epoch *epoch)
 	uint64_t log = put(sample, RRCTL_CHUNK_LOG, &epoch->log, sizeof(epoch->log));
 
 	sample->last_number = entry->info.number;
+	sample->ending.epochs_begun++;
 	entry->files = entry->files ?: files;
 	entry->start = entry->start ?: start;
 	entry->log = entry->log ?: log;
 	assert_int_equal(rrctl_writer_epoch(sample->writer, entry), 0);
 }
 
+void sample_write_farewell(struct sample *sample, struct rrctl_process_info info)
+{
+	static const char arguments[] = { 'a', 0, 0, 'c', 'u', 't' };
+
+	sample->ending.processes = max_u64(sample->ending.processes, info.process);
+	assert_false(rrctl_writer_process(sample->writer, &info, arguments, sizeof(arguments)));
+}
+
+/* With the farewells that it has. */
+void sample_seal_tree(struct sample *sample)
+{
+	assert_int_equal(rrctl_writer_seal(sample->writer, &sample->ending), 0);
+	sample->size = rrctl_writer_size(sample->writer);
+}
+
+/* After the farewell of its one process. */
 void sample_seal(struct sample *sample)
 {
-	struct rrctl_ending ending = { .epochs_begun = sample->last_number,
-				       .stop = RRCTL_STOP_EXIT };
+	struct rrctl_process_info info = { .process = 1, .pid = 100, .stop = RRCTL_STOP_EXIT };
 
-	assert_int_equal(rrctl_writer_seal(sample->writer, &ending), 0);
-	sample->size = rrctl_writer_size(sample->writer);
+	info.epochs = sample->last_number;
+	sample->ending.stop = info.stop;
+	sample_write_farewell(sample, info);
+	sample_seal_tree(sample);
 }
 
 void sample_init_whole(struct sample *sample)

@@ -15,6 +15,7 @@ struct sample {
 	char path[32];
 	struct rrctl_error error;
 	struct rrctl_writer *writer;
+	struct rrctl_ending ending;
 	uint64_t last_number;		    /* of an epoch that it has */
 	uint64_t size;			    /* once it is sealed */
 	uint64_t entries[SAMPLE_EPOCHS];    /* the offset of each epoch's last chunk */
@@ -55,6 +56,8 @@ void sample_page(void *page, uint64_t number);
 uint64_t sample_store_page(struct sample *sample, uint64_t number);
 void sample_prepare_epoch(struct sample *sample, struct sample_epoch *epoch, uint64_t number);
 void sample_write_epoch(struct sample *sample, struct sample_epoch *epoch);
+void sample_write_farewell(struct sample *sample, struct rrctl_process_info info);
+void sample_seal_tree(struct sample *sample);
 void sample_seal(struct sample *sample);
 void sample_init_whole(struct sample *sample);
 void sample_flip(const struct sample *sample, uint64_t offset, unsigned int bit);
