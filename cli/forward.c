@@ -9,6 +9,8 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <stdatomic.h>
+#include <sys/eventfd.h>
 #include <sys/pidfd.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -25,7 +27,9 @@ struct sighting {
 };
 
 static const int forwarded[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2 };
-static volatile sig_atomic_t channel = -1;
+static volatile sig_atomic_t channel = -1, doorbell = -1;
+static sigset_t interrupting;
+static atomic_int interruption;
 static pid_t witness;
 
 static void tell_witness(int signal, siginfo_t *info, void *context)
@@ -35,6 +39,10 @@ static void tell_witness(int signal, siginfo_t *info, void *context)
 
 	(void)context;
 	send(channel, &sighting, sizeof(sighting), MSG_NOSIGNAL | MSG_DONTWAIT);
+	if (sigismember(&interrupting, signal)) {
+		interruption = signal;
+		eventfd_write(doorbell, 1);
+	}
 	errno = saved;
 }
 
@@ -60,8 +68,21 @@ static void __attribute__((__noreturn__)) be_witness(int sightings, pid_t comman
 	_exit(0);
 }
 
-/* From now on these signals do not end us, so that we can save the command's end. */
-int forward_begin(pid_t command)
+static void take_signal(int signal, const struct sigaction *action)
+{
+	struct sigaction old;
+
+	sigaction(signal, action, &old);
+	/* One that is ignored, as under nohup, is meant to end nothing. */
+	if (old.sa_handler == SIG_DFL && signal != SIGUSR1 && signal != SIGUSR2)
+		sigaddset(&interrupting, signal);
+}
+
+/*
+ * From now on these signals do not end us, so that we can save the command's end. Those that ask
+ * for an end ring the eventfd @bell. Other threads have to block them all.
+ */
+int forward_begin(pid_t command, int bell)
 {
 	struct sigaction action = { .sa_sigaction = tell_witness,
 				    .sa_flags = SA_SIGINFO | SA_RESTART };
@@ -79,9 +100,10 @@ int forward_begin(pid_t command)
 		be_witness(ends[1], command);
 
 	channel = ends[0];
+	doorbell = bell;
 	close(ends[1]);
 	for (size_t i = 0; i < ARRAY_SIZE(forwarded); i++)
-		sigaction(forwarded[i], &action, NULL);
+		take_signal(forwarded[i], &action);
 	sigprocmask(SIG_SETMASK, &before, NULL);
 	return witness < 0 ? -1 : 0;
 }
@@ -89,9 +111,20 @@ int forward_begin(pid_t command)
 /* Before the command is reaped, while its id is still its own. */
 void forward_end(void)
 {
+	int old = channel;
+
+	channel = -1;
+	doorbell = -1;
+	cleanup_close(&old);
 	if (witness <= 0)
 		return;
 	kill(witness, SIGKILL);
 	TEMP_FAILURE_RETRY(waitpid(witness, NULL, 0));
 	witness = 0;
+}
+
+/* The last signal that asked for an end since the previous call, or 0. */
+int forward_take_interruption(void)
+{
+	return atomic_exchange(&interruption, 0);
 }

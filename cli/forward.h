@@ -4,7 +4,8 @@
 
 #include <sys/types.h>
 
-int forward_begin(pid_t command);
+int forward_begin(pid_t command, int bell);
 void forward_end(void);
+int forward_take_interruption(void);
 
 #endif /* RRCTL_CLI_FORWARD_H */

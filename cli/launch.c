@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <sys/pidfd.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -23,6 +24,26 @@ static void take_signals(void)
 	signal(SIGCHLD, SIG_DFL);
 }
 
+/* Every run starts with the signals as we got them, not as an earlier run left ours. */
+static pid_t fork_pristine(void)
+{
+	static struct sigaction inherited[NSIG];
+	static bool known;
+	sigset_t all, before;
+	pid_t pid;
+
+	for (int number = 1; !known && number < NSIG; number++)
+		sigaction(number, NULL, &inherited[number]);
+	known = true;
+	sigfillset(&all);
+	sigprocmask(SIG_BLOCK, &all, &before);
+	pid = fork();
+	for (int number = 1; !pid && number < NSIG; number++)
+		sigaction(number, &inherited[number], NULL);
+	sigprocmask(SIG_SETMASK, &before, NULL);
+	return pid;
+}
+
 static void __attribute__((__noreturn__)) await_release(int gate, char **argv)
 {
 	int reason;
@@ -36,13 +57,14 @@ static void __attribute__((__noreturn__)) await_release(int gate, char **argv)
 	_exit(EXIT_NOT_RELEASED);
 }
 
-int launch_prepare(struct launch *launch, char **argv, struct rrctl_error *error)
+/* @bell is for forward_begin(). */
+int launch_prepare(struct launch *launch, char **argv, int bell, struct rrctl_error *error)
 {
 	int ends[2];
 
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
 		return rrctl_fail(error, "cannot start %s: %m", argv[0]);
-	launch->pid = fork();
+	launch->pid = fork_pristine();
 	if (!launch->pid) {
 		close(ends[0]);
 		await_release(ends[1], argv);
@@ -56,7 +78,8 @@ int launch_prepare(struct launch *launch, char **argv, struct rrctl_error *error
 	}
 	launch->gate = ends[0];
 	take_signals();
-	if (forward_begin(launch->pid)) {
+	launch->pidfd = pidfd_open(launch->pid, 0);
+	if (launch->pidfd < 0 || forward_begin(launch->pid, bell)) {
 		rrctl_error_set(error, RRCTL_FAILED, "cannot start %s: %m", argv[0]);
 		launch_cancel(launch);
 		return -1;
@@ -68,7 +91,7 @@ int launch_prepare(struct launch *launch, char **argv, struct rrctl_error *error
  * Whoever is at the other end has to notice when the command closes a descriptor. All of our own
  * are close-on-exec, and we still need stderr.
  */
-static void drop_inherited(void)
+void launch_drop_inherited(void)
 {
 	int null __cleanup_close = open("/dev/null", O_RDWR | O_CLOEXEC);
 	DIR *folder = opendir("/proc/self/fd");
@@ -93,7 +116,6 @@ int launch_release(struct launch *launch)
 {
 	int reason = 0;
 
-	drop_inherited();
 	if (write(launch->gate, "", 1) == 1 &&
 	    TEMP_FAILURE_RETRY(read(launch->gate, &reason, sizeof(reason))) != sizeof(reason))
 		reason = 0;
@@ -114,6 +136,7 @@ int launch_wait(struct launch *launch)
 
 	TEMP_FAILURE_RETRY(waitid(P_PID, launch->pid, &ignored, WEXITED | WNOWAIT));
 	forward_end();
+	cleanup_close(&launch->pidfd);
 	TEMP_FAILURE_RETRY(waitpid(launch->pid, &status, 0));
 	return status;
 }

@@ -9,10 +9,12 @@
 /* A command that has been forked, and waits for leave to exec. */
 struct launch {
 	pid_t pid;
+	int pidfd;
 	int gate;
 };
 
-int launch_prepare(struct launch *launch, char **argv, struct rrctl_error *error);
+int launch_prepare(struct launch *launch, char **argv, int bell, struct rrctl_error *error);
+void launch_drop_inherited(void);
 int launch_release(struct launch *launch);
 void launch_cancel(struct launch *launch);
 int launch_wait(struct launch *launch);

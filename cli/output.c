@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "store.h"
+#include "util/io.h"
 
 /* A device or a FIFO is written to; anything else gets a new file, which has our mode and owner. */
 static int open_existing(struct output *output, bool force, struct rrctl_error *error)
@@ -39,7 +40,7 @@ static int open_existing(struct output *output, bool force, struct rrctl_error *
 int output_init(struct output *output, const char *path, const char *program, bool force,
 		struct rrctl_error *error)
 {
-	*output = (struct output){ .fd = -1 };
+	*output = (struct output)OUTPUT_NONE;
 	if (!path) {
 		output->fd = store_create(program, &output->path, error);
 		output->is_ours = output->fd >= 0;
@@ -56,18 +57,56 @@ int output_init(struct output *output, const char *path, const char *program, bo
 	return output->is_ours ? 0 : rrctl_fail(error, "cannot create %s: %m", path);
 }
 
-void output_deinit(struct output *output)
+/* Removes a file that we have not committed to. */
+void output_abandon(const struct output *output)
 {
 	if (output->is_ours)
 		unlink(output->temporary ?: output->path);
+}
+
+void output_deinit(struct output *output)
+{
+	output_abandon(output);
 	cleanup_close(&output->fd);
+	cleanup_close(&output->stream);
 	free(output->temporary);
 	free(output->path);
+}
+
+/* Begins afresh, and lets nothing reach a reader before output_commit(). */
+int output_draft(struct output *output, struct rrctl_error *error)
+{
+	if (!output->is_ours && output->stream < 0) {
+		output->stream = output->fd;
+		output->fd = rrctl_open_temporary(error);
+		return output->fd < 0 ? -1 : 0;
+	}
+	if (ftruncate(output->fd, 0) || lseek(output->fd, 0, SEEK_SET))
+		return rrctl_fail(error, "cannot write %s: %m", output->path);
+	return 0;
+}
+
+static int send_draft(struct output *output, struct rrctl_error *error)
+{
+	char bytes[65536];
+	ssize_t size;
+
+	for (uint64_t done = 0; (size = rrctl_read_at(output->fd, bytes, sizeof(bytes), done));
+	     done += size) {
+		if (size < 0 || rrctl_write_all(output->stream, bytes, size))
+			return rrctl_fail(error, "cannot write %s: %m", output->path);
+	}
+	close(output->fd);
+	output->fd = output->stream;
+	output->stream = -1;
+	return 0;
 }
 
 /* From now on the file stays, under its own name, however much of it gets written. */
 int output_commit(struct output *output, struct rrctl_error *error)
 {
+	if (output->stream >= 0)
+		return send_draft(output, error);
 	if (output->temporary && rename(output->temporary, output->path))
 		return rrctl_fail(error, "cannot replace %s: %m", output->path);
 	output->is_ours = false;

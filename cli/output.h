@@ -7,14 +7,22 @@
 /* A file that is being written. One that it replaces stays until output_commit(). */
 struct output {
 	int fd;
+	int stream; /* a FIFO or a device that fd is a draft for, or -1 */
 	char *path;
 	char *temporary; /* its name until then, if that is another */
 	bool is_ours;	 /* we created it, and have not committed to it */
 };
 
+#define OUTPUT_NONE                    \
+	{                              \
+		.fd = -1, .stream = -1 \
+	}
+
 int output_init(struct output *output, const char *path, const char *program, bool force,
 		struct rrctl_error *error);
+void output_abandon(const struct output *output);
 void output_deinit(struct output *output);
+int output_draft(struct output *output, struct rrctl_error *error);
 int output_commit(struct output *output, struct rrctl_error *error);
 int output_close(struct output *output, struct rrctl_error *error);
 

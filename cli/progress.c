@@ -2,7 +2,6 @@
 #include "progress.h"
 
 #include <stdio.h>
-#include <time.h>
 
 #include "units.h"
 
@@ -12,14 +11,6 @@
 static uint64_t next_ns;
 static bool shown;
 static bool line_is_taken;
-
-static uint64_t now_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * NS_PER_SECOND + now.tv_nsec;
-}
 
 /* The cursor stays at the line's start, so whatever comes next, even after Ctrl-C, covers it. */
 static void draw(void *activity, uint64_t done, uint64_t total)

@@ -1,28 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include <errno.h>
+#include <inttypes.h>
+#include <sys/random.h>
 #include <sys/stat.h>
 
 #include "command.h"
 #include "describe.h"
 #include "launch.h"
-#include "output.h"
-#include "progress.h"
 #include "report.h"
+#include "run.h"
 #include "text.h"
 #include "units.h"
-
-/* As env(1) has them. Every other status is the command's own. */
-#define EXIT_OWN_FAILURE 125
-#define EXIT_CANNOT_RUN 126
-#define EXIT_NOT_FOUND 127
+#include "until.h"
 
 struct request {
-	struct rrctl_record_options options;
+	struct run_plan plan;
 	const char *path;
 	bool force;
-	bool quiet;
-	char **words; /* all of ours */
-	char **command;
+	uint64_t runs; /* the most, with --until-fail */
+	char **words;  /* all of ours */
 };
 
 static int parse_keep(struct rrctl_record_options *options, const char *text)
@@ -41,9 +36,24 @@ static int parse_keep(struct rrctl_record_options *options, const char *text)
 	return 0;
 }
 
+static int parse_chaos(struct rrctl_record_options *options, const char *text)
+{
+	uint32_t seed;
+
+	options->flags |= RRCTL_RECORD_CHAOS;
+	if (text && !parse_count(text, &options->chaos_seed))
+		return usage_error("--chaos needs a seed of up to 19 digits, not '%s'", text);
+	if (text)
+		return 0;
+	if (getrandom(&seed, sizeof(seed), GRND_INSECURE) != sizeof(seed))
+		seed = now_ns();
+	options->chaos_seed = seed;
+	return 0;
+}
+
 static int parse_option(struct request *request, int option)
 {
-	struct rrctl_record_options *options = &request->options;
+	struct rrctl_record_options *options = &request->plan.options;
 
 	switch (option) {
 	case 'o':
@@ -56,7 +66,22 @@ static int parse_option(struct request *request, int option)
 		request->force = true;
 		return 0;
 	case 'q':
-		request->quiet = true;
+		request->plan.quiet = true;
+		return 0;
+	case 'c':
+		return parse_chaos(options, optarg);
+	case 'u':
+		request->plan.repeats = true;
+		request->runs = UINT64_MAX;
+		if (optarg && (!parse_count(optarg, &request->runs) || !request->runs))
+			return usage_error("--until-fail needs a number of runs, not '%s'", optarg);
+		return 0;
+	case 't':
+		if (!parse_duration(optarg, &request->plan.timeout_ns))
+			return usage_error(
+				"--timeout needs a duration such as 30s or 5min, not '%s'", optarg);
+		if (!request->plan.timeout_ns || request->plan.timeout_ns > RRCTL_SPAN_NS_MAX)
+			return usage_error("--timeout must be more than 0s and at most 366 days");
 		return 0;
 	case 'k':
 		return parse_keep(options, optarg);
@@ -100,6 +125,7 @@ static void report_saved(const char *path)
 	struct rrctl_recording *recording __cleanup_recording = NULL;
 	struct rrctl_summary summary __cleanup_summary = {};
 	struct rrctl_error error;
+	char processes[48] = "";
 	struct stat status;
 
 	if (!stat(path, &status) && S_ISREG(status.st_mode))
@@ -109,69 +135,49 @@ static void report_saved(const char *path)
 		return;
 	}
 	report_limits(recording, &summary);
-	report("saved %s (%s, %s)", path, format_count(summary.epochs, "epoch").text,
+	if (is_tree(recording))
+		snprintf(processes, sizeof(processes), "%s, ",
+			 format_count(summary.processes, "process").text);
+	report("saved %s (%s%s, %s)", path, processes, format_count(summary.epochs, "epoch").text,
 	       format_size(recording->source.size).text);
 }
 
-static void cleanup_recorder(struct rrctl_recorder **recorder)
+/* Before anything is created, or waits for a FIFO's reader. */
+static bool can_record(const struct request *request)
 {
-	rrctl_recorder_destroy(*recorder);
-}
-
-static int fail(const struct rrctl_error *error)
-{
-	report_error(error);
-	return EXIT_OWN_FAILURE;
-}
-
-/* Returns an exit status of our own, or -1 with the command's in @wait_status. */
-static int record(const struct request *request, int *wait_status)
-{
-	struct rrctl_recorder *recorder __cleanup(cleanup_recorder) = NULL;
-	struct output output __cleanup(output_deinit) = { .fd = -1 };
-	struct rrctl_progress progress;
 	struct rrctl_error error;
-	struct launch launch;
-	int reason;
+	struct rrctl_recorder *recorder = rrctl_recorder_create(&error);
 
-	recorder = rrctl_recorder_create(&error);
-	if (!recorder) {
-		report_error(&error);
-		if (error.status == RRCTL_UNSUPPORTED)
-			suggest_guest(request);
-		return EXIT_OWN_FAILURE;
+	if (recorder) {
+		rrctl_recorder_destroy(recorder);
+		return true;
 	}
-	if (output_init(&output, request->path, request->command[0], request->force, &error) ||
-	    launch_prepare(&launch, request->command, &error))
-		return fail(&error);
-	if (rrctl_recorder_start(recorder, launch.pid, &request->options, &error)) {
-		launch_cancel(&launch);
-		return fail(&error);
-	}
-	reason = launch_release(&launch);
-	if (reason) {
-		launch_wait(&launch);
-		report("cannot run %s: %s", request->command[0], strerror(reason));
-		return reason == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
-	}
+	report_error(&error);
+	if (error.status == RRCTL_UNSUPPORTED)
+		suggest_guest(request);
+	return false;
+}
 
-	progress = request->quiet ? (struct rrctl_progress){} : progress_begin("saving");
-	if (output_commit(&output, &error) ||
-	    rrctl_recorder_save(recorder, output.fd, output.path, &progress, &error) ||
-	    output_close(&output, &error)) {
-		rrctl_recorder_destroy(TAKE(recorder));
-		rrctl_error_hint(&error, "%s runs on unrecorded; what was saved can be replayed",
-				 request->command[0]);
-		report_error(&error);
-		launch_wait(&launch);
+/* Returns an exit status of our own, or 0 with the command's end in @result. */
+static int record(const struct request *request, struct run_result *result)
+{
+	struct output output __cleanup(output_deinit) = OUTPUT_NONE;
+	const struct run_plan *plan = &request->plan;
+	struct rrctl_error error;
+	bool saved = true;
+	int status;
+
+	if (!can_record(request))
 		return EXIT_OWN_FAILURE;
-	}
-	progress_clear();
-	rrctl_recorder_destroy(TAKE(recorder));
-	*wait_status = launch_wait(&launch);
-	if (!request->quiet)
+	if (output_init(&output, request->path, plan->command[0], request->force, &error))
+		return run_fail(&error);
+	if ((plan->options.flags & RRCTL_RECORD_CHAOS) && !plan->quiet)
+		report("chaos seed %" PRIu64, plan->options.chaos_seed);
+	status = plan->repeats ? until_fail(plan, request->runs, &output, result, &saved) :
+				 run_once(plan, &output, result);
+	if (!status && saved && !plan->quiet)
 		report_saved(output.path);
-	return -1;
+	return status;
 }
 
 static int run(int argc, char **argv)
@@ -183,11 +189,16 @@ static int run(int argc, char **argv)
 		{ "keep", required_argument, NULL, 'k' },
 		{ "epoch", required_argument, NULL, 'e' },
 		{ "max-memory", required_argument, NULL, 'm' },
+		{ "chaos", optional_argument, NULL, 'c' },
+		{ "until-fail", optional_argument, NULL, 'u' },
+		{ "timeout", required_argument, NULL, 't' },
 		HELP_OPTION,
 		{},
 	};
-	struct request request = { .options.size = sizeof(request.options), .words = argv };
-	int option, status, wait_status = 0;
+	struct request request = { .plan.options.size = sizeof(request.plan.options),
+				   .words = argv };
+	struct run_result result = {};
+	int option, status;
 
 	while ((option = next_option(argc, argv, "+:ho:fq", options)) >= 0) {
 		if (option == OPTION_HELP)
@@ -199,20 +210,26 @@ static int run(int argc, char **argv)
 		usage_error("name a command to record");
 		return EXIT_OWN_FAILURE;
 	}
-	request.command = argv + optind;
-	request.options.argv = (const char *const *)request.command;
+	request.plan.command = argv + optind;
+	request.plan.options.argv = (const char *const *)request.plan.command;
 
-	status = record(&request, &wait_status);
-	return status < 0 ? exit_like(wait_status) : status;
+	status = record(&request, &result);
+	if (status)
+		return status;
+	return result.timed_out ? EXIT_TIMED_OUT : exit_like(result.wait_status);
 }
 
 const struct command record_command = {
 	.name = "record",
 	.arguments = "[OPTIONS] [--] COMMAND [ARGUMENTS]",
-	.summary = "Run a command, and save a recording of it",
+	.summary = "Run a command, and save a recording of it and its children",
 	.options =
 		"  -o, --output FILE      where to; by default under ~/.local/share/rrctl\n"
 		"  -f, --force            replace FILE if it exists\n"
+		"      --chaos[=SEED]     vary the schedule of threads, to bring out races\n"
+		"      --until-fail[=RUNS]\n"
+		"                         run it again and again, and save only the run that fails\n"
+		"      --timeout DURATION then save the hang, kill every process and end with 124\n"
 		"      --keep SPAN        save only the end, such as 30s or 3epochs\n"
 		"      --epoch DURATION   the time between checkpoints (5s)\n"
 		"      --max-memory SIZE  for epochs in the kernel (twice the process, at least 256M)\n"

@@ -8,6 +8,8 @@ struct quantity {
 	char text[40];
 };
 
+uint64_t now_ns(void);
+
 bool parse_size(const char *text, uint64_t *bytes);
 bool parse_duration(const char *text, uint64_t *ns);
 bool parse_epochs(const char *text, uint64_t *count);

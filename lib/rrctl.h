@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
- * librrctl: records a process with the rrctl module, and opens recordings. See librrctl(3).
+ * librrctl: records a tree of processes with the rrctl module, and opens recordings. See librrctl(3).
  *
  * A function that can fail returns 0 or a handle, or else -1 or NULL after filling in its error.
  * Nothing here prints, exits or installs a signal handler. A handle is for one thread at a time.
@@ -38,6 +38,9 @@ struct rrctl_progress {
 
 const char *rrctl_version(void);
 
+/* Vary the schedule, by chaos_seed. */
+#define RRCTL_RECORD_CHAOS (1U << 0)
+
 /* Zero selects the default. Without a keep limit, nothing is dropped. */
 struct rrctl_record_options {
 	size_t size; /* sizeof(struct rrctl_record_options) */
@@ -46,21 +49,31 @@ struct rrctl_record_options {
 	uint64_t keep_epochs;
 	uint64_t max_memory_bytes;
 	const char *const *argv; /* the command line to note in the recording, or NULL */
+	uint64_t flags;		 /* RRCTL_RECORD_* */
+	uint64_t chaos_seed;
 };
 
 struct rrctl_recorder;
 
 struct rrctl_recorder *rrctl_recorder_create(struct rrctl_error *error);
-/* Ends the recording; the process runs on. Accepts NULL. */
+/* Ends the recording; the processes run on. Accepts NULL. */
 void rrctl_recorder_destroy(struct rrctl_recorder *recorder);
-/* Records process @pid from its next exec. */
+/* Records process @pid from its next exec, and all that descend from it. */
 int rrctl_recorder_start(struct rrctl_recorder *recorder, int pid,
 			 const struct rrctl_record_options *options, struct rrctl_error *error);
 /* Streams the recording to @fd until it ends, and seals it. @name is for messages. */
 int rrctl_recorder_save(struct rrctl_recorder *recorder, int fd, const char *name,
 			const struct rrctl_progress *progress, struct rrctl_error *error);
-/* Makes rrctl_recorder_save() finish early. Unlike the rest, it may be called from any thread. */
+
+/* Unlike the rest, the following may be called from other threads while one saves. */
+
+/* Makes rrctl_recorder_save() finish early; the processes run on. */
 int rrctl_recorder_stop(struct rrctl_recorder *recorder, struct rrctl_error *error);
+/* Likewise, but kills them, and the recording says that they timed out. */
+int rrctl_recorder_time_out(struct rrctl_recorder *recorder, struct rrctl_error *error);
+/* How many processes are still being recorded. */
+int rrctl_recorder_running(struct rrctl_recorder *recorder, size_t *count,
+			   struct rrctl_error *error);
 
 struct rrctl_recording;
 

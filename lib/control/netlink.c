@@ -14,7 +14,7 @@ struct request {
 	struct nl_msg *message;
 	const char *action;
 	struct rrctl_error *error;
-	struct rrctl_ending *ending;
+	struct rrctl_module_status *status;
 	bool refused;
 };
 
@@ -82,9 +82,10 @@ static int on_status(struct nl_msg *reply, void *context)
 	struct nlattr *attributes[RRCTL_A_MAX + 1];
 	struct request *request = context;
 
-	if (!request->ending || genlmsg_parse(nlmsg_hdr(reply), 0, attributes, RRCTL_A_MAX, NULL))
+	if (!request->status || genlmsg_parse(nlmsg_hdr(reply), 0, attributes, RRCTL_A_MAX, NULL))
 		return NL_SKIP;
-	*request->ending = (struct rrctl_ending){
+	request->status->running = get_u32(attributes[RRCTL_A_RUNNING]);
+	request->status->ending = (struct rrctl_ending){
 		.processes = get_u64(attributes[RRCTL_A_PROCESSES]),
 		.epochs_begun = get_u64(attributes[RRCTL_A_EPOCHS]),
 		.shortages = get_u64(attributes[RRCTL_A_SHORTAGES]),
@@ -94,8 +95,8 @@ static int on_status(struct nl_msg *reply, void *context)
 		.stop_detail = get_u32(attributes[RRCTL_A_STOP_DETAIL]),
 	};
 	/* A newer module may have reasons that this file format has not. */
-	if (request->ending->stop >= RRCTL_NR_STOPS)
-		request->ending->stop = RRCTL_STOP_NONE;
+	if (request->status->ending.stop >= RRCTL_NR_STOPS)
+		request->status->ending.stop = RRCTL_STOP_NONE;
 	return NL_OK;
 }
 
@@ -169,25 +170,32 @@ int rrctl_netlink_start(int device, int pidfd, const struct rrctl_record_options
 	    put_unless_zero(message, RRCTL_A_EPOCH_NS, options->epoch_ns) ||
 	    put_unless_zero(message, RRCTL_A_KEEP_NS, options->keep_ns) ||
 	    put_unless_zero(message, RRCTL_A_MAX_MEMORY, options->max_memory_bytes) ||
+	    ((options->flags & RRCTL_RECORD_CHAOS) &&
+	     nla_put_u64(message, RRCTL_A_CHAOS_SEED, options->chaos_seed)) ||
 	    (keep_epochs && nla_put_u32(message, RRCTL_A_KEEP_EPOCHS, keep_epochs)))
 		return rrctl_fail_memory(error);
 	return request_send(&request);
 }
 
-int rrctl_netlink_stop(int device, struct rrctl_error *error)
+/* Unless @signal is 0, each process gets it as it is let go. */
+int rrctl_netlink_stop(int device, int signal, struct rrctl_error *error)
 {
 	struct request request __cleanup(request_deinit) = { .action = "stop recording",
 							     .error = error };
 
-	return request_begin(&request, RRCTL_CMD_STOP, device) ?: request_send(&request);
+	if (request_begin(&request, RRCTL_CMD_STOP, device))
+		return -1;
+	if (signal && nla_put_u32(request.message, RRCTL_A_SIGNAL, signal))
+		return rrctl_fail_memory(error);
+	return request_send(&request);
 }
 
-int rrctl_netlink_status(int device, struct rrctl_ending *ending, struct rrctl_error *error)
+int rrctl_netlink_status(int device, struct rrctl_module_status *status, struct rrctl_error *error)
 {
 	struct request request __cleanup(request_deinit) = {
 		.action = "learn the recording's status",
 		.error = error,
-		.ending = ending,
+		.status = status,
 	};
 
 	return request_begin(&request, RRCTL_CMD_STATUS, device) ?: request_send(&request);

@@ -4,6 +4,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <pwd.h>
 #include <stdarg.h>
@@ -101,15 +102,18 @@ static int add_descriptors(struct rrctl_buffer *properties, int pid, struct rrct
 	return result;
 }
 
-int rrctl_properties_collect(struct rrctl_buffer *properties, int pid, const char *const *argv,
-			     struct rrctl_error *error)
+int rrctl_properties_collect(struct rrctl_buffer *properties, int pid,
+			     const struct rrctl_record_options *options, struct rrctl_error *error)
 {
 	char directory[PATH_MAX];
 
 	if (add(properties, error, "recorder=rrctl %s", rrctl_version()) ||
 	    add_host(properties, error) || add_operator(properties, error))
 		return -1;
-	for (; argv && *argv; argv++) {
+	if ((options->flags & RRCTL_RECORD_CHAOS) &&
+	    add(properties, error, "chaos_seed=%" PRIu64, options->chaos_seed))
+		return -1;
+	for (const char *const *argv = options->argv; argv && *argv; argv++) {
 		if (add(properties, error, "argument=%s", *argv))
 			return -1;
 	}

@@ -4,7 +4,7 @@
 
 #include "util/buffer.h"
 
-int rrctl_properties_collect(struct rrctl_buffer *properties, int pid, const char *const *argv,
-			     struct rrctl_error *error);
+int rrctl_properties_collect(struct rrctl_buffer *properties, int pid,
+			     const struct rrctl_record_options *options, struct rrctl_error *error);
 
 #endif /* RRCTL_CONTROL_PROPERTIES_H */

@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <signal.h>
+#include <stdatomic.h>
 #include <sys/ioctl.h>
 #include <sys/pidfd.h>
 
@@ -12,11 +14,13 @@
 #include "epoch/cpu.h"
 
 #define DEVICE "/dev/rrctl"
+#define KNOWN_FLAGS RRCTL_RECORD_CHAOS
 
 struct rrctl_recorder {
 	int device;
 	bool started;
 	bool keeps_end; /* the ring drops epochs, and is saved once it is final */
+	atomic_bool timed_out;
 	struct rrctl_buffer properties;
 	struct rrctl_cpu cpu;
 };
@@ -70,16 +74,16 @@ int rrctl_recorder_start(struct rrctl_recorder *recorder, int pid,
 	if (recorder->started)
 		return rrctl_fail(error, "cannot record pid %d: the recorder is in use", pid);
 	/* The caller may have been built against an older or a newer header. */
-	if (options && options->size > sizeof(known) &&
-	    !is_all_zero(options + 1, options->size - sizeof(known)))
-		return rrctl_fail(error, "cannot record pid %d: an option needs a newer librrctl",
-				  pid);
 	if (options)
 		memcpy(&known, options, min_u64(options->size, sizeof(known)));
+	if ((known.flags & ~(uint64_t)KNOWN_FLAGS) ||
+	    (known.size > sizeof(known) && !is_all_zero(options + 1, known.size - sizeof(known))))
+		return rrctl_fail(error, "cannot record pid %d: an option needs a newer librrctl",
+				  pid);
 
 	recorder->properties.size = 0;
 	recorder->cpu.payload.size = 0;
-	if (rrctl_properties_collect(&recorder->properties, pid, known.argv, error) ||
+	if (rrctl_properties_collect(&recorder->properties, pid, &known, error) ||
 	    rrctl_cpu_probe(&recorder->cpu, true, error) ||
 	    rrctl_netlink_start(recorder->device, pidfd, &known, error))
 		return -1;
@@ -90,10 +94,31 @@ int rrctl_recorder_start(struct rrctl_recorder *recorder, int pid,
 
 int rrctl_recorder_stop(struct rrctl_recorder *recorder, struct rrctl_error *error)
 {
-	return rrctl_netlink_stop(recorder->device, error);
+	return rrctl_netlink_stop(recorder->device, 0, error);
 }
 
-/* Returns 1 with the next epoch, 0 if there will be no more, or -1. */
+int rrctl_recorder_time_out(struct rrctl_recorder *recorder, struct rrctl_error *error)
+{
+	/* First, since the file may be sealed before the module has answered. */
+	recorder->timed_out = true;
+	if (!rrctl_netlink_stop(recorder->device, SIGKILL, error))
+		return 0;
+	recorder->timed_out = false;
+	return -1;
+}
+
+int rrctl_recorder_running(struct rrctl_recorder *recorder, size_t *count,
+			   struct rrctl_error *error)
+{
+	struct rrctl_module_status status = {};
+
+	if (rrctl_netlink_status(recorder->device, &status, error))
+		return -1;
+	*count = status.running;
+	return 0;
+}
+
+/* Returns 1 with the next epoch or farewell, 0 if there will be no more, or -1. */
 static int next_epoch(struct rrctl_recorder *recorder, struct rrctl_epoch_info *info, bool *ended,
 		      struct rrctl_error *error)
 {
@@ -120,7 +145,7 @@ int rrctl_recorder_save(struct rrctl_recorder *recorder, int fd, const char *nam
 {
 	struct rrctl_saver saver __cleanup(rrctl_saver_deinit) = {};
 	const struct rrctl_buffer *cpu = &recorder->cpu.payload;
-	struct rrctl_ending ending = {};
+	struct rrctl_module_status status = {};
 	struct rrctl_epoch_info info;
 	bool ended;
 	int more;
@@ -140,7 +165,8 @@ int rrctl_recorder_save(struct rrctl_recorder *recorder, int fd, const char *nam
 		if (rrctl_saver_save(&saver, &info))
 			return -1;
 	}
-	if (more || rrctl_netlink_status(recorder->device, &ending, error))
+	if (more || rrctl_netlink_status(recorder->device, &status, error))
 		return -1;
-	return rrctl_writer_seal(saver.writer, &ending);
+	status.ending.flags = recorder->timed_out ? RRCTL_ENDING_TIMED_OUT : 0;
+	return rrctl_writer_seal(saver.writer, &status.ending);
 }

@@ -88,14 +88,14 @@ static void refuse_bad_starts(void)
 	REFUSED(rrctl_netlink_start(device, pidfd_open(2, 0), &defaults, &error), "permission");
 	REFUSED(rrctl_netlink_start(device, target.pidfd, &hasty, &error), "out of range");
 	REFUSED(rrctl_netlink_start(device, target.pidfd, &tiny, &error), "out of range");
-	REFUSED(rrctl_netlink_stop(device, &error), strerror(ENXIO));
+	REFUSED(rrctl_netlink_stop(device, 0, &error), strerror(ENXIO));
 	FAILS(ioctl(device, RRCTL_IOC_NEXT, &info), ENXIO);
 
 	CHECK(!rrctl_netlink_start(device, target.pidfd, &defaults, &error));
 	REFUSED(rrctl_netlink_start(other, target.pidfd, &defaults, &error), "already");
 	REFUSED(rrctl_netlink_start(device, second.pidfd, &defaults, &error), "already");
 	FAILS(ioctl(device, RRCTL_IOC_NEXT, &info), EAGAIN);
-	CHECK(!rrctl_netlink_stop(device, &error));
+	CHECK(!rrctl_netlink_stop(device, 0, &error));
 	finish(&target, device);
 	FAILS(ioctl(device, RRCTL_IOC_NEXT, &info), ENODATA);
 	REFUSED(rrctl_netlink_start(other, target.pidfd, &defaults, &error), strerror(ESRCH));
@@ -147,7 +147,8 @@ static void refuse_bad_reads(void)
 	if (!fork()) {
 		become(USER);
 		FAILS(READ(.item = RRCTL_ITEM_THREADS), EPERM);
-		REFUSED(rrctl_netlink_status(device, &(struct rrctl_ending){}, &error), "sender");
+		REFUSED(rrctl_netlink_status(device, &(struct rrctl_module_status){}, &error),
+			"sender");
 		_exit(0);
 	}
 }
