@@ -4,7 +4,7 @@ librrctl(3)
 
 # NAME
 
-librrctl - record a process, and open recordings
+librrctl - record a tree of processes, and open recordings
 
 # SYNOPSIS
 
@@ -20,6 +20,9 @@ int rrctl_recorder_start(struct rrctl_recorder *recorder, int pid,
 int rrctl_recorder_save(struct rrctl_recorder *recorder, int fd, const char *name,
         const struct rrctl_progress *progress, struct rrctl_error *error);
 int rrctl_recorder_stop(struct rrctl_recorder *recorder, struct rrctl_error *error);
+int rrctl_recorder_time_out(struct rrctl_recorder *recorder, struct rrctl_error *error);
+int rrctl_recorder_running(struct rrctl_recorder *recorder, size_t *count,
+        struct rrctl_error *error);
 
 struct rrctl_recording *rrctl_recording_open(const char *path, struct rrctl_error *error);
 void rrctl_recording_close(struct rrctl_recording *recording);
@@ -35,21 +38,28 @@ Build with *pkg-config --cflags --libs rrctl*.
 # DESCRIPTION
 
 The library never prints, exits or handles signals. A handle is for one thread at a time, except
-that any thread may call *rrctl_recorder_stop*(). _progress_ and _options_ may be NULL.
+that other threads may call *rrctl_recorder_stop*(), *rrctl_recorder_time_out*() and
+*rrctl_recorder_running*() while one saves. _progress_ and _options_ may be NULL.
 
 *rrctl_recorder_create*() opens _/dev/rrctl_. *rrctl_recorder_start*() records process _pid_ from
-its next exec; the caller needs permission to trace it, and a recorder serves one process. In
-_options_, set *size* to the structure's size; a field that is zero takes the default of the
-matching option in *rrctl*(1). *argv* is only noted in the recording.
+its next exec, and all that descend from it; the caller needs permission to trace it, and a recorder
+serves one tree. In _options_, set *size* to the structure's size; a field that is zero takes the
+default of the matching option in *rrctl*(1). *argv* is only noted in the recording. With
+*RRCTL_RECORD_CHAOS* in *flags*, the schedule is varied by *chaos_seed*.
 
 *rrctl_recorder_save*() writes the recording to _fd_, which need not be seekable, and returns once
-the process has ended or *rrctl_recorder_stop*() has been called, and the file is sealed. Without a
-keep limit the process waits whenever saving falls behind. *rrctl_recorder_destroy*() ends the
-recording and frees it; the process runs on.
+every process has ended or the recording has been stopped, and the file is sealed. Without a keep
+limit the processes wait whenever saving falls behind.
+
+*rrctl_recorder_stop*() ends the recording, and the processes run on. *rrctl_recorder_time_out*()
+kills them as well, and the file says that they timed out. *rrctl_recorder_running*() counts those
+that are still being recorded. *rrctl_recorder_destroy*() ends the recording and frees it; the
+processes run on.
 
 *rrctl_recording_open*() reads a file's description and finds its epochs. It accepts an incomplete
 file. *rrctl_recording_verify*() reads all of it. *rrctl_recording_property*() returns value number
 _index_ of a property from *rrctl*(5), or NULL; it lasts until the recording is closed.
+*rrctl_recording_epoch_count*() counts the epochs of all its processes.
 
 # RETURN VALUE
 

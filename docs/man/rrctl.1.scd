@@ -4,21 +4,23 @@ rrctl(1)
 
 # NAME
 
-rrctl - record a Linux process, and replay it exactly
+rrctl - record Linux processes, and replay them exactly
 
 # SYNOPSIS
 
 *rrctl record* [_OPTIONS_] [*--*] _COMMAND_ [_ARGUMENTS_]++
 *rrctl replay* [_OPTIONS_] [_FILE_]++
 *rrctl verify* [*--json*] [_FILE_]++
-*rrctl info* [*--epochs*] [*--json*] [_FILE_]++
+*rrctl info* [*-p* _PROCESS_] [*--epochs*] [*--json*] [_FILE_]++
+*rrctl ps* [*--json*] [_FILE_]++
 *rrctl ls* [*--json*] [_FOLDER_]++
 *rrctl --help* | *--version*
 
 # DESCRIPTION
 
-A recording is a series of _epochs_. Each is a checkpoint of the process and a log of everything
-that reached it from outside until the next one. The file carries the program and its libraries.
+A recording covers a command and every process that descends from it. Each process has a series of
+_epochs_: a checkpoint, and a log of everything that reached it from outside until the next one. The
+file carries the programs and their libraries.
 
 Recording needs the rrctl kernel module and access to _/dev/rrctl_, which members of the group
 *rrctl* have. *rrctl-vm*(1) provides both in a virtual machine. The other commands need neither the
@@ -28,6 +30,11 @@ print its path.
 Results go to standard output; messages and progress go to standard error. Every command takes
 *--help*. Fields are only ever added to the output of *--json*.
 
+A _PROCESS_ is a pid, the name of a process's last program, or *@* and its number in the recording,
+which counts from 1 and tells apart two that had one pid. If none or several match, the error lists
+the candidates. Where one is needed and none is named, it is the one that crashed first, or else
+the first.
+
 # RECORD
 
 Runs _COMMAND_ with the same descriptors, environment and signal dispositions that it would have
@@ -36,16 +43,41 @@ If *rrctl* is killed or the disk fills, _COMMAND_ runs on unrecorded, and the ep
 can be replayed. SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1 and SIGUSR2 are passed on to _COMMAND_,
 unless they were sent to it as well; a second child, _signal-witness_, is there to tell.
 
+If descendants outlive _COMMAND_, as daemons do, recording goes on until they have ended too, and
+*rrctl* says so. From then on SIGHUP, SIGINT, SIGQUIT and SIGTERM end the recording: the file is
+sealed, the processes run on, and the exit status is still that of _COMMAND_.
+
 *-o*, *--output* _FILE_
 	Write to _FILE_, with mode 0600; it may be a FIFO. By default the file goes to the data
 	folder, named after the command and the time.
 
 *-f*, *--force*
-	Replace _FILE_ if it exists, once _COMMAND_ has started.
+	Replace _FILE_ if it exists, once _COMMAND_ has started; with *--until-fail*, once it has failed.
+
+*--chaos*[=_SEED_]
+	Vary the schedule, to bring out races. The seed is random by default; it is printed, and
+	kept in the recording. The same seed makes the same choices, but a run also depends on
+	timing, so only replay repeats one exactly.
+
+*--until-fail*[=_RUNS_]
+	Run _COMMAND_ again and again, at most _RUNS_ times, until it exits with a status other than 0,
+	is killed or times out. Only that run is saved, and its number and seed are printed; with
+	*--chaos*, each run after the first derives a new seed. If no run fails, or SIGINT ends the
+	search, nothing is saved and the status is 0. SIGHUP, SIGQUIT and SIGTERM end it too, and
+	then end *rrctl*.
+
+	If standard input is a file, each run reads it from the same place; from a pipe, each gets
+	what the earlier ones left. *rrctl* holds every descriptor open until the last run is over. A
+	FIFO gets only the failing run, which waits in a temporary file until it has failed.
+
+*--timeout* _DURATION_
+	If _COMMAND_ or a recorded descendant is still there after this long, save the hang, kill
+	them all with SIGKILL and exit with 124. It applies to each run, and time spent suspended
+	counts. Of the processes that are no longer recorded, only _COMMAND_ is killed.
 
 *--keep* _SPAN_
 	Save only the end of the run: the epochs that cover a duration, or a number of them, as in
-	*3epochs*. They stay in the kernel until the run is over, so nothing is saved if *rrctl* is
+	*3epochs*. Processes that ended before that are left out. The epochs stay in the kernel until the run is over, so nothing is saved if *rrctl* is
 	killed.
 
 *--epoch* _DURATION_
@@ -70,13 +102,20 @@ multiples are powers of 1024. A duration is one or more numbers with *ns*, *us*,
 Runs the recorded code again, in a process that has no descriptors and can make no system call.
 The registers must be the recorded ones at every event, the bytes written out must have the
 recorded checksum, and each epoch must end in its closing checkpoint, byte for byte. Otherwise
-replay stops, and names the epoch, the thread, the event, what differed and a possible cause.
+replay stops, and names the process, the epoch, the thread, the event, what differed and a possible
+cause.
 
-What the program wrote to its standard output and error appears on ours. Of an incomplete file,
-the whole epochs are played.
+Processes replay one after another, in the order in which they started. What they wrote to the
+command's standard output and error appears on ours, in the recorded order: it is held back until no
+process that is yet to replay can come before it. After a divergence, what was written before it is
+shown, without the share of those processes. Of an incomplete file, the whole epochs are played.
+
+*-p*, *--process* _PROCESS_
+	Replay only that one.
 
 *--from* _EPOCH_
-	Begin at that epoch. Only the parts of the file that are needed are read and checked.
+	Replay one process, from that epoch on. Only the parts of the file that are needed are read
+	and checked.
 
 *--keep-going*
 	After a divergence, go on from the next checkpoint.
@@ -94,9 +133,10 @@ the whole epochs are played.
 
 *--json*
 	Print the verdict in place of the program's output: *path*, *identical*, *complete*,
-	*epochs*, *events*, *unclosed_epochs*, *same_cpu*, *limits* and *divergences*. The limits name
-	the parts of the run that the recording lacks. A divergence has *epoch*, *thread*, *event*,
-	*event_name*, *difference* and *possible_cause*.
+	*processes*, *epochs*, *events*, *unclosed_epochs*, *same_cpu*, *timed_out*, *limits* and
+	*divergences*. The limits name the parts of the run that the recording lacks. A divergence has
+	*process* (its number), *pid*, *name*, *epoch*, *thread*, *event*, *event_name*, *difference* and
+	*possible_cause*.
 
 # VERIFY
 
@@ -108,7 +148,11 @@ signature, since whoever changes a file can seal it again.
 
 Prints the command line and its descriptors, the host, boot id and operator, the time range in UTC,
 the outcome, the irrevocable calls by name, and a note for each part of the run that the recording
-lacks. *--epochs* adds a line for each epoch, with what ended it:
+lacks, with the process that it concerns. The counts are of all processes and the outcome is the
+command's, unless *-p* picks one. In *--json*, *process*, *pid*, *threads*, *first_epoch* and
+*last_epoch* are always of one process.
+
+*--epochs* adds a line for each epoch, with what ended it:
 
 [[ *time*, *size*
 :< It was due, or its log was full.
@@ -127,6 +171,16 @@ lacks. *--epochs* adds a line for each epoch, with what ended it:
 
 The last four leave the epoch _unclosed_: it has no closing checkpoint, and is verified by its
 events alone.
+
+# PS
+
+Prints the tree of processes: each one's pid, its parent's, when it started after the first, how
+long it ran, its epochs in the file, its outcome, and the name and command line (up to 4096 bytes)
+of its last program. A process whose parent was dropped stands at the top level. In an incomplete
+file, only the pid and the times are known of a process that had not ended.
+
+*--json* prints an array in the same order, with *number*, *pid*, *parent* (a number), *ppid*,
+*name*, *start_utc*, *duration_ns*, *epochs*, *crashed*, *outcome* and *command*.
 
 # LS
 
@@ -149,9 +203,13 @@ that cannot be read.
 
 *record* ends as _COMMAND_ did, by the same status or signal. As with *env*(1), it exits with 127 if
 _COMMAND_ is not found, 126 if it cannot be run, and 125 for any failure of its own, wrong usage
-included.
+included. A timeout is 124.
 
 # FILES
+
+_$TMPDIR_, by default _/tmp_
+	Has unnamed files for output that *replay* holds back beyond 1 MiB, and for a run of
+	*--until-fail* that is bound for a FIFO.
 
 _$XDG_DATA_HOME/rrctl_, by default _~/.local/share/rrctl_
 	The data folder.
@@ -165,6 +223,14 @@ Keep the last ten seconds of a server, and replay them elsewhere:
 ```
 rrctl record --keep 10s -o crash.rrctl -- redis-server
 rrctl replay crash.rrctl
+```
+
+Hunt for a race that makes a test fail or hang, and replay one process of that run:
+
+```
+rrctl record --chaos --until-fail=100 --timeout 30s -o race.rrctl -- make check
+rrctl ps race.rrctl
+rrctl replay -p queue-test race.rrctl
 ```
 
 # SEE ALSO

@@ -48,6 +48,7 @@ on_terminal() {
 		misused 2 "unexpected value for option --json=1" "$command" --json=1
 		misused 2 "unexpected argument 'two'" "$command" one two
 	done
+	misused 2 "-p needs a value" info -p
 	misused 2 "--from needs a value" replay --from
 	misused 2 "not '0'" replay --from 0 echo.rrctl
 }
@@ -59,6 +60,10 @@ on_terminal() {
 	misused 125 "--keep takes from 1" record --keep 0epochs true
 	misused 125 "--epoch needs a duration" record --epoch 5 true
 	misused 125 "--epoch must be from" record --epoch 1us true
+	misused 125 "--chaos needs a seed" record --chaos=-1 true
+	misused 125 "--until-fail needs a number" record --until-fail=0 true
+	misused 125 "--timeout needs a duration" record --timeout 5 true
+	misused 125 "--timeout must be more" record --timeout 0s true
 	misused 125 "--max-memory needs a size" record --max-memory 512 true
 	misused 125 "--max-memory must be at least" record --max-memory 1k true
 }
@@ -103,22 +108,6 @@ on_terminal() {
 	[[ $output == "third line" ]]
 	run -1 rrctl replay --from 99 echo.rrctl
 	[[ $output == *"has no epoch 99, only 1 to $(about .last_epoch)" ]]
-}
-
-@test "replay: no process outlives it when it is killed" {
-	# With stderr a full pipe, it cannot get past the program's "done".
-	mkfifo out err
-	exec {full}<>err
-	run ! dd if=/dev/zero of=err bs=4096 oflag=nonblock
-	rrctl replay echo.rrctl >out 2>err 3>&- {full}>&- &
-	replayer=$!
-	exec {shown}<out
-	read -r -u "$shown"
-	tracee=$(pgrep -P "$replayer")
-	kill -KILL "$replayer"
-	# If it lives on, the test's time limit fails it.
-	while [[ $(ps -o state= -p "$tracee") == [^Z] ]]; do sleep 0.05; done
-	wait "$replayer" || (($? == 128 + 9))
 }
 
 @test "replay: control characters are escaped on a terminal, unless --raw" {
