@@ -210,6 +210,7 @@ static int run(int argc, char **argv)
 		usage_error("name a command to record");
 		return EXIT_OWN_FAILURE;
 	}
+	request.plan.options.flags |= RRCTL_RECORD_FINDS_SITES;
 	request.plan.command = argv + optind;
 	request.plan.options.argv = (const char *const *)request.plan.command;
 

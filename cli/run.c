@@ -2,8 +2,9 @@
 /*
  * run.c - one recorded run of a command.
  *
- * A thread saves it, and may block for as long as the file's reader likes. The main thread takes
- * all signals, and watches the command and the clock.
+ * A thread saves it, and may block for as long as the file's reader likes. Another looks for RDRAND
+ * in the code that is mapped. The main thread takes all signals, and watches the command and the
+ * clock.
  */
 #include "run.h"
 
@@ -17,6 +18,7 @@
 #include "forward.h"
 #include "launch.h"
 #include "progress.h"
+#include "replay/sites.h"
 #include "report.h"
 #include "units.h"
 
@@ -41,6 +43,7 @@ struct run {
 	struct launch launch;
 	int bell; /* an eventfd, which workers and signals ring */
 	struct worker saver;
+	struct worker scanner;
 	uint64_t deadline_ns;
 	uint64_t notice_ns; /* when to speak of the descendants that live on */
 	bool exited;
@@ -81,6 +84,17 @@ static void *save(void *context)
 	return NULL;
 }
 
+static void *scan(void *context)
+{
+	struct run *run = context;
+
+	run->scanner.failed = rrctl_recorder_serve_sites(run->recorder, rrctl_sites_find, NULL,
+							 &run->scanner.error);
+	run->scanner.done = true;
+	eventfd_write(run->bell, 1);
+	return NULL;
+}
+
 static int worker_start(struct worker *worker, void *(*work)(void *), struct run *run)
 {
 	sigset_t all, before;
@@ -108,12 +122,16 @@ static void stop_recording(struct run *run)
 {
 	struct rrctl_error error;
 
-	if (run->recorder && !run->saver.done && rrctl_recorder_stop(run->recorder, &error))
+	if (run->recorder && rrctl_recorder_stop(run->recorder, &error))
 		abandon(run, &error);
 }
 
+/* The scanner sleeps in the device for as long as anything is recorded. */
 static void end_recording(struct run *run)
 {
+	if (run->scanner.started && !(run->saver.done && !run->saver.failed))
+		stop_recording(run);
+	worker_join(&run->scanner);
 	rrctl_recorder_destroy(TAKE(run->recorder));
 }
 
@@ -129,6 +147,20 @@ static void finish_saving(struct run *run)
 	rrctl_error_hint(&saver->error, "%s runs on unrecorded%s", run->plan->command[0],
 			 run->plan->repeats ? "" : "; what was saved can be replayed");
 	report_error(&saver->error);
+}
+
+/* Without it, every program that starts would wait in vain. */
+static void check_scanner(struct run *run)
+{
+	if (!run->scanner.started || !run->scanner.done)
+		return;
+	worker_join(&run->scanner);
+	if (!run->scanner.failed)
+		return;
+	run->failed = true;
+	rrctl_error_hint(&run->scanner.error, "%s runs on unrecorded", run->plan->command[0]);
+	report_error(&run->scanner.error);
+	stop_recording(run);
 }
 
 static size_t count_running(struct run *run)
@@ -226,6 +258,7 @@ static void supervise(struct run *run)
 		note_interruption(run);
 		if (has_exited)
 			note_exit(run);
+		check_scanner(run);
 		if (run->recorder && run->saver.done)
 			finish_saving(run);
 		if (now_ns() >= run->deadline_ns)
@@ -254,9 +287,10 @@ static int start(struct run *run)
 		launch_cancel(&run->launch);
 		return 0;
 	}
-	if (failed) {
+	/* The exec itself maps code. */
+	if (failed || worker_start(&run->scanner, scan, run)) {
 		launch_cancel(&run->launch);
-		return run_fail(&error);
+		return run_fail(failed ? &error : &run->scanner.error);
 	}
 	if (!plan->repeats)
 		launch_drop_inherited();

@@ -40,6 +40,8 @@ const char *rrctl_version(void);
 
 /* Vary the schedule, by chaos_seed. */
 #define RRCTL_RECORD_CHAOS (1U << 0)
+/* Another thread will be in rrctl_recorder_serve_sites(). */
+#define RRCTL_RECORD_FINDS_SITES (1U << 1)
 
 /* Zero selects the default. Without a keep limit, nothing is dropped. */
 struct rrctl_record_options {
@@ -74,6 +76,13 @@ int rrctl_recorder_time_out(struct rrctl_recorder *recorder, struct rrctl_error 
 /* How many processes are still being recorded. */
 int rrctl_recorder_running(struct rrctl_recorder *recorder, size_t *count,
 			   struct rrctl_error *error);
+
+/* Stores where the file @fd has RDRAND, RDSEED or RDPID, by their 0x0f. Returns how many. */
+typedef size_t (*rrctl_site_finder)(void *context, int fd, uint64_t *offsets, size_t room);
+
+/* Asks @find about each file whose code is mapped, until the recording ends. The process waits. */
+int rrctl_recorder_serve_sites(struct rrctl_recorder *recorder, rrctl_site_finder find,
+			       void *context, struct rrctl_error *error);
 
 struct rrctl_recording;
 

@@ -24,6 +24,10 @@ int rrctl_recorder_time_out(struct rrctl_recorder *recorder, struct rrctl_error 
 int rrctl_recorder_running(struct rrctl_recorder *recorder, size_t *count,
         struct rrctl_error *error);
 
+typedef size_t (*rrctl_site_finder)(void *context, int fd, uint64_t *offsets, size_t room);
+int rrctl_recorder_serve_sites(struct rrctl_recorder *recorder, rrctl_site_finder find,
+        void *context, struct rrctl_error *error);
+
 struct rrctl_recording *rrctl_recording_open(const char *path, struct rrctl_error *error);
 void rrctl_recording_close(struct rrctl_recording *recording);
 int rrctl_recording_verify(struct rrctl_recording *recording,
@@ -38,8 +42,8 @@ Build with *pkg-config --cflags --libs rrctl*.
 # DESCRIPTION
 
 The library never prints, exits or handles signals. A handle is for one thread at a time, except
-that other threads may call *rrctl_recorder_stop*(), *rrctl_recorder_time_out*() and
-*rrctl_recorder_running*() while one saves. _progress_ and _options_ may be NULL.
+that other threads may call *rrctl_recorder_stop*(), *rrctl_recorder_time_out*(),
+*rrctl_recorder_running*() and *rrctl_recorder_serve_sites*() while one saves. _progress_ and _options_ may be NULL.
 
 *rrctl_recorder_create*() opens _/dev/rrctl_. *rrctl_recorder_start*() records process _pid_ from
 its next exec, and all that descend from it; the caller needs permission to trace it, and a recorder
@@ -55,6 +59,13 @@ limit the processes wait whenever saving falls behind.
 kills them as well, and the file says that they timed out. *rrctl_recorder_running*() counts those
 that are still being recorded. *rrctl_recorder_destroy*() ends the recording and frees it; the
 processes run on.
+
+No CPU traps RDRAND, RDSEED or RDPID, and the library decodes no instructions. To have them
+recorded, set *RRCTL_RECORD_FINDS_SITES* and call *rrctl_recorder_serve_sites*() in a thread of its
+own, before the process execs. For each file whose code is mapped, _find_ stores up to _room_ offsets
+of the 0x0f bytes of those instructions, and returns how many; meanwhile the process waits, for up
+to ten seconds. The call returns once the recording has ended, and must have done so before the
+recorder is destroyed.
 
 *rrctl_recording_open*() reads a file's description and finds its epochs. It accepts an incomplete
 file. *rrctl_recording_verify*() reads all of it. *rrctl_recording_property*() returns value number

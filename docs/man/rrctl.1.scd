@@ -47,6 +47,10 @@ If descendants outlive _COMMAND_, as daemons do, recording goes on until they ha
 *rrctl* says so. From then on SIGHUP, SIGINT, SIGQUIT and SIGTERM end the recording: the file is
 sealed, the processes run on, and the exit status is still that of _COMMAND_.
 
+Where CPUID cannot be trapped to hide RDRAND, RDSEED and RDPID, *rrctl* looks for them in each ELF
+file as it is first mapped, so that their results are recorded: up to 4096 of them, in up to 1 GiB
+of code.
+
 *-o*, *--output* _FILE_
 	Write to _FILE_, with mode 0600; it may be a FIFO. By default the file goes to the data
 	folder, named after the command and the time.

@@ -161,6 +161,8 @@ int rrctl_netlink_start(int device, int pidfd, const struct rrctl_record_options
 
 	if (!options->keep_ns && !keep_epochs)
 		flags |= RRCTL_START_LOSSLESS;
+	if (options->flags & RRCTL_RECORD_FINDS_SITES)
+		flags |= RRCTL_START_FINDS_SITES;
 	if (find_vdso_functions(vdso, error) || request_begin(&request, RRCTL_CMD_START, device))
 		return -1;
 	message = request.message;

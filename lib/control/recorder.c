@@ -14,7 +14,7 @@
 #include "epoch/cpu.h"
 
 #define DEVICE "/dev/rrctl"
-#define KNOWN_FLAGS RRCTL_RECORD_CHAOS
+#define KNOWN_FLAGS (RRCTL_RECORD_CHAOS | RRCTL_RECORD_FINDS_SITES)
 
 struct rrctl_recorder {
 	int device;
@@ -116,6 +116,28 @@ int rrctl_recorder_running(struct rrctl_recorder *recorder, size_t *count,
 		return -1;
 	*count = status.running;
 	return 0;
+}
+
+int rrctl_recorder_serve_sites(struct rrctl_recorder *recorder, rrctl_site_finder find,
+			       void *context, struct rrctl_error *error)
+{
+	uint64_t offsets[RRCTL_SITES_MAX];
+
+	for (;;) {
+		int fd __cleanup_close =
+			TEMP_FAILURE_RETRY(ioctl(recorder->device, RRCTL_IOC_CODE));
+		struct rrctl_sites sites = { .offsets = (uintptr_t)offsets };
+
+		if (fd < 0)
+			return errno == ENODATA ?
+				       0 :
+				       rrctl_fail(error, "cannot get code from the module: %m");
+		sites.count = find(context, fd, offsets, ARRAY_SIZE(offsets));
+		/* The process may have tired of waiting, or have been killed. */
+		if (TEMP_FAILURE_RETRY(ioctl(recorder->device, RRCTL_IOC_SITES, &sites)) &&
+		    errno != ENOENT)
+			return rrctl_fail(error, "cannot tell the module about RDRAND: %m");
+	}
 }
 
 /* Returns 1 with the next epoch or farewell, 0 if there will be no more, or -1. */
