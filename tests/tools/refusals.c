@@ -95,9 +95,12 @@ static void refuse_bad_starts(void)
 	REFUSED(rrctl_netlink_start(other, target.pidfd, &defaults, &error), "already");
 	REFUSED(rrctl_netlink_start(device, second.pidfd, &defaults, &error), "already");
 	FAILS(ioctl(device, RRCTL_IOC_NEXT, &info), EAGAIN);
+	CHECK(rrctl_netlink_stop(device, NSIG, &error));
 	CHECK(!rrctl_netlink_stop(device, 0, &error));
 	finish(&target, device);
-	FAILS(ioctl(device, RRCTL_IOC_NEXT, &info), ENODATA);
+	while (!ioctl(device, RRCTL_IOC_NEXT, &info))
+		CHECK(!info.number);
+	CHECK(errno == ENODATA);
 	REFUSED(rrctl_netlink_start(other, target.pidfd, &defaults, &error), strerror(ESRCH));
 	finish(&second, device);
 }
@@ -113,6 +116,21 @@ static int read_item(int device, struct rrctl_read request)
 
 #define READ(...) read_item(device, (struct rrctl_read){ __VA_ARGS__ })
 #define PAGES(...) ioctl(device, RRCTL_IOC_PAGES, &(struct rrctl_pages){ __VA_ARGS__ })
+
+static void refuse_bad_farewell_reads(int device)
+{
+	struct rrctl_epoch_info info;
+
+	do {
+		CHECK(!ioctl(device, RRCTL_IOC_NEXT, &info) && info.process == 1);
+	} while (info.number);
+	CHECK(READ(.part = RRCTL_PART_LOG, .item = RRCTL_ITEM_PROCESS) ==
+	      sizeof(struct rrctl_process_info) + sizeof("true"));
+	FAILS(READ(.part = RRCTL_PART_LOG, .item = RRCTL_ITEM_PROCESS, .size = 8), EINVAL);
+	FAILS(READ(.part = RRCTL_PART_LOG, .item = RRCTL_ITEM_PROCESS, .buffer = 1), EFAULT);
+	FAILS(READ(.item = RRCTL_ITEM_THREADS), ENOENT);
+	FAILS(PAGES(.part = RRCTL_PART_START), ENOENT);
+}
 
 static void refuse_bad_reads(void)
 {
@@ -142,6 +160,8 @@ static void refuse_bad_reads(void)
 	FAILS(PAGES(.part = RRCTL_PART_LOG), EINVAL);
 	FAILS(PAGES(.buffer = 1), EFAULT);
 	CHECK(!PAGES(.addr = BIT(63)));
+	CHECK(READ(.part = RRCTL_PART_LOG, .item = RRCTL_ITEM_PROCESS) < 0);
+	refuse_bad_farewell_reads(device);
 
 	/* The device does not carry root's authority to whoever inherits it. */
 	if (!fork()) {

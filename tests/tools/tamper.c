@@ -8,6 +8,7 @@
  *	memory		the last closing checkpoint's highest stored pages, for zeroes
  *	output=TEXT	what the program wrote first, for a short text that replay will show
  *	command=TEXT	all properties, for a command line of one word
+ *	name=TEXT	the last process's name, and the beginning of its command line
  *	version		the format's version, for the next one
  *
  * Chunks refer to each other by offset, so an altered one has to keep its size in the file.
@@ -19,6 +20,7 @@
 
 #include "epoch/checkpoint.h"
 #include "epoch/log.h"
+#include "epoch/process.h"
 #include "util/io.h"
 
 #define SKIPPABLE_HEAD_SIZE 8
@@ -176,6 +178,20 @@ static void alter_command(const char *text)
 	replace_chunk(sizeof(struct rrctl_file_head), properties);
 }
 
+static void alter_name(const char *text)
+{
+	uint64_t offset = rrctl_process_at(recording, rrctl_process_count(recording) - 1)->farewell;
+	struct rrctl_buffer payload __cleanup_buffer = {};
+	struct rrctl_process_entry *entry;
+	uint64_t next = offset;
+
+	check(rrctl_source_chunk(&recording->source, &next, RRCTL_CHUNK_PROCESS, &payload, &error));
+	entry = payload.data;
+	snprintf(entry->info.name, sizeof(entry->info.name), "%s", text);
+	memcpy(entry + 1, text, strnlen(text, payload.size - sizeof(*entry)));
+	replace_chunk(offset, &payload);
+}
+
 static void alter_version(void)
 {
 	struct rrctl_file_head *head = (void *)bytes;
@@ -203,6 +219,8 @@ static void alter_as(char *argument)
 		alter_log(alter_output, argument);
 	else if (!strcmp(how, "command") && argument)
 		alter_command(argument);
+	else if (!strcmp(how, "name") && argument)
+		alter_name(argument);
 	else if (!strcmp(how, "register"))
 		alter_log(alter_register, NULL);
 	else if (!strcmp(how, "checkpoint"))
