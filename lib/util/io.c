@@ -42,8 +42,8 @@ int rrctl_write_all(int fd, const void *data, size_t size)
 /* Returns the descriptor of a new file that has no name, or -1. */
 int rrctl_open_temporary(struct rrctl_error *error)
 {
-	const char *folder = secure_getenv("TMPDIR");
 	char *path __cleanup_free = NULL;
+	const char *folder = secure_getenv("TMPDIR");
 	int fd;
 
 	folder = folder && folder[0] ? folder : "/tmp";
