@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # shellcheck shell=bash
-# For tests that read tests/recordings. Each gets copies, echo.rrctl and crash.rrctl, in a folder
-# of its own.
+# For tests that read tests/recordings. Each gets copies, echo.rrctl, crash.rrctl and tree.rrctl,
+# in a folder of its own.
 
 bats_require_minimum_version 1.5.0
 
@@ -10,11 +10,12 @@ setup() {
 	cd "$BATS_TEST_TMPDIR" || return
 	cp "$BATS_TEST_DIRNAME/../recordings/v1-echo.rrctl" echo.rrctl
 	cp "$BATS_TEST_DIRNAME/../recordings/v1-crash.rrctl" crash.rrctl
+	cp "$BATS_TEST_DIRNAME/../recordings/v1-tree.rrctl" tree.rrctl
 }
 
-# tamper HOW: makes altered.rrctl from echo.rrctl.
+# tamper HOW [FILE]: makes altered.rrctl, by default from echo.rrctl.
 tamper() {
-	"$RRCTL_BUILD/tests/tools/tamper" "$1" echo.rrctl altered.rrctl
+	"$RRCTL_BUILD/tests/tools/tamper" "$1" "${2:-echo.rrctl}" altered.rrctl
 }
 
 # about FILTER: asks jq about echo.rrctl.

@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * The program in this folder's recordings. It has no C library, which keeps them small.
+ * The program in v1-echo and v1-crash. It has no C library, which keeps them small.
  * With an argument it crashes; otherwise it echoes its input and exits with 7.
- *
- * cc -O1 -static -nostdlib -fno-stack-protector -s -Wl,-e,entry -o echo-static subject.c
  */
 #include <sys/syscall.h>
 
