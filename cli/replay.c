@@ -6,6 +6,7 @@
 #include "command.h"
 #include "describe.h"
 #include "epoch/names.h"
+#include "evidence.h"
 #include "pick.h"
 #include "progress.h"
 #include "report.h"
@@ -72,18 +73,20 @@ static void show_divergence(void *context, const struct rrctl_divergence *diverg
 	report("process %s diverged in epoch %" PRIu64 ", thread %u, at event %" PRIu64 " (%s): %s",
 	       rrctl_process_name(process).text, divergence->epoch, divergence->thread,
 	       divergence->event, divergence->event_name, divergence->difference);
+	report_evidence(&divergence->evidence);
 	if (divergence->cause[0])
 		report("possible cause: %s", divergence->cause);
 	json_array_append_new(
 		session->divergences,
-		json_pack("{s:I,s:I,s:o,s:I,s:I,s:I,s:o,s:o,s:o}", "process",
+		json_pack("{s:I,s:I,s:o,s:I,s:I,s:I,s:o,s:o,s:o,s:o}", "process",
 			  (json_int_t)process->number, "pid", (json_int_t)process->pid, "name",
 			  json_text(process->farewell ? process->name : NULL), "epoch",
 			  (json_int_t)divergence->epoch, "thread", (json_int_t)divergence->thread,
 			  "event", (json_int_t)divergence->event, "event_name",
 			  json_text(divergence->event_name), "difference",
 			  json_text(divergence->difference), "possible_cause",
-			  json_text(divergence->cause[0] ? divergence->cause : NULL)));
+			  json_text(divergence->cause[0] ? divergence->cause : NULL), "evidence",
+			  describe_evidence_as_json(&divergence->evidence)));
 }
 
 static void report_identical(const struct rrctl_recording *recording,

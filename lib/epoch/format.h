@@ -119,6 +119,8 @@ struct rrctl_ending {
 };
 
 #define RRCTL_CPU_TRAPS_CPUID (1U << 0)
+/* As in QEMU: FXSAVE zeroes the x87's pointers, and skips its opcode and its registers' padding. */
+#define RRCTL_CPU_SPARSE_FXSAVE (1U << 1)
 
 /* Followed by the leaves. */
 struct rrctl_cpu_head {

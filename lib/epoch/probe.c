@@ -14,6 +14,7 @@
 #define ABSENT_LEAF 0x3fffffff
 /* x87 to AVX-512: what may be reset for a moment without harm. */
 #define PROBED_COMPONENTS 0xff
+#define X87_PADDING 15 /* the last byte of the first register's room */
 
 struct xsave_area {
 	uint8_t x87_control[24];
@@ -36,6 +37,11 @@ static void probe_xsave(struct rrctl_cpu_head *head)
 		     : "m"(initial), "a"(low & PROBED_COMPONENTS), "d"(0));
 	head->always_in_use = seen.in_use;
 	head->mxcsr_mask = seen.mxcsr_mask;
+
+	seen.registers[X87_PADDING] = 1;
+	asm volatile("fxsave64 %0" : "+m"(seen));
+	if (seen.registers[X87_PADDING])
+		head->flags |= RRCTL_CPU_SPARSE_FXSAVE;
 }
 
 static struct rrctl_cpuid ask(uint32_t leaf, uint32_t subleaf)

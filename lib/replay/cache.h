@@ -27,7 +27,8 @@ struct rrctl_slots {
 	uint64_t registers[16]; /* by their number in instructions */
 	uint64_t count;
 	uint64_t withheld; /* from rcx, by a split */
-	uint8_t scratch[16];
+	uint64_t tally;
+	uint8_t scratch[16] __attribute__((__aligned__(16)));
 	uint8_t xsave[RRCTL_XSAVE_MAX] __attribute__((__aligned__(64)));
 };
 

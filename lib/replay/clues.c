@@ -113,9 +113,9 @@ static size_t neighbours(const struct rrctl_fact *facts, size_t count)
 	return end;
 }
 
-/* Finds up to @room of the words that differ, and what they are instead. Returns how many. */
+/* Finds up to @room of the words that differ. Returns how many. */
 size_t rrctl_clues_wrong_words(const struct rrctl_buffer *words, struct rrctl_space *space,
-			       struct rrctl_fact *found, uint64_t *actual, size_t room)
+			       struct rrctl_wrong_word *found, size_t room)
 {
 	const struct rrctl_fact *facts = words->data;
 	uint64_t page[RRCTL_PAGE_SIZE / WORD];
@@ -129,9 +129,11 @@ size_t rrctl_clues_wrong_words(const struct rrctl_buffer *words, struct rrctl_sp
 		if (rrctl_space_read(space, facts[0].addr, page, size) != size)
 			continue;
 		for (size_t i = 0; i < run && wrong < room; i++) {
-			actual[wrong] = page[(facts[i].addr - facts[0].addr) / WORD];
-			if (actual[wrong] != facts[i].value)
-				found[wrong++] = facts[i];
+			uint64_t actual = page[(facts[i].addr - facts[0].addr) / WORD];
+
+			if (actual != facts[i].value)
+				found[wrong++] = (struct rrctl_wrong_word){ facts[i].addr, actual,
+									    facts[i].value };
 		}
 	}
 	return wrong;

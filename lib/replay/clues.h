@@ -2,6 +2,7 @@
 #ifndef RRCTL_REPLAY_CLUES_H
 #define RRCTL_REPLAY_CLUES_H
 
+#include "replay/evidence.h"
 #include "replay/space.h"
 
 #define RRCTL_CLUE_PAGES_MAX (1 << 24)
@@ -30,7 +31,7 @@ int rrctl_clues_add(struct rrctl_clues *clues, const struct rrctl_record *record
 int rrctl_clues_prepare(struct rrctl_clues *clues, struct rrctl_space *space);
 
 size_t rrctl_clues_wrong_words(const struct rrctl_buffer *words, struct rrctl_space *space,
-			       struct rrctl_fact *found, uint64_t *actual, size_t room);
+			       struct rrctl_wrong_word *found, size_t room);
 const struct rrctl_fact *rrctl_clues_wrong_page(struct rrctl_clues *clues,
 						struct rrctl_space *space, void *window,
 						size_t window_size);

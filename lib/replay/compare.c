@@ -75,9 +75,9 @@ int rrctl_compare_arrival(struct rrctl_replayer *replayer, const struct rrctl_ar
 	return 0;
 }
 
-static int compare_thread(struct rrctl_replayer *replayer, const struct rrctl_thread_state *state)
+static int compare_thread(struct rrctl_replayer *replayer, const struct rrctl_thread *thread,
+			  const struct rrctl_thread_state *state)
 {
-	const struct rrctl_thread *thread = rrctl_threads_find(replayer, state->tid);
 	const char *vectors;
 	int reg;
 
@@ -111,8 +111,13 @@ static int compare_threads(struct rrctl_replayer *replayer,
 	if (rrctl_threads_unload(replayer))
 		return -1;
 	for (size_t i = 0; i < count; i++, state = rrctl_checkpoint_next_thread(state)) {
-		if (compare_thread(replayer, state))
-			return -1;
+		const struct rrctl_thread *thread = rrctl_threads_find(replayer, state->tid);
+
+		if (!compare_thread(replayer, thread, state))
+			continue;
+		if (thread)
+			rrctl_evidence_add_thread(replayer, thread->regs, state->regs, false);
+		return -1;
 	}
 	replayer->selected = selected;
 	return 0;

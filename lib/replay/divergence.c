@@ -9,21 +9,13 @@
 
 static void name_event(const struct rrctl_replayer *replayer, char *name, size_t size)
 {
-	static const char *const traps[RRCTL_NR_POINTS] = {
-		[RRCTL_POINT_RDTSC] = "RDTSC",
-		[RRCTL_POINT_CPUID] = "CPUID",
-		[RRCTL_POINT_FAULT] = "a fault",
-		[RRCTL_POINT_PREEMPTION] = "a preemption",
-		[RRCTL_POINT_RANDOM] = "RDRAND or its like",
-	};
-
 	if (replayer->at_checkpoint)
 		snprintf(name, size, "the closing checkpoint");
 	else if (replayer->event < replayer->epoch.info.first_event)
 		snprintf(name, size, "the epoch's start");
 	else
-		snprintf(name, size, "%.40s",
-			 traps[replayer->event_kind] ?: rrctl_call_name(replayer->event_call).text);
+		snprintf(name, size, "%s",
+			 rrctl_event_name(replayer->event_kind, replayer->event_call).text);
 }
 
 static void guess_cause(struct rrctl_replayer *replayer)
@@ -59,6 +51,7 @@ void rrctl_divergence_set(struct rrctl_replayer *replayer, const char *format, .
 	vsnprintf(divergence->difference, sizeof(divergence->difference), format, arguments);
 	va_end(arguments);
 	guess_cause(replayer);
+	rrctl_evidence_begin(replayer);
 	rrctl_error_set(replayer->error, RRCTL_DIVERGED, "%s", divergence->difference);
 }
 

@@ -43,11 +43,14 @@ static int apply_sent(struct rrctl_replayer *replayer, const struct rrctl_record
 			return -1;
 		XXH64_update(&hash, replayer->window, size);
 	}
-	if (XXH64_digest(&hash) != sent->hash)
-		return rrctl_diverge(
+	if (XXH64_digest(&hash) != sent->hash) {
+		rrctl_divergence_set(
 			replayer,
 			"the %llu bytes written to descriptor %u are not the recorded ones",
 			sent->size, record->arg);
+		replayer->divergence.evidence.memory = rrctl_evidence_locate(replayer, sent->addr);
+		return -1;
+	}
 
 	if (size == sent->size || record->detail == RRCTL_STREAM_OTHER)
 		return show(replayer, record->detail, replayer->window, size);
@@ -126,6 +129,9 @@ static int apply_to_thread(struct rrctl_replayer *replayer, const struct rrctl_r
 		return apply_cpu(replayer, thread, record);
 	case RRCTL_LOG_CLUE:
 		return apply_clue(replayer, record);
+	case RRCTL_LOG_SIGNAL:
+		rrctl_evidence_note_signal(replayer, record->arg);
+		return 0;
 	case RRCTL_LOG_EXIT:
 		rrctl_threads_remove(replayer, thread);
 		return 0;

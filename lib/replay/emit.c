@@ -130,16 +130,20 @@ void rrctl_emit_stop(struct rrctl_emitter *emitter, enum rrctl_mark_kind kind)
 	rrctl_emit_mark(emitter, RRCTL_MARK_PLAIN);
 }
 
+void rrctl_emit_add(struct rrctl_emitter *emitter, uint32_t slot, int32_t amount)
+{
+	rrctl_emit_spill(emitter, X86_R11);
+	rrctl_emit_slot(emitter, X86_LOAD, X86_R11, slot);
+	rrctl_emit(emitter, 0x4d, X86_LEA, X86_MODRM(2, X86_R11, X86_R11));
+	rrctl_emit_u32(emitter, amount);
+	rrctl_emit_slot(emitter, X86_STORE, X86_R11, slot);
+	rrctl_emit_unspill(emitter, X86_R11);
+}
+
 /* Counts are added up while translating, and reach their slot only before a branch. */
 void rrctl_emit_settle(struct rrctl_emitter *emitter)
 {
-	if (!emitter->pending)
-		return;
-	rrctl_emit_spill(emitter, X86_R11);
-	rrctl_emit_slot(emitter, X86_LOAD, X86_R11, RRCTL_CACHE_SLOT(count));
-	rrctl_emit(emitter, 0x4d, X86_LEA, X86_MODRM(2, X86_R11, X86_R11));
-	rrctl_emit_u32(emitter, emitter->pending);
-	rrctl_emit_slot(emitter, X86_STORE, X86_R11, RRCTL_CACHE_SLOT(count));
-	rrctl_emit_unspill(emitter, X86_R11);
+	if (emitter->pending)
+		rrctl_emit_add(emitter, RRCTL_CACHE_SLOT(count), emitter->pending);
 	emitter->pending = 0;
 }

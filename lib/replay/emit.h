@@ -89,6 +89,7 @@ uint32_t rrctl_emit_jump(struct rrctl_emitter *emitter, enum x86_condition condi
 void rrctl_emit_land(struct rrctl_emitter *emitter, uint32_t end);
 void rrctl_emit_mark(struct rrctl_emitter *emitter, enum rrctl_mark_kind kind);
 void rrctl_emit_stop(struct rrctl_emitter *emitter, enum rrctl_mark_kind kind);
+void rrctl_emit_add(struct rrctl_emitter *emitter, uint32_t slot, int32_t amount);
 void rrctl_emit_settle(struct rrctl_emitter *emitter);
 
 #define rrctl_emit(emitter, ...)                                    \

@@ -10,29 +10,59 @@
 /* Touching one page may bring in this much around it. */
 #define HUGE_PAGE_SIZE (2ULL << 20)
 
-static int compare_window(struct rrctl_replayer *replayer, const struct rrctl_contents *contents,
-			  uint64_t addr, size_t size)
+static void add_page(struct rrctl_evidence *evidence, uint64_t addr, const uint64_t *replayed,
+		     const uint64_t *recorded)
 {
-	uint64_t *recorded = replayer->window, *replayed = replayer->window + RRCTL_WINDOW_BYTES;
-	size_t word = 0;
+	evidence->wrong_pages++;
+	for (size_t i = 0; i < RRCTL_PAGE_SIZE / sizeof(uint64_t); i++) {
+		uint64_t wrong = replayed[i] ^ recorded[i];
+
+		if (wrong && evidence->nr_words < RRCTL_EVIDENCE_WORDS)
+			evidence->words[evidence->nr_words++] =
+				(struct rrctl_wrong_word){ addr + i * sizeof(uint64_t), replayed[i],
+							   recorded[i] };
+		for (; wrong; wrong >>= 8)
+			evidence->wrong_bytes += !!(uint8_t)wrong;
+	}
+}
+
+/* Adds what differs to @found. */
+static int compare_window(struct rrctl_replayer *replayer, const struct rrctl_contents *contents,
+			  uint64_t addr, size_t size, struct rrctl_evidence *found)
+{
+	void *recorded = replayer->window, *replayed = replayer->window + RRCTL_WINDOW_BYTES;
 
 	if (rrctl_contents_read(contents, addr, recorded, size, replayer->error))
 		return -1;
 	if (rrctl_space_read(&replayer->space, addr, replayed, size) != size)
 		return rrctl_fail(replayer->error, "cannot read the replay's memory: %m");
-	if (!memcmp(recorded, replayed, size))
-		return 0;
-	while (recorded[word] == replayed[word])
-		word++;
-	return rrctl_diverge(replayer,
+	for (size_t at = 0; at < size; at += RRCTL_PAGE_SIZE) {
+		if (memcmp(replayed + at, recorded + at, RRCTL_PAGE_SIZE))
+			add_page(found, addr + at, replayed + at, recorded + at);
+	}
+	return 0;
+}
+
+static int diverge(struct rrctl_replayer *replayer, const struct rrctl_evidence *found)
+{
+	struct rrctl_evidence *evidence = &replayer->divergence.evidence;
+	const struct rrctl_wrong_word *first = found->words;
+
+	rrctl_divergence_set(replayer,
 			     "memory at %#" PRIx64 " holds %#" PRIx64
 			     ", but was recorded as %#" PRIx64,
-			     addr + word * sizeof(*recorded), replayed[word], recorded[word]);
+			     first->addr, first->replayed, first->recorded);
+	evidence->memory = rrctl_evidence_locate(replayer, first->addr);
+	evidence->wrong_pages = found->wrong_pages;
+	evidence->wrong_bytes = found->wrong_bytes;
+	evidence->nr_words = found->nr_words;
+	memcpy(evidence->words, found->words, sizeof(evidence->words));
+	return -1;
 }
 
 /* Pages that neither side has are zero on both. */
 static int compare_span(struct rrctl_replayer *replayer, const struct rrctl_contents *contents,
-			struct rrctl_span span)
+			struct rrctl_span span, struct rrctl_evidence *found)
 {
 	size_t size;
 
@@ -42,7 +72,7 @@ static int compare_span(struct rrctl_replayer *replayer, const struct rrctl_cont
 		if (rrctl_space_next_touched(&replayer->space, addr, recorded, &addr))
 			return -1;
 		size = min_u64(span.end - addr, RRCTL_WINDOW_BYTES);
-		if (size && compare_window(replayer, contents, addr, size))
+		if (size && compare_window(replayer, contents, addr, size, found))
 			return -1;
 	}
 	return 0;
@@ -93,6 +123,7 @@ static int find_used(struct rrctl_replayer *replayer, const struct rrctl_checkpo
 int rrctl_memory_compare(struct rrctl_replayer *replayer, const struct rrctl_checkpoint *checkpoint)
 {
 	struct rrctl_ranges used __cleanup_ranges = {};
+	struct rrctl_evidence found = {};
 
 	if (find_used(replayer, checkpoint, &used))
 		return -1;
@@ -107,9 +138,9 @@ int rrctl_memory_compare(struct rrctl_replayer *replayer, const struct rrctl_che
 					checkpoint->pages, replayer->error))
 			return -1;
 		rrctl_for_each_span(span, &used, mapping->start, mapping->end) {
-			if (compare_span(replayer, &contents, span))
+			if (compare_span(replayer, &contents, span, &found))
 				return -1;
 		}
 	}
-	return 0;
+	return found.wrong_pages ? diverge(replayer, &found) : 0;
 }

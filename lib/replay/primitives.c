@@ -13,6 +13,11 @@ void rrctl_emit_count(struct rrctl_emitter *emitter)
 	emitter->counted++;
 }
 
+void rrctl_emit_tally(struct rrctl_emitter *emitter)
+{
+	rrctl_emit_add(emitter, RRCTL_CACHE_SLOT(tally), 1);
+}
+
 static void load_ecx(struct rrctl_emitter *emitter, uint32_t offset)
 {
 	rrctl_emit(emitter, X86_LOAD, X86_MODRM(0, X86_RCX, 5));

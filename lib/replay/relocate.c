@@ -79,26 +79,50 @@ static void copy_with_operand(struct rrctl_emitter *emitter, unsigned int mod, u
 	rrctl_emit_bytes(emitter, emitter->source + rest, info->length - rest);
 }
 
+static bool is_plain_move(const ZydisDecodedInstruction *info)
+{
+	return (info->opcode == X86_LOAD || info->opcode == X86_STORE) &&
+	       info->mnemonic == ZYDIS_MNEMONIC_MOV && info->operand_width >= 32 &&
+	       info->raw.prefix_count == !!(info->attributes & ZYDIS_ATTRIB_HAS_REX);
+}
+
+/* The accumulator alone can be moved from and to an address of 64 bits. */
+static void move_accumulator(struct rrctl_emitter *emitter, uint64_t addr)
+{
+	const ZydisDecodedInstruction *info = &emitter->instruction->info;
+
+	if (info->operand_width == 64)
+		rrctl_emit(emitter, X86_REX_W);
+	rrctl_emit(emitter, info->opcode == X86_LOAD ? 0xa1 : 0xa3);
+	rrctl_emit_u64(emitter, addr);
+}
+
+static void copy_with_base(struct rrctl_emitter *emitter, uint64_t addr)
+{
+	unsigned int base = pick_base(emitter->instruction);
+
+	rrctl_emit_spill(emitter, base);
+	rrctl_emit_mark(emitter, RRCTL_MARK_PLAIN);
+	rrctl_emit_constant(emitter, base, addr);
+	copy_with_operand(emitter, 2, base, 0);
+	rrctl_emit_unspill(emitter, base);
+}
+
 void rrctl_relocate(struct rrctl_emitter *emitter)
 {
 	const ZydisDecodedInstruction *info = &emitter->instruction->info;
 	uint64_t addr = rrctl_relocate_address(emitter, info->raw.disp.value);
-	unsigned int base;
+	unsigned int reg = info->raw.rex.R << 3 | info->raw.modrm.reg;
 
-	if (!rrctl_is_rip_relative(info)) {
+	if (!rrctl_is_rip_relative(info))
 		rrctl_emit_bytes(emitter, emitter->source, info->length);
-	} else if (info->mnemonic == ZYDIS_MNEMONIC_LEA && info->operand_width >= 32) {
-		rrctl_emit_constant(emitter, info->raw.rex.R << 3 | info->raw.modrm.reg,
-				    info->operand_width == 32 ? (uint32_t)addr : addr);
-	} else if (addr <= INT32_MAX && !extension_of(info).index &&
-		   info->length < ZYDIS_MAX_INSTRUCTION_LENGTH) {
+	else if (info->mnemonic == ZYDIS_MNEMONIC_LEA && info->operand_width >= 32)
+		rrctl_emit_constant(emitter, reg, info->operand_width == 32 ? (uint32_t)addr : addr);
+	else if (addr <= INT32_MAX && !extension_of(info).index &&
+		 info->length < ZYDIS_MAX_INSTRUCTION_LENGTH)
 		copy_with_operand(emitter, 0, X86_RSP, addr);
-	} else {
-		base = pick_base(emitter->instruction);
-		rrctl_emit_spill(emitter, base);
-		rrctl_emit_mark(emitter, RRCTL_MARK_PLAIN);
-		rrctl_emit_constant(emitter, base, addr);
-		copy_with_operand(emitter, 2, base, 0);
-		rrctl_emit_unspill(emitter, base);
-	}
+	else if (is_plain_move(info) && reg == X86_RAX)
+		move_accumulator(emitter, addr);
+	else
+		copy_with_base(emitter, addr);
 }

@@ -3,6 +3,7 @@
 #define RRCTL_REPLAY_REPLAY_H
 
 #include "epoch/process.h"
+#include "replay/evidence.h"
 
 struct rrctl_divergence {
 	const struct rrctl_process *process;
@@ -12,6 +13,7 @@ struct rrctl_divergence {
 	char event_name[64];
 	char difference[384];
 	char cause[384]; /* what may explain it; may be empty */
+	struct rrctl_evidence evidence;
 };
 
 struct rrctl_replay_options {

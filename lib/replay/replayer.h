@@ -12,6 +12,7 @@
 #include "replay/xsave.h"
 
 #define RRCTL_MOVES_MAX (1 << 20)
+#define RRCTL_WORDS_PER_MISS 3
 #define RRCTL_WINDOW_BYTES RRCTL_PAGES_SIZE_MAX
 /* Some instructions leave these undefined, and each model of CPU has its own idea of that. */
 #define RRCTL_ARITHMETIC_FLAGS 0x8d5
@@ -46,8 +47,8 @@ struct rrctl_route {
 struct rrctl_miss {
 	unsigned int distance; /* how many registers and words */
 	__u64 regs[RRCTL_NR_REGS];
-	struct rrctl_fact word; /* as recorded; its address is 0 if there is none */
-	uint64_t actual;
+	struct rrctl_wrong_word words[RRCTL_WORDS_PER_MISS];
+	size_t nr_words;
 	const char *extended;
 	bool has_page;
 	uint64_t page;
@@ -62,7 +63,9 @@ struct rrctl_search {
 	struct rrctl_witness witnesses[RRCTL_WITNESSES_MAX];
 	size_t nr_witnesses;
 	bool learnt; /* a witness, from the last miss */
+	uint64_t found; /* in the whole replay */
 	uint64_t misses;
+	uint64_t first_tally; /* the translator's, when the search began */
 	struct rrctl_miss nearest;
 };
 
@@ -107,7 +110,9 @@ struct rrctl_replayer {
 	uint64_t event_ns; /* the latest time in the log so far */
 	enum rrctl_point event_kind;
 	uint64_t event_call;
-	bool at_checkpoint; /* the log is over */
+	bool at_checkpoint;				     /* the log is over */
+	struct rrctl_past_event past[RRCTL_EVIDENCE_EVENTS]; /* a ring */
+	uint64_t nr_past;
 	struct rrctl_divergence divergence;
 };
 
@@ -169,6 +174,16 @@ int rrctl_compare_checkpoint(struct rrctl_replayer *replayer,
 /* memory.c */
 int rrctl_memory_compare(struct rrctl_replayer *replayer,
 			 const struct rrctl_checkpoint *checkpoint);
+
+/* evidence.c */
+void rrctl_evidence_note_event(struct rrctl_replayer *replayer, uint64_t addr);
+void rrctl_evidence_note_signal(struct rrctl_replayer *replayer, uint32_t signal);
+struct rrctl_place rrctl_evidence_locate(struct rrctl_replayer *replayer, uint64_t addr);
+void rrctl_evidence_begin(struct rrctl_replayer *replayer);
+void rrctl_evidence_add_regs(struct rrctl_replayer *replayer, const __u64 *replayed,
+			     const __u64 *recorded, bool at_call);
+void rrctl_evidence_add_thread(struct rrctl_replayer *replayer, const __u64 *replayed,
+			       const __u64 *recorded, bool at_call);
 
 /* divergence.c */
 void rrctl_divergence_set(struct rrctl_replayer *replayer, const char *format, ...) __printf(2, 3);

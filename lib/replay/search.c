@@ -6,14 +6,11 @@
  * place, what differs there becomes a witness. The newest are asked first, since they are the ones
  * that tell this phase of the program from the point.
  */
-#include <inttypes.h>
-#include <stdio.h>
-
-#include "epoch/names.h"
 #include "replay/replayer.h"
 
 #define REGISTERS_PER_MISS 2
-#define WORDS_PER_MISS 3
+
+_Static_assert(RRCTL_WORDS_PER_MISS <= RRCTL_EVIDENCE_WORDS, "a miss is evidence");
 
 static void instrument(void *context, struct rrctl_emitter *emitter, uint64_t addr,
 		       const struct rrctl_instruction *instruction)
@@ -24,6 +21,7 @@ static void instrument(void *context, struct rrctl_emitter *emitter, uint64_t ad
 		return;
 	search->repeats = rrctl_decode_repeats(&instruction->info);
 	rrctl_emit_split(emitter, search->regs[RRCTL_RCX]);
+	rrctl_emit_tally(emitter);
 	rrctl_emit_trap(emitter, search->witnesses, search->nr_witnesses);
 }
 
@@ -86,21 +84,16 @@ static bool registers_differ(struct rrctl_replayer *replayer, struct rrctl_miss 
 static bool words_differ(struct rrctl_replayer *replayer, const struct rrctl_buffer *words,
 			 struct rrctl_miss *miss)
 {
-	struct rrctl_fact found[WORDS_PER_MISS];
-	uint64_t actual[WORDS_PER_MISS];
-	size_t count =
-		rrctl_clues_wrong_words(words, &replayer->space, found, actual, ARRAY_SIZE(found));
+	miss->nr_words = rrctl_clues_wrong_words(words, &replayer->space, miss->words,
+						 ARRAY_SIZE(miss->words));
+	for (size_t i = 0; i < miss->nr_words; i++) {
+		const struct rrctl_wrong_word *word = &miss->words[i];
 
-	for (size_t i = 0; i < count; i++)
 		add_half(&replayer->search,
-			 (struct rrctl_witness){ RRCTL_WITNESS_MEMORY, .offset = found[i].addr },
-			 found[i].value, actual[i]);
-	if (count) {
-		miss->word = found[0];
-		miss->actual = actual[0];
-		miss->distance += count;
+			 (struct rrctl_witness){ RRCTL_WITNESS_MEMORY, .offset = word->addr },
+			 word->recorded, word->replayed);
 	}
-	return count;
+	return miss->nr_words;
 }
 
 /* The thread's image is up to date. */
@@ -151,8 +144,10 @@ static int differs(struct rrctl_replayer *replayer, struct rrctl_thread *thread,
 	struct rrctl_clues *clues = &replayer->search.clues;
 	bool registers = registers_differ(replayer, miss);
 
-	if (words_differ(replayer, &clues->words, miss) || registers)
+	if (words_differ(replayer, &clues->words, miss) || registers) {
+		miss->distance += 1 + miss->nr_words;
 		return 1;
+	}
 	if (rrctl_threads_fetch(replayer, thread))
 		return -1;
 	if (extended_differs(replayer, thread, miss))
@@ -172,15 +167,20 @@ int rrctl_search_examine(struct rrctl_replayer *replayer, struct rrctl_thread *t
 
 	search->learnt = false;
 	wrong = differs(replayer, thread, &miss);
-	if (wrong <= 0) {
+	if (wrong < 0)
+		return -1;
+	if (!wrong) {
 		/* Its image is up to date, and the next thread is usually another. */
 		replayer->loaded = 0;
-		return wrong ?: 1;
+		search->found++;
+		return 1;
 	}
 	if (!search->misses++ || miss.distance <= search->nearest.distance)
 		search->nearest = miss;
-	if (search->learnt)
+	if (search->learnt) {
 		rrctl_translator_refresh(replayer->translator, search->regs[RRCTL_RIP]);
+		search->first_tally++; /* the new block meets this pass again */
+	}
 	rrctl_translator_pass(replayer->translator);
 	return 0;
 }
@@ -198,6 +198,7 @@ int rrctl_search_begin(struct rrctl_replayer *replayer, const __u64 *regs)
 	search->repeats = false;
 	search->nr_witnesses = 0;
 	search->misses = 0;
+	search->first_tally = rrctl_translator_tally(replayer->translator);
 	rrctl_translator_refresh(replayer->translator, regs[RRCTL_RIP]);
 	return 0;
 }
@@ -216,24 +217,21 @@ void rrctl_search_end(struct rrctl_replayer *replayer)
 /* After a divergence. */
 void rrctl_search_explain(struct rrctl_replayer *replayer)
 {
+	struct rrctl_evidence *evidence = &replayer->divergence.evidence;
 	const struct rrctl_search *search = &replayer->search;
 	const struct rrctl_miss *miss = &search->nearest;
-	char *text = replayer->divergence.difference;
-	size_t used = strlen(text), room = sizeof(replayer->divergence.difference) - used;
-	int reg = rrctl_compare_regs(replayer, miss->regs, search->regs, false);
 
+	evidence->searched = true;
+	evidence->examined = search->misses;
+	evidence->passes = max_u64(
+		rrctl_translator_tally(replayer->translator) - search->first_tally, search->misses);
 	if (!search->misses)
-		snprintf(text + used, room, ", which was never reached");
-	else if (reg >= 0)
-		snprintf(text + used, room, "; at best, %s was %#llx, not %#llx",
-			 rrctl_reg_name(reg), miss->regs[reg], search->regs[reg]);
-	else if (miss->word.addr)
-		snprintf(text + used, room,
-			 "; at best, %#" PRIx64 " held %#" PRIx64 ", not %#" PRIx64,
-			 miss->word.addr, miss->actual, miss->word.value);
-	else if (miss->extended)
-		snprintf(text + used, room, "; at best, the %s differed", miss->extended);
-	else
-		snprintf(text + used, room, "; at best, the page at %#" PRIx64 " differed",
-			 miss->page);
+		return;
+	rrctl_evidence_add_regs(replayer, miss->regs, search->regs, false);
+	evidence->other_registers = miss->extended;
+	evidence->nr_words = miss->nr_words;
+	memcpy(evidence->words, miss->words, sizeof(miss->words));
+	if (miss->nr_words || miss->has_page)
+		evidence->memory = rrctl_evidence_locate(
+			replayer, miss->has_page ? miss->page : miss->words[0].addr);
 }

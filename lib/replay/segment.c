@@ -302,6 +302,16 @@ static int reach_point(struct segment *segment)
 	return rrctl_compare_arrival(replayer, arrival, segment->regs);
 }
 
+static void explain(struct segment *segment)
+{
+	struct rrctl_replayer *replayer = segment->replayer;
+
+	rrctl_evidence_add_thread(replayer, segment->arrival.regs, segment->regs,
+				  segment->kind <= RRCTL_POINT_VDSO);
+	if (replayer->search.active)
+		rrctl_search_explain(replayer);
+}
+
 int rrctl_segment_run(struct rrctl_replayer *replayer, struct rrctl_thread *thread,
 		      const struct rrctl_record *point)
 {
@@ -316,11 +326,13 @@ int rrctl_segment_run(struct rrctl_replayer *replayer, struct rrctl_thread *thre
 
 	rrctl_route_begin(replayer, thread);
 	failed = reach_point(&segment);
-	if (failed && replayer->search.active && replayer->error->status == RRCTL_DIVERGED)
-		rrctl_search_explain(replayer);
+	if (failed && replayer->error->status == RRCTL_DIVERGED)
+		explain(&segment);
 	rrctl_route_end(replayer, thread);
 	rrctl_search_end(replayer);
-	if (!failed)
-		memcpy(thread->regs, segment.regs, sizeof(thread->regs));
-	return failed;
+	if (failed)
+		return -1;
+	memcpy(thread->regs, segment.regs, sizeof(thread->regs));
+	rrctl_evidence_note_event(replayer, segment.regs[RRCTL_RIP]);
+	return 0;
 }

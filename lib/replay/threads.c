@@ -17,6 +17,7 @@ void rrctl_threads_clear(struct rrctl_replayer *replayer)
 	replayer->selected = 0;
 	replayer->loaded = 0;
 	rrctl_buffer_deinit(&replayer->moves);
+	replayer->nr_past = 0;
 	rrctl_clues_clear(&replayer->search.clues);
 }
 

@@ -75,6 +75,11 @@ uint64_t rrctl_translator_count(const struct rrctl_translator *translator)
 	return rrctl_cache_slots(&translator->cache)->count + translator->count_offset;
 }
 
+uint64_t rrctl_translator_tally(const struct rrctl_translator *translator)
+{
+	return rrctl_cache_slots(&translator->cache)->tally;
+}
+
 static void catch_up(struct rrctl_translator *translator)
 {
 	struct rrctl_ranges *changed = &translator->builder.space->untranslated;

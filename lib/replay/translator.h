@@ -60,6 +60,7 @@ void rrctl_translator_pass(struct rrctl_translator *translator);
 
 /* The sum of rrctl_emit_count(). Recorded code can overwrite it: it is good for reports only. */
 uint64_t rrctl_translator_count(const struct rrctl_translator *translator);
+uint64_t rrctl_translator_tally(const struct rrctl_translator *translator);
 
 /* The primitives, for a tool's callback. */
 
@@ -79,6 +80,8 @@ struct rrctl_witness {
 
 /* Counts one, unless the instruction faults or a trap ends the run before it. */
 void rrctl_emit_count(struct rrctl_emitter *emitter);
+
+void rrctl_emit_tally(struct rrctl_emitter *emitter);
 
 /* Traps if all the witnesses hold, so always if there are none. The first should seldom hold. */
 void rrctl_emit_trap(struct rrctl_emitter *emitter, const struct rrctl_witness *witnesses,

@@ -16,7 +16,9 @@ struct fixed_part {
 		uint16_t control;
 		uint16_t status;
 		uint8_t valid; /* a bit for each physical register */
-		uint8_t last_instruction[19];
+		uint8_t reserved;
+		uint16_t last_opcode;
+		uint64_t last_pointers[2];
 	} x87;
 	uint32_t mxcsr;
 	uint32_t mxcsr_mask;
@@ -43,6 +45,7 @@ bool rrctl_xsave_layout_init(struct rrctl_xsave_layout *layout, const struct rrc
 	*layout = (struct rrctl_xsave_layout){
 		.components = (uint32_t)head->xcr0,
 		.always_in_use = head->always_in_use,
+		.sparse_x87 = head->flags & RRCTL_CPU_SPARSE_FXSAVE,
 		.mxcsr_mask = head->mxcsr_mask,
 		.size = RRCTL_XSAVE_HEADER_END,
 		.offsets = { offsetof(struct fixed_part, st), offsetof(struct fixed_part, xmm) },
@@ -235,6 +238,14 @@ size_t rrctl_xsave_store_size(const struct rrctl_xsave_layout *layout, enum rrct
 	return place(layout, mask & layout->components, form == RRCTL_FORM_XSAVEC, offsets);
 }
 
+static void store_sparse_x87(struct fixed_part *out, const struct fixed_part *fixed)
+{
+	memcpy(&out->x87, &fixed->x87, offsetof(struct fixed_part, x87.last_opcode));
+	memset(out->x87.last_pointers, 0, sizeof(out->x87.last_pointers));
+	for (size_t i = 0; i < ARRAY_SIZE(out->st); i++)
+		memcpy(out->st[i], fixed->st[i], X87_REGISTER_SIZE);
+}
+
 /* Changes those bytes of @area that the instruction would. */
 void rrctl_xsave_store(const struct rrctl_xsave_layout *layout, const void *image,
 		       enum rrctl_xsave_form form, uint64_t mask, void *area)
@@ -251,7 +262,9 @@ void rrctl_xsave_store(const struct rrctl_xsave_layout *layout, const void *imag
 	if (compacted || form == RRCTL_FORM_XSAVEOPT)
 		written &= in_use;
 	place(layout, requested, compacted, offsets);
-	for_each_component(i, written)
+	if (layout->sparse_x87 && (written & X87))
+		store_sparse_x87(out, fixed);
+	for_each_component(i, written & ~(layout->sparse_x87 ? X87 : 0))
 		copy_component(area, offsets[i], image, layout->offsets[i], i, layout->sizes[i]);
 	if (compacted ? written & SSE : requested & (SSE | AVX)) {
 		out->mxcsr = fixed->mxcsr;

@@ -23,6 +23,7 @@ struct rrctl_xsave_layout {
 	uint64_t components;
 	uint64_t aligned; /* to 64 bytes, in the compacted format */
 	uint64_t always_in_use;
+	bool sparse_x87; /* see RRCTL_CPU_SPARSE_FXSAVE */
 	uint32_t mxcsr_mask;
 	uint32_t size;
 	uint32_t offsets[RRCTL_XSAVE_COMPONENTS];

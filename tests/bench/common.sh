@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-# shellcheck shell=bash disable=SC2034,SC2154 # shared with the scripts that source this
+# shellcheck shell=bash disable=SC2016,SC2034,SC2154 # Perl, and what the sourcing scripts share
 # The workloads, and how they are timed.
 
 export PATH=/usr/sbin:/usr/bin:$top/build LC_ALL=C PYTHONHASHSEED=0
@@ -10,6 +10,24 @@ compute=(python3 "$top/tests/bench/compute.py" 50)
 copy=(dd if=/dev/zero of=/dev/null bs=512 status=none)
 copy_blocks=1000000
 memory_blocks=(50000 500000)
+
+threaded=(xz-threads python3-threads racer)
+translated=(sqlite3-query python3-words perl-hash xz-single)
+
+# workload NAME: sets command. Each takes a second or two natively.
+workload() {
+	local big=/usr/bin/python3
+
+	case $1 in
+	xz-threads) command=(xz -T2 -2 --block-size=1MiB -c "$big") ;;
+	xz-single) command=(xz -T1 -2 -c "$big") ;;
+	python3-threads) command=(python3 "$top/tests/bench/threads.py") ;;
+	python3-words) command=("${compute[@]::2}" 20) ;;
+	sqlite3-query) command=("${query[@]}") ;;
+	perl-hash) command=(perl -e '$h{$_ % 9999} += length sprintf "%x", $_ for 1 .. 8e6') ;;
+	racer) command=("$top/build/tests/programs/racer" 400000000) ;;
+	esac
+}
 
 # seconds COMMAND...: prints the elapsed time, and the CPU time of it and its children.
 seconds() {

@@ -195,6 +195,128 @@ TEST(a_point_may_be_where_no_instruction_is)
 	find(&rig, false);
 }
 
+RIG_CODE(bounded, "mov ecx, 100; 1: inc qword ptr [rip + data]; loop 1b");
+
+static const struct rrctl_evidence *miss(struct rig *rig)
+{
+	give_clues(rig, true);
+	assert_int_equal(run_to(rig, RRCTL_POINT_PREEMPTION, wanted.regs), -1);
+	assert_int_equal(rig->error.status, RRCTL_DIVERGED);
+	assert_true(rig->replayer.divergence.evidence.searched);
+	return &rig->replayer.divergence.evidence;
+}
+
+TEST(one_wrong_byte_is_no_match_and_its_page_is_named)
+{
+	const struct rrctl_evidence *evidence;
+	struct rig rig __cleanup_rig;
+
+	rig_init(&rig);
+	record(&rig, bounded, 101, RX);
+	earlier.memory[RIG_HOLE - 1] = ++wanted.memory[RIG_HOLE - 1];
+	evidence = miss(&rig);
+	assert_int_equal(evidence->passes, 100);
+	assert_int_equal(evidence->registers, 0);
+	assert_int_equal(evidence->memory.addr, rig.base + RIG_HOLE - PAGE);
+	assert_int_equal(evidence->memory.start, rig.base + RIG_DATA);
+}
+
+TEST(a_wrong_register_is_no_match_and_is_named)
+{
+	struct rig rig __cleanup_rig;
+
+	rig_init(&rig);
+	record(&rig, bounded, 1, RX);
+	wanted.regs[RRCTL_R9] ^= BIT(40);
+	assert_int_equal(miss(&rig)->registers, BIT(RRCTL_R9));
+
+	record(&rig, bounded, 1, RX);
+	wanted.bases[1] += 8;
+	assert_contains(miss(&rig)->other_registers, "GS");
+
+	record(&rig, bounded, 1, RX);
+	wanted.regs[RRCTL_RIP]++;
+	assert_int_equal(miss(&rig)->examined, 0);
+}
+
+TEST(a_point_needs_clues_but_not_too_many)
+{
+	uint64_t words[1024] = {};
+	struct rig rig __cleanup_rig;
+	int records = 0;
+
+	rig_init(&rig);
+	record(&rig, bounded, 1, RX);
+	assert_int_equal(run_to(&rig, RRCTL_POINT_PREEMPTION, wanted.regs), -1);
+	assert_contains(rig.error.message, "without its clues");
+	while (!apply(&rig, (struct rrctl_record){ RRCTL_LOG_CLUE, .detail = RRCTL_CLUE_WORDS },
+		      words, sizeof(words)))
+		assert_in_range(++records, 1, RRCTL_CLUE_WORDS_MAX / 512);
+	assert_contains(rig.error.message, "too many clues");
+}
+
+RIG_CODE(only_3dnow, "pfadd mm0, [rip + data]");
+
+TEST(a_missing_feature_is_named_in_each_gear)
+{
+	const uint32_t has_3dnow = BIT(31);
+	struct rig rig __cleanup_rig;
+
+	rig_init(&rig);
+	if (rrctl_cpu_cpuid(&rig.recording.cpu, RRCTL_CPUID_ANY, 0x80000001, 0).edx & has_3dnow) {
+		print_message("this CPU has 3DNow\n");
+		skip();
+	}
+	rig.replayer.same_cpu = false;
+	for (int translated = 0; translated <= 1; translated++) {
+		rig_load(&rig, only_3dnow, RIG_HIGH, RX, 0);
+		rig.replayer.translates_all = translated;
+		assert_int_equal(run_to(&rig, RRCTL_POINT_CALL, wanted.regs), -1);
+		assert_int_equal(rig.replayer.translating, translated);
+		assert_int_equal(rig.error.status, RRCTL_UNSUPPORTED);
+		assert_contains(rig.error.message, "lacks AMD3DNOW, which pfadd at 0x7e0000000000");
+	}
+}
+
+RIG_CODE(random_number, "nop; rdrand eax");
+
+TEST(rdrand_in_writable_code_is_named)
+{
+	struct rig rig __cleanup_rig;
+
+	rig_init(&rig);
+	rig_load(&rig, random_number, RIG_HIGH, RX | PROT_WRITE, 0);
+	assert_int_equal(run_to(&rig, RRCTL_POINT_CALL, wanted.regs), -1);
+	assert_contains(rig.replayer.divergence.cause, "rdrand");
+}
+
+RIG_CODE(asking, "mov edi, 9; 1: mov eax, 1; cpuid; shr ebx, 24; add r8, rbx; dec edi; jnz 1b");
+
+/* The recorded CPUs answer with their number, and the thread changes to CPU 1 before 4 rounds. */
+TEST(a_change_of_cpu_is_placed_under_the_translator)
+{
+	struct rrctl_cpuid leaves[] = { { 0, 1, RRCTL_CPUID_ANY, .ebx = 0 },
+					{ 1, 1, RRCTL_CPUID_ANY, .ebx = 1 << 24 } };
+	__u64 regs[RRCTL_NR_REGS] = { [RRCTL_RIP] = RIG_HIGH, [RRCTL_RSP] = PAGE };
+	struct rig rig __cleanup_rig;
+	struct rrctl_cpu *cpu = &rig.recording.cpu;
+
+	rig_init(&rig);
+	cpu->payload.size = sizeof(struct rrctl_cpu_head);
+	((struct rrctl_cpu_head *)cpu->payload.data)->flags = 0;
+	assert_false(rrctl_buffer_append(&cpu->payload, leaves, sizeof(leaves), &rig.error));
+	rig.replayer.cpuid_varies = true;
+	rig_load(&rig, asking, RIG_HIGH, RX | PROT_WRITE, 0);
+	memcpy(rig.thread->regs, regs, sizeof(regs));
+
+	regs[RRCTL_RIP] += 5;
+	regs[RRCTL_RDI] = 4;
+	assert_false(
+		apply(&rig, (struct rrctl_record){ RRCTL_LOG_CPU, .arg = 1 }, regs, sizeof(regs)));
+	run_to(&rig, RRCTL_POINT_CALL, regs);
+	assert_int_equal(rig.replayer.tracee.regs.r8, 4);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -206,6 +328,12 @@ int main(void)
 		cmocka_unit_test(a_point_may_be_where_the_last_one_was),
 		cmocka_unit_test(every_step_of_a_string_instruction_is_found),
 		cmocka_unit_test(a_point_may_be_where_no_instruction_is),
+		cmocka_unit_test(one_wrong_byte_is_no_match_and_its_page_is_named),
+		cmocka_unit_test(a_wrong_register_is_no_match_and_is_named),
+		cmocka_unit_test(a_point_needs_clues_but_not_too_many),
+		cmocka_unit_test(a_missing_feature_is_named_in_each_gear),
+		cmocka_unit_test(rdrand_in_writable_code_is_named),
+		cmocka_unit_test(a_change_of_cpu_is_placed_under_the_translator),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

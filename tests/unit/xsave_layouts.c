@@ -7,6 +7,8 @@
 #define AVX RRCTL_XSAVE_AVX
 #define OPMASK 5
 #define PKRU RRCTL_XSAVE_PKRU
+#define TILE_CONFIG 17
+#define TILE_DATA 18
 #define MXCSR 24
 #define IN_USE RRCTL_XSAVE_LEGACY_SIZE
 #define COMPACTION (IN_USE + 8)
@@ -25,10 +27,16 @@ static const struct component wide[] = {
 	{ AVX, 576, 256, false },
 	{ OPMASK, 1088, 64, false },
 	{ PKRU, 2688, 8, false },
-	{ 17, 2752, 64, true },
+	{ TILE_CONFIG, 2752, 64, true },
 	{},
 };
 static const struct component narrow[] = { { AVX, 576, 256, false }, { PKRU, 2432, 8, false }, {} };
+static const struct component amx[] = {
+	{ AVX, 576, 256, false },	 { OPMASK, 1088, 64, false },
+	{ 6, 1152, 512, false },	 { 7, 1664, 1024, false },
+	{ PKRU, 2688, 8, false },	 { TILE_CONFIG, 2752, 64, true },
+	{ TILE_DATA, 2816, 8192, true }, {},
+};
 
 static bool describe(struct rrctl_xsave_layout *layout, const struct component *component)
 {
@@ -119,6 +127,52 @@ static bool loads_with(size_t offset, uint8_t bits, size_t missing)
 				layout.size - missing);
 }
 
+TEST(tiles_are_laid_out_and_outlast_a_cpu_without_them)
+{
+	const uint64_t tiles = BIT(TILE_CONFIG) | BIT(TILE_DATA);
+	struct image original, image, on_host, area = {};
+	struct rrctl_xsave_layout layout, host;
+	unsigned int component;
+	uint32_t offset;
+
+	make_image(1, amx, &layout, &original);
+	assert_int_equal(layout.size, 11008);
+	/* The 8 bytes of PKRU are padded to 64, since the tiles are aligned. */
+	assert_int_equal(rrctl_xsave_store_size(&layout, RRCTL_FORM_XSAVEC, tiles | BIT(PKRU)),
+			 8896);
+	rrctl_xsave_store(&layout, &original, RRCTL_FORM_XSAVEC, tiles | BIT(PKRU), &area);
+	assert_memory_equal(area.bytes + 704, original.bytes + 2816, 8192);
+
+	image = original;
+	image.bytes[11007] ^= 1;
+	assert_non_null(rrctl_xsave_difference(&layout, &image, &original, true));
+	assert_true(rrctl_xsave_find_difference(&layout, &image, &original, &component, &offset));
+	assert_int_equal(component, TILE_DATA);
+	assert_int_equal(offset, 8188);
+	assert_false(rrctl_xsave_load(&layout, &image, RRCTL_FORM_XSAVE, tiles, &area, 8895));
+	assert_true(rrctl_xsave_load(&layout, &image, RRCTL_FORM_XSAVE, tiles, &area, 8896));
+
+	make_image(2, narrow, &host, &on_host);
+	rrctl_xsave_convert(&host, &on_host, &layout, &image);
+	rrctl_xsave_convert(&layout, &image, &host, &on_host);
+	assert_null(rrctl_xsave_difference(&layout, &image, &original, true));
+}
+
+TEST(a_sparse_fxsave_leaves_the_padding)
+{
+	struct rrctl_xsave_layout layout;
+	struct image image, area;
+
+	make_image(1, narrow, &layout, &image);
+	for (int sparse = 0; sparse <= 1; sparse++) {
+		layout.sparse_x87 = sparse;
+		memset(&area, 1, sizeof(area));
+		rrctl_xsave_store(&layout, &image, RRCTL_FORM_FXSAVE, 0, &area);
+		for (size_t at = 32; at < 160; at++)
+			assert_int_equal(area.bytes[at], sparse && at % 16 >= 10);
+	}
+}
+
 TEST(a_bad_area_faults)
 {
 	assert_true(loads_with(0, 0, 0));
@@ -173,6 +227,8 @@ int main(void)
 		cmocka_unit_test(components_move_between_layouts_and_the_rest_stay),
 		cmocka_unit_test(a_short_image_leaves_its_missing_components_initial),
 		cmocka_unit_test(a_compacted_area_is_packed_and_aligned),
+		cmocka_unit_test(tiles_are_laid_out_and_outlast_a_cpu_without_them),
+		cmocka_unit_test(a_sparse_fxsave_leaves_the_padding),
 		cmocka_unit_test(a_bad_area_faults),
 		cmocka_unit_test(differences_are_named),
 		cmocka_unit_test(impossible_layouts_are_refused),

@@ -66,6 +66,7 @@ void rig_load(struct rig *rig, struct rig_code code, uint64_t base, uint32_t pro
 	must(rig, rrctl_space_unmap(&replayer->space, 0, RRCTL_ADDRESS_END));
 	rig_map(rig, base, base + RIG_DATA, prot, 0);
 	rig_map(rig, base + RIG_DATA, base + RIG_HOLE, PROT_READ | PROT_WRITE, 0);
+	rig_map(rig, base + RIG_HOLE, base + RIG_HOLE + RRCTL_PAGE_SIZE, PROT_NONE, 0);
 	rig_map(rig, base + RIG_STACK_TOP - RRCTL_PAGE_SIZE, base + RIG_STACK_TOP,
 		PROT_READ | PROT_WRITE, RRCTL_MAP_GROWSDOWN);
 	random_fill(&seed, data, sizeof(data));

@@ -6,10 +6,9 @@
 
 #define RIG_LOW 0x400000ULL
 #define RIG_HIGH 0x7e0000000000ULL
-/* From the base: a page of code, two of data, nothing, and a stack that may grow to its limit. */
+/* From the base: a page of code, two of data, one that faults, and at the top a stack that grows. */
 #define RIG_DATA 0x1000
 #define RIG_HOLE 0x3000
-#define RIG_STACK_LIMIT 0x10000
 #define RIG_STACK_TOP 0x14000
 
 struct rig_code {

@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#ifndef RRCTL_CLI_EVIDENCE_H
+#define RRCTL_CLI_EVIDENCE_H
+
+#include <jansson.h>
+
+#include "replay/evidence.h"
+
+void report_evidence(const struct rrctl_evidence *evidence);
+json_t *describe_evidence_as_json(const struct rrctl_evidence *evidence);
+
+#endif /* RRCTL_CLI_EVIDENCE_H */
