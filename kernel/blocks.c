@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* blocks.c - memory for a process's logs. Only blocks of the largest size are used again. */
+/* blocks.c - memory for a recording's logs. Only blocks of the largest size are used again. */
 #include "blocks.h"
 
 #include <linux/rrctl.h>

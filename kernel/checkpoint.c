@@ -175,7 +175,7 @@ struct rrctl_checkpoint *rrctl_checkpoint_create(struct rrctl_process *process, 
 	if (!checkpoint)
 		return ERR_PTR(-ENOMEM);
 	kref_init(&checkpoint->refs);
-	checkpoint->id = ++process->checkpoints;
+	checkpoint->id = atomic64_inc_return(&process->tree->checkpoints);
 	rrctl_identity_init(&checkpoint->identity);
 	xa_init(&checkpoint->copies);
 
@@ -183,7 +183,7 @@ struct rrctl_checkpoint *rrctl_checkpoint_create(struct rrctl_process *process, 
 	if (!err)
 		err = take_address_space(checkpoint, share);
 	if (!err) {
-		rrctl_layout_resolve(&checkpoint->layout, &process->files);
+		rrctl_layout_resolve(&checkpoint->layout, &process->tree->files);
 		err = take_copies(checkpoint, process->newest, share, max_bytes);
 	}
 	/* Threads that are killed write to memory, without the token. */

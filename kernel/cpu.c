@@ -77,7 +77,7 @@ size_t rrctl_cpu_get_state(struct rrctl_thread *thread, struct rrctl_thread_stat
 }
 
 /* @task is the current one, or a child that has yet to run. */
-void rrctl_cpu_log_extended(struct rrctl_log *log, struct task_struct *task)
+void rrctl_cpu_log_extended_as(struct rrctl_log *log, struct task_struct *task, u8 type, u8 detail)
 {
 	size_t xsave_size = rrctl_cpu_xsave_size(task);
 	u64 *body = rrctl_log_reserve(log, 2 * sizeof(u64) + xsave_size);
@@ -89,7 +89,7 @@ void rrctl_cpu_log_extended(struct rrctl_log *log, struct task_struct *task)
 	body[0] = task->thread.fsbase;
 	body[1] = task->thread.gsbase;
 	get_xsave(task, body + 2, xsave_size);
-	rrctl_log_commit(log, RRCTL_LOG_EXTENDED, 0, 0, 2 * sizeof(u64) + xsave_size);
+	rrctl_log_commit(log, type, detail, 0, 2 * sizeof(u64) + xsave_size);
 }
 
 /*

@@ -53,7 +53,12 @@ void rrctl_cpu_save_extended(void);
 size_t rrctl_cpu_xsave_size(const struct task_struct *task);
 size_t rrctl_cpu_get_state(struct rrctl_thread *thread, struct rrctl_thread_state *state,
 			   size_t room);
-void rrctl_cpu_log_extended(struct rrctl_log *log, struct task_struct *task);
+void rrctl_cpu_log_extended_as(struct rrctl_log *log, struct task_struct *task, u8 type, u8 detail);
+
+static inline void rrctl_cpu_log_extended(struct rrctl_log *log, struct task_struct *task)
+{
+	rrctl_cpu_log_extended_as(log, task, RRCTL_LOG_EXTENDED, 0);
+}
 
 void rrctl_cpu_note_migration(struct rrctl_thread *thread, int cpu);
 void rrctl_cpu_log_migrations(struct rrctl_thread *thread);

@@ -16,10 +16,10 @@
 /* An open device. */
 struct reader {
 	struct mutex lock;	       /* guards everything here */
-	struct rrctl_process *process; /* set once, with release semantics */
-	u64 cursor; /* the number of the last epoch returned; also read by poll */
+	struct rrctl_tree *tree; /* set once, with release semantics */
+	u64 cursor; /* the position of the last epoch returned; also read by poll */
 	struct rrctl_epoch *epoch;
-	struct rrctl_checkpoint *previous; /* the last checkpoint before that epoch */
+	struct xarray previous; /* by process, the last checkpoint of the epochs that it let go */
 };
 
 static const struct file_operations device_operations;
@@ -46,63 +46,74 @@ int rrctl_device_start(struct file *device, struct task_struct *leader,
 		       const struct rrctl_options *options)
 {
 	struct reader *reader = device->private_data;
-	struct rrctl_process *process = ERR_PTR(-EBUSY);
+	struct rrctl_tree *tree = ERR_PTR(-EBUSY);
 
 	if (mutex_lock_killable(&reader->lock))
 		return -EINTR;
-	if (!reader->process)
-		process = rrctl_process_create(leader, options);
-	if (!IS_ERR(process))
-		smp_store_release(&reader->process, process); /* for readers without the lock */
+	if (!reader->tree)
+		tree = rrctl_tree_create(leader, options);
+	if (!IS_ERR(tree))
+		smp_store_release(&reader->tree, tree); /* for readers without the lock */
 	mutex_unlock(&reader->lock);
-	return PTR_ERR_OR_ZERO(process);
+	return PTR_ERR_OR_ZERO(tree);
 }
 
 /* The recording that is bound to @device, if the caller may act on it. */
-struct rrctl_process *rrctl_device_process(struct file *device)
+struct rrctl_tree *rrctl_device_tree(struct file *device)
 {
 	struct reader *reader = device->private_data;
 	/* Pairs with rrctl_device_start(). */
-	struct rrctl_process *process = smp_load_acquire(&reader->process);
+	struct rrctl_tree *tree = smp_load_acquire(&reader->tree);
 
-	if (!process)
+	if (!tree)
 		return ERR_PTR(-ENXIO);
 	if (!rrctl_access_file(device))
 		return ERR_PTR(-EPERM);
-	rrctl_process_check_access(process);
-	return process;
+	rrctl_tree_check_access(tree, 1);
+	return tree;
 }
 
+/* A farewell tells no more than /proc would have. */
 static bool may_read(const struct rrctl_epoch *epoch)
 {
+	if (rrctl_epoch_is_farewell(epoch))
+		return true;
 	return rrctl_access_identity(current_cred(), &epoch->start->identity) &&
 	       (!epoch->end || rrctl_access_identity(current_cred(), &epoch->end->identity));
 }
 
-static void let_go(struct reader *reader)
+static int let_go(struct reader *reader)
 {
 	struct rrctl_epoch *epoch = reader->epoch;
+	struct rrctl_checkpoint *last, *old;
 
 	lockdep_assert_held(&reader->lock);
 	if (!epoch)
-		return;
-	rrctl_checkpoint_put(reader->previous);
-	reader->previous = rrctl_checkpoint_get(epoch->end ?: epoch->start);
+		return 0;
+	last = epoch->end ?: epoch->start;
+	old = xa_store(&reader->previous, epoch->info.process, last, GFP_KERNEL);
+	if (xa_is_err(old))
+		return xa_err(old);
+	rrctl_checkpoint_get(last);
+	rrctl_checkpoint_put(old);
 	reader->epoch = NULL;
 	rrctl_epoch_put(epoch);
-	if (reader->process->options.lossless)
-		rrctl_ring_drop_through(&reader->process->ring, reader->cursor);
+	if (reader->tree->options.lossless)
+		rrctl_ring_drop_through(&reader->tree->ring, reader->cursor);
+	return 0;
 }
 
 static long next_epoch(struct reader *reader, struct rrctl_epoch_info __user *info)
 {
 	struct rrctl_epoch *epoch;
-	int err = 0;
+	int err = let_go(reader);
 
-	let_go(reader);
-	epoch = rrctl_ring_next(&reader->process->ring, reader->cursor);
+	if (err)
+		return err;
+	epoch = rrctl_ring_next(&reader->tree->ring, reader->cursor);
 	if (IS_ERR(epoch))
 		return PTR_ERR(epoch);
+	rrctl_tree_check_access(reader->tree, epoch->info.process);
 	if (!may_read(epoch))
 		err = -EPERM;
 	else if (copy_to_user(info, &epoch->info, sizeof(*info)))
@@ -112,7 +123,7 @@ static long next_epoch(struct reader *reader, struct rrctl_epoch_info __user *in
 		return err;
 	}
 	reader->epoch = epoch;
-	WRITE_ONCE(reader->cursor, epoch->info.number);
+	WRITE_ONCE(reader->cursor, epoch->position);
 	return 0;
 }
 
@@ -120,7 +131,7 @@ static struct rrctl_checkpoint *checkpoint_of(struct rrctl_epoch *epoch, u32 par
 {
 	switch (part) {
 	case RRCTL_PART_START:
-		return epoch->start;
+		return epoch->start ?: ERR_PTR(-ENOENT);
 	case RRCTL_PART_END:
 		return epoch->end ?: ERR_PTR(-ENOENT);
 	default:
@@ -173,7 +184,7 @@ static long read_mappings(const struct rrctl_layout *layout, const struct rrctl_
 static long read_file(const struct rrctl_layout *layout, const struct rrctl_read *request)
 {
 	void __user *buffer = u64_to_user_ptr(request->buffer);
-	const struct rrctl_file *file;
+	struct rrctl_file *file;
 
 	if (request->index >= layout->count)
 		return -EINVAL;
@@ -183,6 +194,21 @@ static long read_file(const struct rrctl_layout *layout, const struct rrctl_read
 	if (request->item == RRCTL_ITEM_FILE_INFO)
 		return rrctl_file_read_info(file, buffer, request->size);
 	return rrctl_file_read_data(file, request->offset, buffer, request->size);
+}
+
+static long read_process(const struct rrctl_epoch *farewell, const struct rrctl_read *request)
+{
+	void __user *buffer = u64_to_user_ptr(request->buffer);
+	size_t size = sizeof(farewell->about);
+
+	if (!rrctl_epoch_is_farewell(farewell))
+		return -ENOENT;
+	if (request->size < size + farewell->arguments_size)
+		return -EINVAL;
+	if (copy_to_user(buffer, &farewell->about, size) ||
+	    copy_to_user(buffer + size, farewell->arguments, farewell->arguments_size))
+		return -EFAULT;
+	return size + farewell->arguments_size;
 }
 
 static long read_item(struct rrctl_epoch *epoch, const struct rrctl_read __user *argument)
@@ -214,6 +240,8 @@ static long read_item(struct rrctl_epoch *epoch, const struct rrctl_read __user 
 	case RRCTL_ITEM_FILE_INFO:
 	case RRCTL_ITEM_FILE_DATA:
 		return read_file(layout, &request);
+	case RRCTL_ITEM_PROCESS:
+		return checkpoint ? -EINVAL : read_process(epoch, &request);
 	default:
 		return -EINVAL;
 	}
@@ -221,6 +249,7 @@ static long read_item(struct rrctl_epoch *epoch, const struct rrctl_read __user 
 
 static long read_pages(struct reader *reader, struct rrctl_pages __user *argument)
 {
+	struct rrctl_checkpoint *previous = xa_load(&reader->previous, reader->epoch->info.process);
 	struct rrctl_checkpoint *checkpoint, *base = NULL;
 	struct rrctl_pages request;
 	int ret;
@@ -234,8 +263,8 @@ static long read_pages(struct reader *reader, struct rrctl_pages __user *argumen
 		return PTR_ERR(checkpoint);
 	if (request.base_id == reader->epoch->start->id)
 		base = reader->epoch->start;
-	else if (reader->previous && request.base_id == reader->previous->id)
-		base = reader->previous;
+	else if (previous && request.base_id == previous->id)
+		base = previous;
 	else if (request.base_id)
 		return -EINVAL;
 
@@ -261,13 +290,19 @@ static long ioctl_locked(struct reader *reader, unsigned int command, void __use
 static long device_ioctl(struct file *file, unsigned int command, unsigned long argument)
 {
 	struct reader *reader = file->private_data;
+	struct rrctl_tree *tree;
 	long ret;
 
-	if (command != RRCTL_IOC_NEXT && command != RRCTL_IOC_READ && command != RRCTL_IOC_PAGES)
+	if (command != RRCTL_IOC_NEXT && command != RRCTL_IOC_READ && command != RRCTL_IOC_PAGES &&
+	    command != RRCTL_IOC_CODE && command != RRCTL_IOC_SITES)
 		return -ENOTTY;
-	ret = PTR_ERR_OR_ZERO(rrctl_device_process(file));
-	if (ret)
-		return ret;
+	tree = rrctl_device_tree(file);
+	if (IS_ERR(tree))
+		return PTR_ERR(tree);
+	if (command == RRCTL_IOC_CODE)
+		return rrctl_sites_take_question(&tree->sites);
+	if (command == RRCTL_IOC_SITES)
+		return rrctl_sites_answer(&tree->sites, (void __user *)argument);
 	if (mutex_lock_killable(&reader->lock))
 		return -EINTR;
 	ret = ioctl_locked(reader, command, (void __user *)argument);
@@ -279,12 +314,12 @@ static __poll_t device_poll(struct file *file, poll_table *table)
 {
 	struct reader *reader = file->private_data;
 	/* Pairs with rrctl_device_start(). */
-	struct rrctl_process *process = smp_load_acquire(&reader->process);
+	struct rrctl_tree *tree = smp_load_acquire(&reader->tree);
 
-	if (!process)
+	if (!tree)
 		return EPOLLERR;
-	poll_wait(file, &process->ring.changed, table);
-	return rrctl_ring_poll(&process->ring, READ_ONCE(reader->cursor));
+	poll_wait(file, &tree->ring.changed, table);
+	return rrctl_ring_poll(&tree->ring, READ_ONCE(reader->cursor));
 }
 
 static int device_open(struct inode *inode, struct file *file)
@@ -294,6 +329,7 @@ static int device_open(struct inode *inode, struct file *file)
 	if (!reader)
 		return -ENOMEM;
 	mutex_init(&reader->lock);
+	xa_init(&reader->previous);
 	file->private_data = reader;
 	return nonseekable_open(inode, file);
 }
@@ -301,12 +337,16 @@ static int device_open(struct inode *inode, struct file *file)
 static int device_release(struct inode *inode, struct file *file)
 {
 	struct reader *reader = file->private_data;
+	struct rrctl_checkpoint *checkpoint;
+	unsigned long process;
 
-	if (reader->process) {
-		rrctl_process_stop(reader->process, RRCTL_STOP_REQUEST, 0);
+	if (reader->tree) {
+		rrctl_tree_stop(reader->tree, 0);
 		rrctl_epoch_put(reader->epoch);
-		rrctl_checkpoint_put(reader->previous);
-		rrctl_process_put(reader->process);
+		xa_for_each(&reader->previous, process, checkpoint)
+			rrctl_checkpoint_put(checkpoint);
+		xa_destroy(&reader->previous);
+		rrctl_tree_put(reader->tree);
 	}
 	kfree(reader);
 	return 0;

@@ -16,6 +16,17 @@
 #define DEFAULT_MEMORY_MIN SZ_256M
 #define DUE_BYTES_MIN SZ_8M
 
+struct rrctl_epoch *rrctl_epoch_create(void)
+{
+	struct rrctl_epoch *epoch = kzalloc(sizeof(*epoch), RRCTL_GFP);
+
+	if (epoch) {
+		kref_init(&epoch->refs);
+		rrctl_log_init(&epoch->log, NULL, 0);
+	}
+	return epoch;
+}
+
 static void epoch_destroy(struct kref *refs)
 {
 	struct rrctl_epoch *epoch = container_of(refs, struct rrctl_epoch, refs);
@@ -23,6 +34,7 @@ static void epoch_destroy(struct kref *refs)
 	rrctl_checkpoint_put(epoch->start);
 	rrctl_checkpoint_put(epoch->end);
 	rrctl_log_deinit(&epoch->log);
+	kfree(epoch->arguments);
 	kfree(epoch);
 }
 
@@ -39,7 +51,7 @@ static size_t resident_bytes(void)
 
 static size_t memory_budget(const struct rrctl_process *process)
 {
-	size_t budget = process->options.max_memory;
+	size_t budget = process->tree->options.max_memory;
 
 	if (!budget)
 		budget = max_t(size_t, 2 * resident_bytes(), DEFAULT_MEMORY_MIN);
@@ -65,14 +77,16 @@ static struct rrctl_checkpoint *take_checkpoint(struct rrctl_process *process)
 
 static void count_shortage(struct rrctl_process *process)
 {
-	WRITE_ONCE(process->shortages, process->shortages + 1);
+	process->shortages++;
+	atomic64_inc(&process->tree->shortages);
 }
 
 /* Takes over the reference to @start. */
 static void epoch_open(struct rrctl_thread *thread, struct rrctl_checkpoint *start)
 {
 	struct rrctl_process *process = thread->process;
-	struct rrctl_epoch *epoch = start ? kzalloc(sizeof(*epoch), RRCTL_GFP) : NULL;
+	struct rrctl_epoch *epoch = start ? rrctl_epoch_create() : NULL;
+	struct rrctl_tree *tree = process->tree;
 	size_t budget = memory_budget(process);
 	u64 now_ns = ktime_get_mono_fast_ns();
 
@@ -80,25 +94,25 @@ static void epoch_open(struct rrctl_thread *thread, struct rrctl_checkpoint *sta
 		rrctl_checkpoint_put(start);
 		if (!rrctl_process_is_stopped(process) && !fatal_signal_pending(current))
 			count_shortage(process);
-		process->retry_ns = now_ns + process->options.epoch_ns;
+		process->retry_ns = now_ns + tree->options.epoch_ns;
 		return;
 	}
-	kref_init(&epoch->refs);
-	WRITE_ONCE(process->epochs, process->epochs + 1);
+	atomic64_inc(&tree->epochs);
 	epoch->info = (struct rrctl_epoch_info){
-		.number = process->epochs,
+		.number = ++process->epochs,
 		.start_ns = now_ns,
 		.start_utc_ns = ktime_get_real_ns(),
 		.first_event = process->events + 1,
 		.start_id = start->id,
-		.pid = pid_nr_ns(process->pid, process->pid_ns),
+		.pid = process->farewell->about.pid,
+		.process = process->number,
 		.threads = READ_ONCE(process->nr_threads),
 	};
 	epoch->start = start;
-	epoch->due_ns = now_ns + process->options.epoch_ns;
+	epoch->due_ns = now_ns + tree->options.epoch_ns;
 	/* A checkpoint's cost grows with the process, so a large one gets longer logs. */
 	epoch->due_bytes = min(max_t(size_t, resident_bytes() / 2, DUE_BYTES_MIN), budget / 8);
-	rrctl_log_init(&epoch->log, &process->blocks, budget / 2);
+	rrctl_log_init(&epoch->log, &tree->blocks, budget / 2);
 	rrctl_log_hazard(&epoch->log, start->layout.hazards | process->lasting_hazards);
 	if (process->irrevocable_calls)
 		rrctl_log_hazard(&epoch->log, RRCTL_HAZARD_CALL);
@@ -107,8 +121,10 @@ static void epoch_open(struct rrctl_thread *thread, struct rrctl_checkpoint *sta
 	process->epoch = epoch;
 	process->log = &epoch->log;
 	/* The open log and the spare blocks each take one log's worth of the budget. */
-	rrctl_blocks_set_limit(&process->blocks, epoch->due_bytes);
-	rrctl_ring_set_budget(&process->ring, budget - 2 * epoch->due_bytes, 2 * epoch->due_bytes);
+	rrctl_blocks_set_limit(&tree->blocks, epoch->due_bytes);
+	rrctl_ring_raise_budget(&tree->ring, budget - 2 * epoch->due_bytes, 2 * epoch->due_bytes);
+	mod_timer(&process->epoch_timer,
+		  jiffies + nsecs_to_jiffies(tree->options.epoch_ns + RRCTL_EPOCH_GRACE_NS) + 2);
 }
 
 /* Returns NULL if there is no open epoch, or if its log could not lead to a checkpoint. */
@@ -147,9 +163,8 @@ void rrctl_epoch_close(struct rrctl_process *process, struct rrctl_checkpoint *c
 	epoch->info.hazards = epoch->log.hazards;
 	process->epoch = NULL;
 	process->log = NULL;
-	rrctl_ring_add(&process->ring, epoch);
-	if (end != RRCTL_END_STOP)
-		rrctl_process_schedule_upkeep(process);
+	rrctl_ring_add(&process->tree->ring, epoch);
+	rrctl_trees_queue_work(&process->tree->upkeep);
 }
 
 void rrctl_epoch_close_here(struct rrctl_process *process, enum rrctl_end end, u32 detail)
@@ -165,18 +180,17 @@ void rrctl_epoch_close_last(struct rrctl_process *process)
 	rrctl_epoch_close(process, NULL, RRCTL_END_STOP, 0);
 	rrctl_checkpoint_put(process->newest);
 	process->newest = NULL;
-	rrctl_blocks_set_limit(&process->blocks, 0);
 }
 
 /* Keeps the process from getting ahead of those who empty the ring. */
 static void wait_for_room(struct rrctl_thread *thread)
 {
 	struct rrctl_process *process = thread->process;
-	struct rrctl_ring *ring = &process->ring;
+	struct rrctl_ring *ring = &process->tree->ring;
 
 	WRITE_ONCE(thread->throttled, true);
 	wait_event_state(ring->changed,
-			 rrctl_ring_has_room(ring, process->options.lossless) ||
+			 rrctl_ring_has_room(ring, process->tree->options.lossless) ||
 				 rrctl_process_is_stopped(process),
 			 RRCTL_TASK_WAITING);
 	WRITE_ONCE(thread->active_at, jiffies);
@@ -193,6 +207,9 @@ void rrctl_epoch_turn(struct rrctl_thread *thread)
 	if (fatal_signal_pending(current))
 		return;
 	wait_for_room(thread);
+	/* Whatever ended the last epoch may have changed any mapping. */
+	if (!epoch && !rrctl_sharing_update(thread, 0, TASK_SIZE_MAX))
+		return;
 	between = rrctl_epoch_take_closing(process);
 	if (epoch) {
 		bool is_full = epoch->log.held_bytes > epoch->due_bytes;

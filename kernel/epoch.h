@@ -6,7 +6,10 @@
 #include "log.h"
 #include "process.h"
 
-/* The token guards an open epoch. One that has ended is constant, but for the ring's fields. */
+/*
+ * An epoch, or a farewell, which has no checkpoints and an empty log. The token guards an open one.
+ * One that has ended is constant, but for the ring's fields.
+ */
 struct rrctl_epoch {
 	struct kref refs; /* the process while it is open, then the ring and its reader */
 	struct rrctl_epoch_info info;
@@ -16,7 +19,13 @@ struct rrctl_epoch {
 	size_t due_bytes;
 	struct rrctl_log log;
 
+	/* Of a farewell. */
+	struct rrctl_process_info about;
+	char *arguments;
+	size_t arguments_size;
+
 	struct list_head in_ring; /* under the ring's lock */
+	u64 position;		  /* likewise; counts the ring's entries from 1 */
 	size_t cost_bytes;	  /* likewise; 0 until it has been measured */
 };
 
@@ -26,7 +35,21 @@ static inline struct rrctl_epoch *rrctl_epoch_get(struct rrctl_epoch *epoch)
 	return epoch;
 }
 
+struct rrctl_epoch *rrctl_epoch_create(void);
 void rrctl_epoch_put(struct rrctl_epoch *epoch);
+
+static inline bool rrctl_epoch_is_farewell(const struct rrctl_epoch *epoch)
+{
+	return !epoch->start;
+}
+
+/* How long an epoch that is due waits for a point, before a thread is preempted to end it. */
+#define RRCTL_EPOCH_GRACE_NS (20 * NSEC_PER_MSEC)
+
+static inline bool rrctl_epoch_is_overdue(const struct rrctl_process *process, u64 now_ns)
+{
+	return process->epoch && now_ns >= process->epoch->due_ns + RRCTL_EPOCH_GRACE_NS;
+}
 
 static inline bool rrctl_epoch_needs_turning(const struct rrctl_process *process, u64 now_ns)
 {

@@ -15,6 +15,7 @@
 #include "gfp.h"
 
 #define READ_MAX SZ_256K
+#define COPY_MAX SZ_64M
 
 void rrctl_files_init(struct rrctl_files *files)
 {
@@ -23,7 +24,7 @@ void rrctl_files_init(struct rrctl_files *files)
 }
 
 /* The change time will not do: it also moves when the file is merely deleted or renamed. */
-static struct rrctl_file_info describe(const struct file *file)
+struct rrctl_file_info rrctl_file_describe(const struct file *file)
 {
 	const struct inode *inode = file_inode(file);
 	struct timespec64 mtime = inode_get_mtime(inode);
@@ -64,7 +65,7 @@ static struct file *reopen(struct file *mapped)
 /* The caller holds the token and not mmap_lock, which opening a file may need. */
 struct rrctl_file *rrctl_file_get(struct rrctl_files *files, struct file *mapped)
 {
-	struct rrctl_file_info info = describe(mapped);
+	struct rrctl_file_info info = rrctl_file_describe(mapped);
 	struct rrctl_file *file = find(files, &info);
 
 	might_sleep();
@@ -80,11 +81,14 @@ struct rrctl_file *rrctl_file_get(struct rrctl_files *files, struct file *mapped
 	}
 	kref_init(&file->refs);
 	file->files = files;
-	file->id = ++files->last_id ?: ++files->last_id;
+	mutex_init(&file->lock);
+	file->copy = NULL;
+	file->is_recent = info.mtime_ns >= ktime_get_coarse_real_ns();
 	file->info = info;
-	file->reopened_info = describe(file->reopened);
+	file->reopened_info = rrctl_file_describe(file->reopened);
 
 	spin_lock(&files->lock);
+	file->id = ++files->last_id ?: ++files->last_id;
 	hash_add(files->table, &file->node, info.inode);
 	spin_unlock(&files->lock);
 	return file;
@@ -98,6 +102,7 @@ static void file_destroy(struct kref *refs)
 	hash_del(&file->node);
 	spin_unlock(&file->files->lock);
 	fput(file->reopened);
+	kvfree(file->copy);
 	kfree(file);
 }
 
@@ -107,9 +112,64 @@ void rrctl_file_put(struct rrctl_file *file)
 		kref_put(&file->refs, file_destroy);
 }
 
-long rrctl_file_read_info(const struct rrctl_file *file, void __user *buffer, size_t size)
+static bool has_changed(const struct rrctl_file *file)
 {
-	struct rrctl_file_info info = file->info, now = describe(file->reopened);
+	struct rrctl_file_info now = rrctl_file_describe(file->reopened);
+
+	return memcmp(&now, &file->reopened_info, sizeof(now));
+}
+
+static struct rrctl_file *find_uncopied(struct rrctl_files *files, const struct inode *inode)
+{
+	struct rrctl_file *file;
+
+	spin_lock(&files->lock);
+	hash_for_each_possible(files->table, file, node, (u64)inode->i_ino) {
+		if (file->info.inode == inode->i_ino &&
+		    file->info.device == new_encode_dev(inode->i_sb->s_dev) &&
+		    kref_get_unless_zero(&file->refs))
+			break;
+	}
+	spin_unlock(&files->lock);
+	return file;
+}
+
+static void take_copy(struct rrctl_file *file)
+{
+	size_t size = file->info.size;
+	loff_t offset = 0;
+	void *copy;
+
+	lockdep_assert_held(&file->lock);
+	if (file->copy || size > COPY_MAX || has_changed(file))
+		return;
+	copy = kvmalloc(size + 1, RRCTL_GFP);
+	if (copy && kernel_read(file->reopened, copy, size, &offset) == size && !has_changed(file))
+		file->copy = copy;
+	else
+		kvfree(copy);
+}
+
+/* @inode is about to be written. Epochs that map it keep what it holds now, if it is not too large. */
+void rrctl_files_preserve(struct rrctl_files *files, const struct inode *inode)
+{
+	struct rrctl_file *file;
+
+	while ((file = find_uncopied(files, inode))) {
+		mutex_lock(&file->lock);
+		take_copy(file);
+		mutex_unlock(&file->lock);
+		/* Whoever maps it from now on gets another version. */
+		spin_lock(&files->lock);
+		hash_del(&file->node);
+		spin_unlock(&files->lock);
+		rrctl_file_put(file);
+	}
+}
+
+long rrctl_file_read_info(struct rrctl_file *file, void __user *buffer, size_t size)
+{
+	struct rrctl_file_info info = file->info;
 	char *room = kmalloc(PATH_MAX, GFP_KERNEL);
 	const char *path;
 	size_t length;
@@ -117,8 +177,13 @@ long rrctl_file_read_info(const struct rrctl_file *file, void __user *buffer, si
 
 	if (!room)
 		return -ENOMEM;
-	if (memcmp(&now, &file->reopened_info, sizeof(now)))
+	mutex_lock(&file->lock);
+	if (!file->copy && has_changed(file))
 		info.flags |= RRCTL_FILE_CHANGED;
+	mutex_unlock(&file->lock);
+	/* So that the reader takes no other version for this one. */
+	if (file->is_recent)
+		info.generation = ~file->id;
 	path = d_path(file_user_path(file->reopened), room, PATH_MAX);
 	if (IS_ERR(path))
 		path = "";
@@ -134,7 +199,7 @@ long rrctl_file_read_info(const struct rrctl_file *file, void __user *buffer, si
 	return ret;
 }
 
-long rrctl_file_read_data(const struct rrctl_file *file, loff_t offset, void __user *buffer,
+long rrctl_file_read_data(struct rrctl_file *file, loff_t offset, void __user *buffer,
 			  size_t size)
 {
 	void *bounce;
@@ -146,7 +211,12 @@ long rrctl_file_read_data(const struct rrctl_file *file, loff_t offset, void __u
 	bounce = kvmalloc(size, GFP_KERNEL_ACCOUNT);
 	if (!bounce)
 		return -ENOMEM;
-	ret = kernel_read(file->reopened, bounce, size, &offset);
+	mutex_lock(&file->lock);
+	if (file->copy)
+		ret = memory_read_from_buffer(bounce, size, &offset, file->copy, file->info.size);
+	else
+		ret = kernel_read(file->reopened, bounce, size, &offset);
+	mutex_unlock(&file->lock);
 	if (ret > 0 && copy_to_user(buffer, bounce, ret))
 		ret = -EFAULT;
 	kvfree(bounce);

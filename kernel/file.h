@@ -2,18 +2,19 @@
 #ifndef RRCTL_FILE_H
 #define RRCTL_FILE_H
 
+#include <linux/fs.h>
 #include <linux/hashtable.h>
 #include <linux/kref.h>
 #include <linux/rrctl.h>
 
 /* The files that a recording's mappings refer to. It outlives them. */
 struct rrctl_files {
-	spinlock_t lock; /* guards the table */
-	DECLARE_HASHTABLE(table, 6);
-	u32 last_id; /* under the token */
+	spinlock_t lock; /* guards the rest */
+	DECLARE_HASHTABLE(table, 8);
+	u32 last_id;
 };
 
-/* One version of a mapped file. Constant. */
+/* One version of a mapped file. Constant, but for the copy. */
 struct rrctl_file {
 	struct kref refs; /* each mapping that refers to it */
 	struct rrctl_files *files;
@@ -22,14 +23,20 @@ struct rrctl_file {
 	struct rrctl_file_info info; /* of the mapped inode */
 	struct file *reopened;
 	struct rrctl_file_info reopened_info; /* differs on a stacked file system */
+	bool is_recent; /* it could change again, and keep its modification time */
+
+	struct mutex lock; /* guards the copy, and reading */
+	void *copy;	   /* its contents, once a recorded process has begun to change them */
 };
 
 void rrctl_files_init(struct rrctl_files *files);
+void rrctl_files_preserve(struct rrctl_files *files, const struct inode *inode);
+struct rrctl_file_info rrctl_file_describe(const struct file *file);
 struct rrctl_file *rrctl_file_get(struct rrctl_files *files, struct file *mapped);
 void rrctl_file_put(struct rrctl_file *file);
 
-long rrctl_file_read_info(const struct rrctl_file *file, void __user *buffer, size_t size);
-long rrctl_file_read_data(const struct rrctl_file *file, loff_t offset, void __user *buffer,
+long rrctl_file_read_info(struct rrctl_file *file, void __user *buffer, size_t size);
+long rrctl_file_read_data(struct rrctl_file *file, loff_t offset, void __user *buffer,
 			  size_t size);
 
 #endif /* RRCTL_FILE_H */

@@ -7,6 +7,8 @@
 
 #include "hooks.h"
 
+#include <linux/module.h>
+
 #include "compat/ftrace.h"
 #include "compat/symbols.h"
 #include "thread.h"
@@ -36,8 +38,10 @@ static void notrace divert(unsigned long ip, unsigned long parent_ip, struct ftr
 			   struct ftrace_regs *regs)
 {
 	struct hook *hook = container_of(ops, struct hook, ops);
+	bool for_all = hook->wrapper == rrctl_wrap___x64_sys_process_vm_writev;
 
-	if (rrctl_thread_current())
+	/* A recorded thread pins the module already. */
+	if (for_all ? try_module_get(THIS_MODULE) : !!rrctl_thread_current())
 		ftrace_regs_set_instruction_pointer(regs, (unsigned long)hook->wrapper);
 }
 

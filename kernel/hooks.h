@@ -3,11 +3,13 @@
  * The kernel functions that recorded threads call through us.
  *
  * For each name there is rrctl_wrap_<name>(), which runs in its place, on recorded threads only,
- * and reaches the kernel's own with rrctl_original(<name>).
+ * and reaches the kernel's own with rrctl_original(<name>). The one exception is the wrapper of
+ * process_vm_writev, which runs on every task.
  */
 #ifndef RRCTL_HOOKS_H
 #define RRCTL_HOOKS_H
 
+#include <linux/fs.h>
 #include <linux/sched.h>
 #include <linux/signal_types.h>
 #include <linux/static_call.h>
@@ -24,7 +26,10 @@
 	     unsigned long error_code, unsigned long addr)				\
 	hook(void, __rseq_handle_notify_resume, struct ksignal *ksig, struct pt_regs *regs) \
 	hook(void, wake_up_new_task, struct task_struct *child)				\
-	hook(void, exit_mm_release, struct task_struct *task, struct mm_struct *mm)
+	hook(void, exit_mm_release, struct task_struct *task, struct mm_struct *mm)	\
+	hook(int, do_truncate, void *idmap, struct dentry *dentry, loff_t length,	\
+	     unsigned int time_attributes, struct file *file)				\
+	hook(long, __x64_sys_process_vm_writev, const struct pt_regs *regs)
 /* clang-format on */
 
 #define RRCTL_DECLARE_HOOK(type, name, ...)  \

@@ -88,9 +88,10 @@ static void describe(struct rrctl_area *area, struct vm_area_struct *vma, unsign
 }
 
 /* A shared mapping of a read-only descriptor lacks VM_SHARED, but still shows others' writes. */
-static bool may_change_unseen(const struct vm_area_struct *vma)
+bool rrctl_layout_is_shared(struct vm_area_struct *vma)
 {
-	if (!(vma->vm_flags & VM_MAYSHARE) || !vma->vm_file)
+	if (!(vma->vm_flags & VM_MAYSHARE) || !vma->vm_file ||
+	    backing_of(vma) == RRCTL_BACKING_NONE)
 		return false;
 	return (vma->vm_flags & VM_SHARED) || shmem_mapping(vma->vm_file->f_mapping) ||
 	       inode_is_open_for_write(file_inode(vma->vm_file));
@@ -114,7 +115,7 @@ int rrctl_layout_scan(struct rrctl_layout *layout, unsigned long start, unsigned
 		describe(area, vma, start, end);
 		if (area->backing == RRCTL_BACKING_NONE && vma->vm_file)
 			layout->hazards |= RRCTL_HAZARD_DEVICE;
-		else if (may_change_unseen(vma))
+		else if (rrctl_layout_is_shared(vma))
 			layout->hazards |= RRCTL_HAZARD_SHARED;
 	}
 	return 0;
@@ -126,6 +127,9 @@ void rrctl_layout_resolve(struct rrctl_layout *layout, struct rrctl_files *files
 	for (size_t i = 0; i < layout->count; i++) {
 		struct rrctl_area *area = &layout->areas[i];
 
+		if (area->backing == RRCTL_BACKING_VOLATILE && area->mapped &&
+		    (area->mapping.flags & RRCTL_MAP_SHARED) && (area->mapped->f_mode & FMODE_WRITE))
+			rrctl_files_preserve(files, file_inode(area->mapped));
 		if (area->backing != RRCTL_BACKING_FILE)
 			continue;
 		area->file = rrctl_file_get(files, area->mapped);

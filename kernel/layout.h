@@ -34,6 +34,7 @@ struct rrctl_layout {
 
 typedef int rrctl_page_visitor(void *context, unsigned long addr, const void *contents);
 
+bool rrctl_layout_is_shared(struct vm_area_struct *vma);
 void rrctl_layout_deinit(struct rrctl_layout *layout);
 int rrctl_layout_scan(struct rrctl_layout *layout, unsigned long start, unsigned long end);
 void rrctl_layout_resolve(struct rrctl_layout *layout, struct rrctl_files *files);

@@ -2,9 +2,11 @@
 /* log.c - the memory behind a log, and the records that copy the process's memory into it. */
 #include "log.h"
 
+#include <linux/highmem.h>
 #include <linux/sizes.h>
 
 #include "gfp.h"
+#include "pages.h"
 #include "usercopy.h"
 
 /* Blocks start small because an irrevocable call can end an epoch after a few records. */
@@ -105,13 +107,35 @@ void rrctl_log_memory(struct rrctl_log *log, const void __user *addr, size_t siz
 	}
 }
 
-void rrctl_log_page(struct rrctl_log *log, unsigned long addr, const void *contents)
+/* Logs that the bytes at @addr are now these, of which there are at most a page. */
+void rrctl_log_bytes(struct rrctl_log *log, unsigned long addr, const void *bytes, size_t size)
 {
-	u64 *body = rrctl_log_reserve(log, sizeof(u64) + PAGE_SIZE);
+	u64 *body = rrctl_log_reserve(log, sizeof(u64) + size);
 
 	if (!body)
 		return;
 	body[0] = addr;
-	memcpy(body + 1, contents, PAGE_SIZE);
-	rrctl_log_commit(log, RRCTL_LOG_WRITE, 0, 0, sizeof(u64) + PAGE_SIZE);
+	memcpy(body + 1, bytes, size);
+	rrctl_log_commit(log, RRCTL_LOG_WRITE, 0, 0, sizeof(u64) + size);
+}
+
+/* As rrctl_log_memory(), in any address space and past any protection. A hole counts as zeroes. */
+void rrctl_log_remote(struct rrctl_log *log, struct mm_struct *mm, unsigned long addr, size_t size)
+{
+	for (size_t step; log && !log->failed && size; addr += step, size -= step) {
+		struct page *page = rrctl_pages_get(mm, addr & PAGE_MASK);
+		const void *contents;
+
+		if (IS_ERR(page) && page != ERR_PTR(-EFAULT)) {
+			rrctl_log_fail(log);
+			return;
+		}
+		step = min(size, PAGE_SIZE - offset_in_page(addr));
+		contents = kmap_local_page(IS_ERR(page) ? ZERO_PAGE(0) : page);
+		rrctl_log_bytes(log, addr, contents + offset_in_page(addr), step);
+		kunmap_local(contents);
+		if (!IS_ERR(page))
+			put_page(page);
+		cond_resched();
+	}
 }

@@ -80,6 +80,7 @@ static inline void rrctl_log_hazard(struct rrctl_log *log, u32 hazards)
 }
 
 void rrctl_log_memory(struct rrctl_log *log, const void __user *addr, size_t size);
-void rrctl_log_page(struct rrctl_log *log, unsigned long addr, const void *contents);
+void rrctl_log_bytes(struct rrctl_log *log, unsigned long addr, const void *bytes, size_t size);
+void rrctl_log_remote(struct rrctl_log *log, struct mm_struct *mm, unsigned long addr, size_t size);
 
 #endif /* RRCTL_LOG_H */

@@ -8,7 +8,7 @@
 #include "device.h"
 #include "hooks.h"
 #include "netlink.h"
-#include "process.h"
+#include "tree.h"
 
 static int __init rrctl_init(void)
 {
@@ -22,6 +22,8 @@ static int __init rrctl_init(void)
 	BUILD_BUG_ON(sizeof(struct rrctl_file_info) != 40);
 	BUILD_BUG_ON(sizeof(struct rrctl_read) != 40);
 	BUILD_BUG_ON(sizeof(struct rrctl_pages) != 160);
+	BUILD_BUG_ON(sizeof(struct rrctl_process_info) != 72);
+	BUILD_BUG_ON(sizeof(struct rrctl_sites) != 16);
 
 	err = rrctl_cpu_init();
 	if (err)
@@ -29,7 +31,7 @@ static int __init rrctl_init(void)
 	err = rrctl_symbols_init();
 	if (err)
 		return err;
-	err = rrctl_processes_init();
+	err = rrctl_trees_init();
 	if (err)
 		return err;
 	preempt_notifier_inc();
@@ -50,7 +52,7 @@ err_netlink:
 	rrctl_hooks_deinit();
 err_hooks:
 	preempt_notifier_dec();
-	rrctl_processes_deinit();
+	rrctl_trees_deinit();
 	return err;
 }
 
@@ -63,7 +65,7 @@ static void __exit rrctl_exit(void)
 	preempt_notifier_dec();
 	/* The last thread may still be returning from the function that unpinned us. */
 	synchronize_rcu_tasks();
-	rrctl_processes_deinit();
+	rrctl_trees_deinit();
 }
 
 module_init(rrctl_init);

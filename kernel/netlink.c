@@ -13,18 +13,25 @@
 #include "device.h"
 
 #define DEFAULT_EPOCH_NS (5 * NSEC_PER_SEC)
+#define START_FLAGS (RRCTL_START_AT_EXEC | RRCTL_START_LOSSLESS | RRCTL_START_FINDS_SITES)
 
 static struct genl_family family;
 
 static const struct nla_policy start_policy[] = {
 	[RRCTL_A_DEVICE] = { .type = NLA_U32 },
 	[RRCTL_A_PIDFD] = { .type = NLA_U32 },
-	[RRCTL_A_FLAGS] = NLA_POLICY_MASK(NLA_U32, RRCTL_START_AT_EXEC | RRCTL_START_LOSSLESS),
+	[RRCTL_A_FLAGS] = NLA_POLICY_MASK(NLA_U32, START_FLAGS),
 	[RRCTL_A_VDSO] = NLA_POLICY_EXACT_LEN(RRCTL_NR_VDSO * sizeof(u32)),
 	[RRCTL_A_EPOCH_NS] = { .type = NLA_U64 },
 	[RRCTL_A_KEEP_NS] = { .type = NLA_U64 },
 	[RRCTL_A_KEEP_EPOCHS] = { .type = NLA_U32 },
 	[RRCTL_A_MAX_MEMORY] = { .type = NLA_U64 },
+	[RRCTL_A_CHAOS_SEED] = { .type = NLA_U64 },
+};
+
+static const struct nla_policy stop_policy[] = {
+	[RRCTL_A_DEVICE] = { .type = NLA_U32 },
+	[RRCTL_A_SIGNAL] = { .type = NLA_U32 },
 };
 
 static const struct nla_policy device_policy[] = {
@@ -62,7 +69,11 @@ static int parse_options(struct genl_info *info, struct rrctl_options *options)
 	*options = (struct rrctl_options){
 		.epoch_ns = DEFAULT_EPOCH_NS,
 		.lossless = flags & RRCTL_START_LOSSLESS,
+		.finds_sites = flags & RRCTL_START_FINDS_SITES,
+		.chaos = info->attrs[RRCTL_A_CHAOS_SEED],
 	};
+	if (options->chaos)
+		options->chaos_seed = nla_get_u64(info->attrs[RRCTL_A_CHAOS_SEED]);
 	nla_memcpy(options->vdso, info->attrs[RRCTL_A_VDSO], sizeof(options->vdso));
 	if (!get_in_range(info, RRCTL_A_EPOCH_NS, RRCTL_EPOCH_NS_MIN, RRCTL_SPAN_NS_MAX,
 			  &options->epoch_ns) ||
@@ -123,51 +134,63 @@ static int start(struct file *device, struct genl_info *info)
 	return err;
 }
 
-static int stop(struct file *device)
+static int stop(struct file *device, struct genl_info *info)
 {
-	struct rrctl_process *process = rrctl_device_process(device);
+	struct rrctl_tree *tree = rrctl_device_tree(device);
+	u64 signal = 0;
 
-	if (IS_ERR(process))
-		return PTR_ERR(process);
-	rrctl_process_stop(process, RRCTL_STOP_REQUEST, 0);
+	if (IS_ERR(tree))
+		return PTR_ERR(tree);
+	if (!get_in_range(info, RRCTL_A_SIGNAL, 1, _NSIG, &signal))
+		return -ERANGE;
+	rrctl_tree_close(tree);
+	rrctl_tree_stop(tree, signal);
 	return 0;
 }
 
-static int put_status(struct sk_buff *reply, struct rrctl_process *process)
+static int put_u64(struct sk_buff *reply, enum rrctl_attr type, u64 value)
 {
-	u32 reason, detail;
+	return nla_put_u64_64bit(reply, type, value, RRCTL_A_PAD);
+}
+
+static int put_status(struct sk_buff *reply, struct rrctl_tree *tree)
+{
+	u32 reason, detail, processes, running;
 	u64 peak_bytes;
 
-	spin_lock(&process->threads_lock);
-	reason = process->stop;
-	detail = process->stop_detail;
-	spin_unlock(&process->threads_lock);
-	spin_lock(&process->ring.lock);
-	peak_bytes = process->ring.peak_bytes;
-	spin_unlock(&process->ring.lock);
+	mutex_lock(&tree->lock);
+	reason = tree->stop;
+	detail = tree->stop_detail;
+	processes = tree->last_number;
+	running = tree->running;
+	mutex_unlock(&tree->lock);
+	spin_lock(&tree->ring.lock);
+	peak_bytes = tree->ring.peak_bytes;
+	spin_unlock(&tree->ring.lock);
 
 	return nla_put_u32(reply, RRCTL_A_STOP_REASON, reason) ||
 	       nla_put_u32(reply, RRCTL_A_STOP_DETAIL, detail) ||
-	       nla_put_u64_64bit(reply, RRCTL_A_EPOCHS, READ_ONCE(process->epochs), RRCTL_A_PAD) ||
-	       nla_put_u64_64bit(reply, RRCTL_A_SHORTAGES, READ_ONCE(process->shortages),
-				 RRCTL_A_PAD) ||
-	       nla_put_u64_64bit(reply, RRCTL_A_PEAK_MEMORY, peak_bytes, RRCTL_A_PAD) ||
-	       nla_put_u64_64bit(reply, RRCTL_A_FORKS, atomic64_read(&process->forks), RRCTL_A_PAD);
+	       put_u64(reply, RRCTL_A_EPOCHS, atomic64_read(&tree->epochs)) ||
+	       put_u64(reply, RRCTL_A_SHORTAGES, atomic64_read(&tree->shortages)) ||
+	       put_u64(reply, RRCTL_A_PEAK_MEMORY, peak_bytes) ||
+	       put_u64(reply, RRCTL_A_FORKS, atomic64_read(&tree->forks)) ||
+	       put_u64(reply, RRCTL_A_PROCESSES, processes) ||
+	       nla_put_u32(reply, RRCTL_A_RUNNING, running);
 }
 
 static int status(struct file *device, struct genl_info *info)
 {
-	struct rrctl_process *process = rrctl_device_process(device);
+	struct rrctl_tree *tree = rrctl_device_tree(device);
 	struct sk_buff *reply;
 	void *header;
 
-	if (IS_ERR(process))
-		return PTR_ERR(process);
+	if (IS_ERR(tree))
+		return PTR_ERR(tree);
 	reply = genlmsg_new(NLMSG_DEFAULT_SIZE, GFP_KERNEL);
 	if (!reply)
 		return -ENOMEM;
 	header = genlmsg_put_reply(reply, info, &family, 0, RRCTL_CMD_STATUS);
-	if (!header || put_status(reply, process)) {
+	if (!header || put_status(reply, tree)) {
 		nlmsg_free(reply);
 		return -EMSGSIZE;
 	}
@@ -192,7 +215,7 @@ static int with_device(struct sk_buff *skb, struct genl_info *info)
 	if (info->genlhdr->cmd == RRCTL_CMD_START)
 		err = start(device, info);
 	else if (info->genlhdr->cmd == RRCTL_CMD_STOP)
-		err = stop(device);
+		err = stop(device, info);
 	else
 		err = status(device, info);
 	fput(device);
@@ -207,7 +230,7 @@ static int with_device(struct sk_buff *skb, struct genl_info *info)
 
 static const struct genl_ops commands[] = {
 	COMMAND(RRCTL_CMD_START, start_policy),
-	COMMAND(RRCTL_CMD_STOP, device_policy),
+	COMMAND(RRCTL_CMD_STOP, stop_policy),
 	COMMAND(RRCTL_CMD_STATUS, device_policy),
 };
 

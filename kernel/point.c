@@ -20,12 +20,26 @@ bool rrctl_point_retake(struct rrctl_thread *thread)
 {
 	struct rrctl_process *process = thread->process;
 
-	if (!rrctl_token_wait(thread) || rrctl_process_is_stopped(process))
+	if (!rrctl_token_wait(&process->token, thread))
+		goto fail;
+	if (rrctl_process_is_stopped(process))
 		return false;
 	rrctl_log_select(process->log, thread->tid);
-	rrctl_log_append(process->log, RRCTL_LOG_RESUME, 0, 0, &process->token.taken_ns,
-			 sizeof(u64));
+	if (process->sharer.shares && !rrctl_sharing_take(thread))
+		goto fail;
+
+	WRITE_ONCE(thread->resumed_ns, ktime_get_mono_fast_ns());
+	rrctl_log_append(process->log, RRCTL_LOG_RESUME, 0, 0, &thread->resumed_ns, sizeof(u64));
+	if (unlikely(process->unlogged_futex)) {
+		rrctl_log_memory(process->log, process->unlogged_futex, sizeof(u32));
+		process->unlogged_futex = NULL;
+	}
 	return true;
+
+fail:
+	thread->ran_unlogged = true;
+	rrctl_thread_release_tokens(thread);
+	return false;
 }
 
 /* A POINT record starts with the time; a REGS record has only the registers. */
@@ -73,12 +87,13 @@ void rrctl_point_begin(struct rrctl_thread *thread, struct pt_regs *regs, enum r
 	if (unlikely(!user_64bit_mode(regs)))
 		rrctl_process_stop(process, RRCTL_STOP_ABI, 0);
 	/* Killed threads write to memory as they die, and this one may have seen that. */
-	if (unlikely(fatal_signal_pending(current)))
+	if (unlikely(fatal_signal_pending(current)) && !thread->lodger)
 		rrctl_process_stop(process, RRCTL_STOP_EXIT, current->signal->group_exit_code);
 	if (!rrctl_point_hold(thread))
 		return;
 
-	WRITE_ONCE(thread->active_at, jiffies);
+	if (unlikely(thread->preemption.due_ns))
+		rrctl_preempt_cancel(thread);
 	thread->point_ns = ktime_get_mono_fast_ns();
 	if (unlikely(thread->cpu.nr_moves))
 		rrctl_cpu_log_migrations(thread);
@@ -96,23 +111,40 @@ void rrctl_point_log_regs(struct rrctl_thread *thread, const struct pt_regs *reg
 void rrctl_point_yield(struct rrctl_thread *thread)
 {
 	rrctl_cpu_save_extended();
-	rrctl_token_release(thread);
+	rrctl_thread_release_tokens(thread);
+}
+
+/* The recording is about to be stopped, and is to end here. */
+static void close_and_wait(struct rrctl_thread *thread)
+{
+	struct rrctl_process *process = thread->process;
+
+	rrctl_epoch_close_here(process, RRCTL_END_STOP, 0);
+	rrctl_point_yield(thread);
+	wait_event_state(process->tree->ring.changed, rrctl_process_is_stopped(process),
+			 RRCTL_TASK_WAITING);
 }
 
 /* The thread's state is all in the log: others may run, and the epoch may end. */
 static __always_inline void settle(struct rrctl_thread *thread)
 {
 	struct rrctl_process *process = thread->process;
-	struct rrctl_token *token = &process->token;
+	struct rrctl_tree *tree = process->tree;
 
-	if (unlikely(rrctl_token_is_wanted(token)) &&
-	    thread->point_ns > token->taken_ns + SLICE_NS) {
+	if (unlikely(rrctl_thread_is_awaited(thread)) &&
+	    thread->point_ns > thread->resumed_ns + SLICE_NS) {
 		rrctl_point_yield(thread);
 		if (!rrctl_point_hold(thread))
 			return;
 	}
+	if (unlikely(READ_ONCE(tree->closing))) {
+		close_and_wait(thread);
+		return;
+	}
 	if (unlikely(rrctl_epoch_needs_turning(process, thread->point_ns)))
 		rrctl_epoch_turn(thread);
+	if (unlikely(tree->options.chaos) && rrctl_point_hold(thread))
+		rrctl_chaos_disturb(thread);
 }
 
 /* Logs the registers that the thread will go on with. It may be called again, at the same point. */
@@ -139,7 +171,7 @@ void rrctl_point_return(struct rrctl_thread *thread, u64 result)
 	settle(thread);
 }
 
-/* Makes a point of wherever the thread is. Replay cannot find it, so the epoch ends unverified. */
+/* Makes a point of a place that replay will not come to, so the epoch ends unverified. */
 void rrctl_point_force(struct rrctl_thread *thread, struct pt_regs *regs)
 {
 	struct rrctl_process *process = thread->process;
@@ -147,8 +179,7 @@ void rrctl_point_force(struct rrctl_thread *thread, struct pt_regs *regs)
 	release_deferred(thread);
 	if (rrctl_point_hold(thread)) {
 		rrctl_epoch_close(process, NULL, RRCTL_END_STALL, 0);
-		WRITE_ONCE(process->stalls, process->stalls + 1);
-		WRITE_ONCE(thread->active_at, jiffies);
+		rrctl_preempt_cancel(thread);
 		thread->point_ns = ktime_get_mono_fast_ns();
 		rrctl_cpu_log_migrations(thread);
 	}

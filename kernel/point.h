@@ -27,7 +27,7 @@ static inline void rrctl_point_mark(struct pt_regs *regs)
 bool rrctl_point_retake(struct rrctl_thread *thread);
 
 /*
- * Takes the token, if it was lost, and keeps it from passing. Returns false if the recording has
+ * Takes its tokens, if it has lost them, and keeps them from passing. Returns false if the recording has
  * stopped or the thread is being killed; it may then touch nothing that the token guards.
  */
 static inline bool rrctl_point_hold(struct rrctl_thread *thread)

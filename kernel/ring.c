@@ -29,11 +29,12 @@ void rrctl_ring_deinit(struct rrctl_ring *ring)
 		rrctl_epoch_put(epoch);
 }
 
-void rrctl_ring_set_budget(struct rrctl_ring *ring, size_t max_bytes, size_t backlog_bytes)
+/* The largest process decides. */
+void rrctl_ring_raise_budget(struct rrctl_ring *ring, size_t max_bytes, size_t backlog_bytes)
 {
 	spin_lock(&ring->lock);
-	ring->max_bytes = max_bytes;
-	ring->backlog_bytes = backlog_bytes;
+	ring->max_bytes = max(ring->max_bytes, max_bytes);
+	ring->backlog_bytes = max(ring->backlog_bytes, backlog_bytes);
 	spin_unlock(&ring->lock);
 }
 
@@ -42,6 +43,7 @@ void rrctl_ring_add(struct rrctl_ring *ring, struct rrctl_epoch *epoch)
 {
 	spin_lock(&ring->lock);
 	list_add_tail(&epoch->in_ring, &ring->epochs);
+	epoch->position = ++ring->added;
 	ring->count++;
 	ring->unmeasured++;
 	spin_unlock(&ring->lock);
@@ -59,13 +61,21 @@ bool rrctl_ring_has_room(struct rrctl_ring *ring, bool lossless)
 	return room;
 }
 
+/* The first process's last checkpoint stands in for the process itself, and so does a crash's. */
+static bool owns_closing(const struct rrctl_epoch_info *info)
+{
+	return info->end == RRCTL_END_EXEC || (info->end == RRCTL_END_EXIT && info->process > 1);
+}
+
 /* What freeing this epoch alone would give back, if a later one holds its closing checkpoint. */
 static size_t measure(struct rrctl_epoch *epoch)
 {
 	size_t bytes = sizeof(*epoch) + epoch->log.held_bytes;
 
+	if (rrctl_epoch_is_farewell(epoch))
+		return bytes + epoch->arguments_size;
 	bytes += rrctl_checkpoint_bytes_not_in(epoch->start, epoch->end);
-	if (epoch->end && epoch->info.end == RRCTL_END_EXEC)
+	if (epoch->end && owns_closing(&epoch->info))
 		bytes += rrctl_checkpoint_bytes_not_in(epoch->end, NULL);
 	else if (epoch->end && epoch->info.end == RRCTL_END_CALL)
 		bytes += epoch->end->overhead_bytes;
@@ -86,13 +96,18 @@ static struct rrctl_epoch *first_unmeasured(struct rrctl_ring *ring)
 	return first;
 }
 
-static void move_oldest(struct rrctl_ring *ring, struct list_head *dropped)
+static struct rrctl_epoch *oldest_of(struct rrctl_ring *ring)
 {
-	struct rrctl_epoch *oldest = list_first_entry(&ring->epochs, struct rrctl_epoch, in_ring);
+	return list_first_entry(&ring->epochs, struct rrctl_epoch, in_ring);
+}
 
+static void drop(struct rrctl_ring *ring, struct rrctl_epoch *epoch, struct list_head *dropped)
+{
 	lockdep_assert_held(&ring->lock);
-	list_move_tail(&oldest->in_ring, dropped);
-	ring->bytes -= oldest->cost_bytes;
+	if (ring->last_read == epoch)
+		ring->last_read = NULL;
+	list_move_tail(&epoch->in_ring, dropped);
+	ring->bytes -= epoch->cost_bytes;
 	ring->count--;
 }
 
@@ -108,17 +123,34 @@ static void free_dropped(struct rrctl_ring *ring, struct list_head *dropped)
 static bool oldest_is_spare(struct rrctl_ring *ring, const struct rrctl_epoch *newest,
 			    const struct rrctl_options *options)
 {
-	struct rrctl_epoch *oldest = list_first_entry(&ring->epochs, struct rrctl_epoch, in_ring);
-	struct rrctl_epoch *second = list_next_entry(oldest, in_ring);
+	struct rrctl_epoch *oldest = oldest_of(ring);
 
-	lockdep_assert_held(&ring->lock);
-	if (options->lossless || oldest == newest)
+	if (oldest == newest)
 		return false;
-	if (ring->bytes > ring->max_bytes)
-		return true;
-	if (options->keep_epochs && ring->count - ring->unmeasured > options->keep_epochs)
-		return true;
-	return options->keep_ns && newest->info.end_ns - second->info.start_ns >= options->keep_ns;
+	return ring->bytes > ring->max_bytes ||
+	       (options->keep_ns && newest->info.end_ns >= oldest->info.end_ns + options->keep_ns);
+}
+
+static void drop_spare(struct rrctl_ring *ring, struct rrctl_epoch *newest,
+		       const struct rrctl_options *options, struct list_head *dropped)
+{
+	struct rrctl_epoch *epoch = newest;
+	unsigned int kept = 0;
+
+	if (options->lossless || rrctl_epoch_is_farewell(newest))
+		return;
+	/* A count is of one process's epochs, so each new one displaces at most one. */
+	if (options->keep_epochs && newest->info.number > options->keep_epochs) {
+		list_for_each_entry_from_reverse(epoch, &ring->epochs, in_ring) {
+			if (epoch->info.process == newest->info.process &&
+			    ++kept > options->keep_epochs) {
+				drop(ring, epoch, dropped);
+				break;
+			}
+		}
+	}
+	while (oldest_is_spare(ring, newest, options))
+		drop(ring, oldest_of(ring), dropped);
 }
 
 /* Only the upkeep work calls this, and nobody else drops an epoch that is not measured. */
@@ -135,8 +167,7 @@ void rrctl_ring_trim(struct rrctl_ring *ring, const struct rrctl_options *option
 		epoch->cost_bytes = cost_bytes;
 		ring->bytes += cost_bytes;
 		ring->unmeasured--;
-		while (oldest_is_spare(ring, epoch, options))
-			move_oldest(ring, &dropped);
+		drop_spare(ring, epoch, options, &dropped);
 		ring->peak_bytes = max(ring->peak_bytes, ring->bytes);
 		spin_unlock(&ring->lock);
 		free_dropped(ring, &dropped);
@@ -153,11 +184,13 @@ void rrctl_ring_finish(struct rrctl_ring *ring)
 
 static struct rrctl_epoch *find_after(struct rrctl_ring *ring, u64 after)
 {
-	struct rrctl_epoch *epoch;
+	struct rrctl_epoch *epoch = ring->last_read;
 
 	lockdep_assert_held(&ring->lock);
-	list_for_each_entry(epoch, &ring->epochs, in_ring) {
-		if (epoch->info.number > after)
+	if (!epoch || epoch->position > after)
+		epoch = oldest_of(ring);
+	list_for_each_entry_from(epoch, &ring->epochs, in_ring) {
+		if (epoch->position > after)
 			return epoch->cost_bytes ? epoch : NULL;
 	}
 	return NULL;
@@ -169,20 +202,20 @@ struct rrctl_epoch *rrctl_ring_next(struct rrctl_ring *ring, u64 after)
 
 	spin_lock(&ring->lock);
 	epoch = find_after(ring, after);
+	ring->last_read = epoch ?: ring->last_read;
 	epoch = epoch ? rrctl_epoch_get(epoch) : ERR_PTR(ring->finished ? -ENODATA : -EAGAIN);
 	spin_unlock(&ring->lock);
 	return epoch;
 }
 
-/* @number is that of an epoch which rrctl_ring_next() has returned. */
-void rrctl_ring_drop_through(struct rrctl_ring *ring, u64 number)
+/* @position is that of an epoch which rrctl_ring_next() has returned. */
+void rrctl_ring_drop_through(struct rrctl_ring *ring, u64 position)
 {
 	LIST_HEAD(dropped);
 
 	spin_lock(&ring->lock);
-	while (ring->count &&
-	       list_first_entry(&ring->epochs, struct rrctl_epoch, in_ring)->info.number <= number)
-		move_oldest(ring, &dropped);
+	while (ring->count && oldest_of(ring)->position <= position)
+		drop(ring, oldest_of(ring), &dropped);
 	spin_unlock(&ring->lock);
 	free_dropped(ring, &dropped);
 }

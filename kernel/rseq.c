@@ -3,7 +3,8 @@
  * rseq.c - updates a thread's restartable-sequence area at points only.
  *
  * Until the next one the thread keeps the token, so no other thread of the process can enter a
- * critical section: a stale CPU number is harmless, and there is nothing to abort.
+ * critical section, and a stale CPU number is harmless. But a program may be waiting for an abort or
+ * a new number, so the thread is preempted soon if either is due.
  */
 #include <linux/uaccess.h>
 #include <uapi/linux/rseq.h>
@@ -28,6 +29,22 @@ static void update_and_log(struct rrctl_thread *thread, struct ksignal *ksig, st
 		rrctl_point_log_regs(thread, regs);
 }
 
+static void defer(struct rrctl_thread *thread, struct pt_regs *regs)
+{
+	struct rseq_cs section;
+	u64 descriptor;
+	u32 cpu;
+
+	thread->rseq_deferred = true;
+	if (get_user(cpu, &current->rseq->cpu_id) || cpu != raw_smp_processor_id() ||
+	    get_user(descriptor, &current->rseq->rseq_cs))
+		rrctl_preempt_soon(thread);
+	else if (descriptor &&
+		 (copy_from_user(&section, u64_to_user_ptr(descriptor), sizeof(section)) ||
+		  regs->ip - section.start_ip < section.post_commit_offset))
+		rrctl_preempt_soon(thread);
+}
+
 void rrctl_wrap___rseq_handle_notify_resume(struct ksignal *ksig, struct pt_regs *regs)
 {
 	struct rrctl_thread *thread = rrctl_thread_current();
@@ -38,7 +55,7 @@ void rrctl_wrap___rseq_handle_notify_resume(struct ksignal *ksig, struct pt_regs
 	else if (rrctl_point_is_reached(current_pt_regs()))
 		update_and_log(thread, ksig, regs);
 	else
-		thread->rseq_deferred = true;
+		defer(thread, current_pt_regs());
 	/* KVM comes here in the middle of a call. */
 	WRITE_ONCE(thread->may_pass, may_pass && !regs);
 }

@@ -3,7 +3,8 @@
  * signal.c - delivers signals at points only, and logs what that does.
  *
  * A fault is a point of its own. Any other signal that interrupts user code stays pending until
- * the thread's next point, as if it had been sent a little later. Fatal ones act at once.
+ * the thread's next point, as if it had been sent a little later; if none comes soon, the thread is
+ * preempted. Fatal ones act at once.
  */
 #include "signal.h"
 
@@ -15,7 +16,6 @@
 #include "epoch.h"
 #include "hooks.h"
 #include "point.h"
-#include "stall.h"
 
 /* Only a task itself replaces its handlers. */
 static spinlock_t *siglock(void)
@@ -74,8 +74,9 @@ static bool defer(struct rrctl_thread *thread)
 
 	if (pending && !thread->signal_deferred) {
 		thread->signal_deferred = true;
-		rrctl_stall_watch_signal(thread);
+		rrctl_preempt_soon(thread);
 	}
+	thread->ran_unlogged |= killed;
 	return !killed;
 }
 
@@ -129,6 +130,9 @@ static bool make_point(struct rrctl_thread *thread, struct pt_regs *regs)
 		rrctl_point_force(thread, regs);
 	else if (info.si_signo == SIGBUS && info.si_code == BUS_ADRERR)
 		begin_bus_error(thread, regs, (unsigned long)info.si_addr);
+	/* Replay has no protection keys, so the place has to be found like any other. */
+	else if (info.si_signo == SIGSEGV && info.si_code == SEGV_PKUERR)
+		rrctl_preempt_begin_here(thread, regs);
 	else
 		rrctl_point_begin(thread, regs, RRCTL_POINT_FAULT);
 	rrctl_point_mark(regs);
@@ -214,8 +218,9 @@ void rrctl_wrap_do_coredump(const kernel_siginfo_t *info)
 	if (rrctl_point_hold(thread)) {
 		log_signal(process->log, info, true);
 		rrctl_epoch_close_here(process, RRCTL_END_CRASH, info->si_signo);
-		rrctl_process_stop(process, RRCTL_STOP_EXIT, info->si_signo);
+		if (!thread->lodger)
+			rrctl_process_stop(process, RRCTL_STOP_EXIT, info->si_signo);
 	}
-	rrctl_token_release(thread);
+	rrctl_point_yield(thread);
 	rrctl_original(do_coredump)(info);
 }

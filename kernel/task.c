@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* task.c - follows the birth and death of threads, and lets forked children go. */
+/* task.c - follows the birth and death of threads and processes. */
 #include <linux/sched/signal.h>
 #include <uapi/linux/futex.h>
 
@@ -21,10 +21,9 @@ static void log_spawn(struct rrctl_log *log, struct rrctl_thread *parent,
 	info->threads = max(info->threads, READ_ONCE(parent->process->nr_threads));
 }
 
-static void follow_thread(struct rrctl_thread *parent, struct task_struct *child)
+static void adopt(struct rrctl_thread *parent, struct task_struct *child)
 {
 	struct rrctl_thread *thread = parent->unborn;
-	struct rrctl_log *log = parent->process->log;
 
 	parent->unborn = NULL;
 	thread->cpu.armed = parent->cpu.armed;
@@ -32,10 +31,17 @@ static void follow_thread(struct rrctl_thread *parent, struct task_struct *child
 	thread->cpu.own_cpuid_trap = parent->cpu.own_cpuid_trap;
 	rrctl_cpu_get_regs(thread->regs, task_pt_regs(child));
 	rrctl_thread_adopt(thread, child);
+}
 
+static void follow_thread(struct rrctl_thread *parent, struct task_struct *child)
+{
+	struct rrctl_thread *thread = parent->unborn;
+	struct rrctl_log *log = parent->process->log;
+
+	adopt(parent, child);
 	/* The child would store this itself, before it has the token. */
 	if (child->set_child_tid) {
-		put_user(task_pid_vnr(child), child->set_child_tid);
+		put_user(task_pid_nr_ns(child, task_active_pid_ns(child)), child->set_child_tid);
 		rrctl_log_memory(log, child->set_child_tid, sizeof(int));
 		child->set_child_tid = NULL;
 	}
@@ -43,30 +49,68 @@ static void follow_thread(struct rrctl_thread *parent, struct task_struct *child
 		log_spawn(log, parent, thread);
 }
 
+/* It takes its first checkpoint itself, before its first instruction. */
+static bool follow_process(struct rrctl_thread *parent, struct task_struct *child)
+{
+	struct rrctl_process *process = parent->unborn->process;
+
+	rrctl_vdso_inherit(&process->vdso, &parent->process->vdso);
+	rrctl_sharer_inherit(&process->sharer, &parent->process->sharer);
+	/* It still maps the rings. */
+	process->lasting_hazards = parent->process->lasting_hazards & RRCTL_HAZARD_ASYNC_IO;
+	if (rrctl_process_begin(process, child))
+		return false;
+	adopt(parent, child);
+	return true;
+}
+
+static bool follow(struct rrctl_thread *parent, struct task_struct *child)
+{
+	struct rrctl_thread *unborn = parent->unborn;
+	bool shares_memory = child->mm == current->mm;
+
+	if (!rrctl_point_hold(parent))
+		return false;
+	/* The flags of a clone3 are in memory, and may have changed since we looked. */
+	if (unborn && shares_memory == (unborn->process == parent->process)) {
+		if (!shares_memory)
+			return follow_process(parent, child);
+		follow_thread(parent, child);
+		return true;
+	}
+	if (shares_memory)
+		rrctl_process_stop(parent->process, RRCTL_STOP_MEMORY, 0);
+	return false;
+}
+
 static void let_child_go(struct rrctl_thread *parent, struct task_struct *child)
 {
 	struct rrctl_process *process = parent->process;
 
 	rrctl_cpu_disarm_child(parent, child);
-	if (child->mm != current->mm)
-		rrctl_vdso_restore_child(&process->vdso, child);
+	rrctl_vdso_restore_child(&process->vdso, child);
+	rrctl_sites_disarm(&process->tree->sites, child);
 	if (!same_thread_group(child, current))
-		atomic64_inc(&process->forks);
+		atomic64_inc(&process->tree->forks);
 }
 
 void rrctl_wrap_wake_up_new_task(struct task_struct *child)
 {
 	struct rrctl_thread *parent = rrctl_thread_current();
+	bool parent_waits = child->vfork_done || current->ptrace;
 
-	/* Without an unborn thread it is one of the kernel's workers, which runs no user code. */
-	if (parent->unborn && same_thread_group(child, current) && rrctl_point_hold(parent))
-		follow_thread(parent, child);
-	else if (parent->unborn || !same_thread_group(child, current))
+	/* The kernel's own workers run no user code. */
+	if (!parent->is_cloning) {
+		rrctl_original(wake_up_new_task)(child);
+		return;
+	}
+	parent->is_cloning = false;
+	if (!follow(parent, child))
 		let_child_go(parent, child);
 	rrctl_original(wake_up_new_task)(child);
 
-	/* A stop for the tracer may come next, and a debugger then waits for the other threads. */
-	if (current->ptrace && !(child->flags & PF_IO_WORKER)) {
+	/* For the child to exec, or in a stop for a debugger that waits for the other threads. */
+	if (parent_waits) {
 		rrctl_call_log_clone(&parent->call);
 		rrctl_thread_may_pass(parent);
 	}
@@ -107,13 +151,21 @@ void rrctl_wrap_exit_mm_release(struct task_struct *task, struct mm_struct *mm)
 	struct rrctl_thread *thread = rrctl_thread_current();
 	struct robust_list_head __user *robust_list = task->robust_list;
 	int __user *tid_word = task->clear_child_tid;
+	struct rrctl_process *process = thread->process;
 	struct rrctl_log *log = NULL;
 
 	WRITE_ONCE(thread->may_pass, false);
-	if (READ_ONCE(task->signal->flags) & SIGNAL_GROUP_EXIT)
-		rrctl_process_stop(thread->process, RRCTL_STOP_EXIT, task->signal->group_exit_code);
-	else if (!READ_ONCE(task->signal->group_exec_task))
-		log = rrctl_point_log(thread);
+	if (!thread->lodger && (READ_ONCE(task->signal->flags) & SIGNAL_GROUP_EXIT)) {
+		rrctl_process_stop(process, RRCTL_STOP_EXIT, task->signal->group_exit_code);
+	} else if (!READ_ONCE(task->signal->group_exec_task) && rrctl_point_hold(thread)) {
+		if (thread->ran_unlogged)
+			rrctl_epoch_close(process, NULL, RRCTL_END_STALL, 0);
+		rrctl_preempt_cancel(thread);
+		log = process->log;
+	}
+	/* An exec holds the token, and waits for this thread to be gone. */
+	if (!READ_ONCE(task->signal->group_exec_task))
+		rrctl_sharing_take_to_die(thread);
 
 	rrctl_original(exit_mm_release)(task, mm);
 	log_robust_list(log, robust_list);

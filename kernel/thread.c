@@ -10,8 +10,8 @@
 
 #include "compat/symbols.h"
 #include "point.h"
+#include "registry.h"
 #include "signal.h"
-#include "stall.h"
 #include "syscall/entry.h"
 
 static void sched_in(struct preempt_notifier *notifier, int cpu)
@@ -29,13 +29,29 @@ static void sched_out(struct preempt_notifier *notifier, struct task_struct *nex
 	if (!thread->may_pass || task_is_running(current))
 		return;
 	WRITE_ONCE(thread->switching_out, true);
-	rrctl_token_release_in_scheduler(thread);
+	rrctl_token_release_in_scheduler(&thread->process->tree->sharing.token, thread);
+	rrctl_token_release_in_scheduler(&thread->process->token, thread);
 }
 
 struct preempt_ops rrctl_preempt_ops = {
 	.sched_in = sched_in,
 	.sched_out = sched_out,
 };
+
+void rrctl_thread_release_tokens(struct rrctl_thread *thread)
+{
+	rrctl_token_release(&thread->process->tree->sharing.token, thread);
+	rrctl_token_release(&thread->process->token, thread);
+}
+
+static void attend_between_points(struct rrctl_thread *thread, struct pt_regs *regs)
+{
+	if (!rrctl_point_hold(thread))
+		return;
+	if (thread->cpu.nr_moves)
+		rrctl_cpu_log_migrations(thread);
+	rrctl_preempt_attend(thread, regs);
+}
 
 static void attend_in_task(struct rrctl_thread *thread)
 {
@@ -60,19 +76,17 @@ static void attend_in_task(struct rrctl_thread *thread)
 	}
 
 	rrctl_thread_enter(thread);
-	if (!rrctl_point_is_reached(regs) && thread->cpu.nr_moves && rrctl_point_hold(thread))
-		rrctl_cpu_log_migrations(thread);
 	if (rrctl_point_is_reached(regs) || !thread->process->started)
 		rrctl_point_end(thread, regs);
-	else if (rrctl_stall_is_overdue(thread))
-		rrctl_point_force(thread, regs);
+	else
+		attend_between_points(thread, regs);
 	rrctl_thread_return(thread);
 
 	if (!rrctl_process_is_stopped(thread->process))
 		return;
 	/* Its next call will use the scratch area, or has to be hidden from seccomp. */
 	if (rrctl_call_may_restart(&thread->call) || rrctl_vdso_is_about_to_call(regs)) {
-		rrctl_token_release(thread);
+		rrctl_thread_release_tokens(thread);
 		thread->work_postponed = true;
 		return;
 	}
@@ -108,10 +122,12 @@ static int queue_attend(struct rrctl_thread *thread)
 void rrctl_thread_kick(struct rrctl_thread *thread)
 {
 	/* This fails only for a task that is exiting, and that one leaves anyway. */
-	queue_attend(thread);
+	if (!thread->visitor)
+		queue_attend(thread);
 }
 
-struct rrctl_thread *rrctl_thread_create(struct rrctl_process *process)
+struct rrctl_thread *rrctl_thread_create(struct rrctl_process *process,
+					 struct rrctl_thread *parent)
 {
 	struct rrctl_thread *thread = kzalloc(sizeof(*thread), GFP_KERNEL | __GFP_NOWARN);
 
@@ -121,12 +137,25 @@ struct rrctl_thread *rrctl_thread_create(struct rrctl_process *process)
 	kref_get(&process->refs);
 	thread->process = process;
 	thread->call.thread = thread;
-	thread->seen_running_at = jiffies;
+	thread->active_at = jiffies;
 	refcount_set(&thread->refs, 1);
 	INIT_LIST_HEAD(&thread->waiting);
 	init_task_work(&thread->work, attend);
 	preempt_notifier_init(&thread->notifier, &rrctl_preempt_ops);
-	timer_setup(&thread->signal_timer, rrctl_stall_timer_expired, 0);
+	rrctl_preempt_init(thread);
+	rrctl_chaos_init(thread, parent);
+	return thread;
+}
+
+/* Stands for the current task in @process's token, and nowhere else. */
+struct rrctl_thread *rrctl_thread_create_visitor(struct rrctl_process *process)
+{
+	struct rrctl_thread *thread = rrctl_thread_create(process, NULL);
+
+	if (thread) {
+		thread->task = current;
+		thread->visitor = true;
+	}
 	return thread;
 }
 
@@ -140,75 +169,116 @@ void rrctl_thread_put(struct rrctl_thread *thread)
 	module_put(THIS_MODULE);
 }
 
-/* Takes in a process's first thread, which hooks itself on its next return to user mode. */
+static void join_process(struct rrctl_thread *thread)
+{
+	struct rrctl_process *process = thread->process;
+
+	spin_lock(&process->threads_lock);
+	thread->lodger = task_tgid(thread->task) != process->pid;
+	list_add_tail(&thread->sibling, &process->threads);
+	WRITE_ONCE(process->nr_threads, process->nr_threads + 1);
+	WRITE_ONCE(process->nr_lodgers, process->nr_lodgers + thread->lodger);
+	spin_unlock(&process->threads_lock);
+}
+
+static void part_from_process(struct rrctl_thread *thread)
+{
+	struct rrctl_process *process = thread->process;
+	bool last;
+
+	rrctl_registry_remove(thread);
+	/* Before the token goes, so that the next holder's checkpoint does not find this thread. */
+	spin_lock(&process->threads_lock);
+	list_del(&thread->sibling);
+	WRITE_ONCE(process->nr_threads, process->nr_threads - 1);
+	WRITE_ONCE(process->nr_lodgers, process->nr_lodgers - thread->lodger);
+	last = !process->nr_threads;
+	spin_unlock(&process->threads_lock);
+
+	if (last) {
+		/* Unless it has stopped already, an unrecorded thread has replaced the process. */
+		rrctl_process_stop(process, RRCTL_STOP_EXIT, current->exit_code);
+		rrctl_sharing_leave(process);
+	}
+	rrctl_thread_release_tokens(thread);
+}
+
+/* Takes in a tree's first thread, which hooks itself on its next return to user mode. */
 int rrctl_thread_enlist(struct rrctl_process *process, struct task_struct *task)
 {
-	struct rrctl_thread *thread = rrctl_thread_create(process);
+	struct rrctl_thread *thread = rrctl_thread_create(process, NULL);
 	int err;
 
 	if (!thread)
 		return -ENOMEM;
 	thread->task = task;
-	list_add(&thread->sibling, &process->threads);
-	process->nr_threads = 1;
-	err = queue_attend(thread);
+	err = rrctl_registry_claim(thread);
+	if (!err) {
+		join_process(thread);
+		err = queue_attend(thread);
+		if (err)
+			part_from_process(thread);
+	}
 	if (err)
 		rrctl_thread_put(thread);
 	return err;
 }
 
-/* Takes in a new thread, which has yet to run. It will wait for the token in attend(). */
+/* Takes in a new task, which has yet to run. It will wait for the token in attend(). */
 void rrctl_thread_adopt(struct rrctl_thread *thread, struct task_struct *child)
 {
-	struct rrctl_process *process = thread->process;
-
 	thread->task = child;
-	thread->tid = task_pid_nr_ns(child, process->pid_ns);
+	thread->tid = task_pid_nr_ns(child, thread->process->tree->pid_ns);
 	hlist_add_head(&thread->notifier.link, &child->preempt_notifiers);
 	rrctl_entry_arm(thread);
 	rrctl_thread_kick(thread);
+	rrctl_registry_add(thread);
+	join_process(thread);
+}
 
-	spin_lock(&process->threads_lock);
-	list_add_tail(&thread->sibling, &process->threads);
-	WRITE_ONCE(process->nr_threads, process->nr_threads + 1);
-	spin_unlock(&process->threads_lock);
+/* The current thread has a new address space, and others stay in its old one. */
+void rrctl_thread_move(struct rrctl_thread *thread, struct rrctl_process *process)
+{
+	part_from_process(thread);
+	rrctl_process_put(thread->process);
+	kref_get(&process->refs);
+	thread->process = process;
+	rrctl_registry_add(thread);
+	join_process(thread);
+	/* It may have been stopped before it had a thread to kick. */
+	rrctl_thread_kick(thread);
+}
+
+static void go_on_unrecorded(struct rrctl_thread *thread)
+{
+	struct rrctl_process *process = thread->process;
+
+	if (thread->lodger && thread_group_leader(current))
+		atomic64_inc(&process->tree->forks);
+	if (current->mm == process->mm) {
+		rrctl_vdso_restore(&process->vdso);
+		rrctl_sites_disarm(&process->tree->sites, current);
+	}
+	rrctl_cpu_disarm(thread);
+	rrctl_signal_release_deferred(thread);
+	rrctl_entry_disarm(thread);
 }
 
 /* Called by the thread itself, which must not use @thread afterwards. */
 void rrctl_thread_leave(struct rrctl_thread *thread)
 {
-	struct rrctl_process *process = thread->process;
-	bool last;
-
 	thread->left = true;
 	thread->may_pass = false;
-	timer_delete_sync(&thread->signal_timer);
+	rrctl_preempt_deinit(thread);
 	if (!hlist_unhashed(&thread->notifier.link)) {
-		if (!(current->flags & PF_EXITING)) {
-			rrctl_vdso_restore(&process->vdso);
-			rrctl_cpu_disarm(thread);
-			rrctl_signal_release_deferred(thread);
-			rrctl_entry_disarm(thread);
-		}
+		if (!(current->flags & PF_EXITING))
+			go_on_unrecorded(thread);
 		preempt_disable();
 		preempt_notifier_unregister(&thread->notifier);
 		preempt_enable();
 	}
 	rrctl_scratch_deinit(&thread->scratch);
 	rrctl_call_deinit(&thread->call);
-
-	/* In one step, so that the next holder's checkpoint does not find this thread. */
-	spin_lock(&process->threads_lock);
-	list_del(&thread->sibling);
-	WRITE_ONCE(process->nr_threads, process->nr_threads - 1);
-	last = !process->nr_threads;
-	rrctl_token_release(thread);
-	spin_unlock(&process->threads_lock);
-
-	if (last) {
-		/* Unless it has stopped already, an unrecorded thread has replaced the process. */
-		rrctl_process_stop(process, RRCTL_STOP_EXIT, current->exit_code);
-		rrctl_process_unregister(process);
-	}
+	part_from_process(thread);
 	rrctl_thread_put(thread);
 }

@@ -7,6 +7,7 @@
 #include <linux/sched.h>
 #include <linux/sched/task_stack.h>
 
+#include "chaos.h"
 #include "cpu.h"
 #include "process.h"
 #include "syscall/call.h"
@@ -20,8 +21,10 @@
  */
 struct rrctl_thread {
 	struct preempt_notifier notifier; /* also how the thread finds this structure */
-	struct rrctl_process *process;
+	struct rrctl_process *process; /* changes at an exec that leaves others behind */
 	struct task_struct *task;
+	bool lodger;  /* see struct rrctl_process; changes under its threads_lock */
+	bool visitor; /* no thread at all, but a task that has come for the token */
 
 	unsigned int depth; /* how many of our wrappers are on its stack */
 	bool may_pass;	    /* sleeping gives the token away */
@@ -31,10 +34,13 @@ struct rrctl_thread {
 	bool handler_chosen; /* by the last get_signal() */
 	bool rseq_deferred;
 	bool in_entry_checks;
+	bool is_cloning;
 	bool own_dispatch; /* the program uses syscall user dispatch itself */
-	bool throttled;	   /* waiting for the reader; read by waiters */
+	bool throttled;	   /* it sleeps on our account; read by the tokens' ticks */
+	bool ran_unlogged; /* it was killed, and has changed memory since its last record */
 	bool left;
-	unsigned long active_at; /* jiffies: its last point, or getting the token */
+	unsigned long active_at; /* jiffies: it got a token, or was seen running with one */
+	u64 resumed_ns;		 /* it got its tokens; read by their ticks */
 	u64 point_ns;
 
 	/* Written and read under the token. */
@@ -44,14 +50,14 @@ struct rrctl_thread {
 	struct rrctl_cpu cpu;
 	struct rrctl_call call;
 	struct rrctl_scratch scratch;
-	struct rrctl_thread *unborn; /* for the thread that its clone is about to create */
+	struct rrctl_preemption preemption;
+	struct rrctl_chaos chaos;
+	struct rrctl_thread *unborn; /* for the task that its clone is about to create */
 	unsigned long sp_before_handler;
-	unsigned long signal_deadline;
-	struct timer_list signal_timer;
 
 	struct list_head sibling;      /* under process->threads_lock */
-	unsigned long seen_running_at; /* likewise */
-	struct list_head waiting;      /* under the token's lock */
+	struct hlist_node registered;  /* under the registry's lock */
+	struct list_head waiting;      /* under the lock of the token that it waits for */
 	refcount_t refs;	       /* until it leaves, and while the work is queued */
 	atomic_t work_queued;
 	struct callback_head work;
@@ -71,12 +77,25 @@ static __always_inline struct rrctl_thread *rrctl_thread_current(void)
 	return NULL;
 }
 
-struct rrctl_thread *rrctl_thread_create(struct rrctl_process *process);
+struct rrctl_thread *rrctl_thread_create(struct rrctl_process *process,
+					 struct rrctl_thread *parent);
+struct rrctl_thread *rrctl_thread_create_visitor(struct rrctl_process *process);
 void rrctl_thread_put(struct rrctl_thread *thread);
 int rrctl_thread_enlist(struct rrctl_process *process, struct task_struct *task);
 void rrctl_thread_adopt(struct rrctl_thread *thread, struct task_struct *child);
 void rrctl_thread_kick(struct rrctl_thread *thread);
+void rrctl_thread_move(struct rrctl_thread *thread, struct rrctl_process *process);
 void rrctl_thread_leave(struct rrctl_thread *thread);
+void rrctl_thread_release_tokens(struct rrctl_thread *thread);
+
+/* Whether others wait for a token that @thread holds. */
+static inline bool rrctl_thread_is_awaited(const struct rrctl_thread *thread)
+{
+	const struct rrctl_process *process = thread->process;
+
+	return rrctl_token_is_wanted(&process->token) ||
+	       (process->sharer.shares && rrctl_token_is_wanted(&process->tree->sharing.token));
+}
 
 /* Brackets a wrapper. The kernel may run task work inside one, where ours must not act. */
 static inline void rrctl_thread_enter(struct rrctl_thread *thread)

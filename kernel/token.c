@@ -1,15 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * token.c - lets one thread of a process run at a time.
+ * token.c - lets one thread run at a time.
  * The token goes straight from its holder to the longest waiter, so no thread starves.
  */
 #include "token.h"
 
 #include <linux/sched/signal.h>
 
-#include "process.h"
-#include "stall.h"
 #include "thread.h"
+
+#define CHECK_INTERVAL HZ
+/* A holder that sleeps for this long is taken to be waiting for one of those that it holds up. */
+#define SLEEP_PATIENCE (10 * HZ)
 
 static void wake_owner(struct rrctl_token *token)
 {
@@ -28,7 +30,7 @@ static void wake_owner(struct rrctl_token *token)
 	rcu_read_unlock();
 
 	if (abolished)
-		rrctl_process_schedule_upkeep(container_of(token, struct rrctl_process, token));
+		rrctl_trees_queue_work(token->retired);
 }
 
 static void wake_owner_later(struct irq_work *work)
@@ -36,24 +38,55 @@ static void wake_owner_later(struct irq_work *work)
 	wake_owner(container_of(work, struct rrctl_token, wake));
 }
 
-void rrctl_token_init(struct rrctl_token *token)
+static void tick(struct timer_list *timer)
+{
+	struct rrctl_token *token = container_of(timer, struct rrctl_token, tick);
+	struct rrctl_thread *owner;
+	unsigned long flags;
+	bool wanted;
+
+	raw_spin_lock_irqsave(&token->lock, flags);
+	owner = token->owner;
+	wanted = rrctl_token_is_wanted(token);
+	if (wanted && owner && (task_is_running(owner->task) || READ_ONCE(owner->throttled))) {
+		WRITE_ONCE(owner->active_at, jiffies);
+		if (rrctl_preempt_slice_is_over(owner, ktime_get_mono_fast_ns()))
+			rrctl_thread_kick(owner);
+	}
+	raw_spin_unlock_irqrestore(&token->lock, flags);
+	if (wanted)
+		mod_timer(timer, jiffies);
+}
+
+void rrctl_token_init(struct rrctl_token *token, struct work_struct *retired)
 {
 	raw_spin_lock_init(&token->lock);
 	INIT_LIST_HEAD(&token->waiters);
+	token->retired = retired;
 	init_irq_work(&token->wake, wake_owner_later);
+	timer_setup(&token->tick, tick, 0);
 }
 
 void rrctl_token_deinit(struct rrctl_token *token)
 {
+	timer_delete_sync(&token->tick);
 	irq_work_sync(&token->wake);
 }
 
-/* Returns false, without the token, if it is abolished or the thread is being killed. */
-bool rrctl_token_wait(struct rrctl_thread *thread)
+static bool waits_in_vain(const struct rrctl_token *token, const struct rrctl_thread *thread)
 {
-	struct rrctl_process *process = thread->process;
-	struct rrctl_token *token = &process->token;
-	bool owned;
+	/* A dying thread may still have to write to shared memory. */
+	if (current->flags & PF_EXITING)
+		return token->abolished;
+	return rrctl_process_is_stopped(thread->process) || fatal_signal_pending(current);
+}
+
+/* Returns false, without the token, if the recording stops or the thread is being killed. */
+bool rrctl_token_wait(struct rrctl_token *token, struct rrctl_thread *thread)
+{
+	unsigned int state = current->flags & PF_EXITING ? TASK_IDLE : RRCTL_TASK_WAITING;
+	unsigned long since = jiffies;
+	bool owned, stuck = false;
 
 	might_sleep();
 	raw_spin_lock_irq(&token->lock);
@@ -62,23 +95,28 @@ bool rrctl_token_wait(struct rrctl_thread *thread)
 	else if (!token->abolished)
 		WRITE_ONCE(token->owner, thread);
 
-	while (token->owner != thread && !token->abolished && !fatal_signal_pending(current)) {
-		bool is_first = list_is_first(&thread->waiting, &token->waiters);
-
-		__set_current_state(RRCTL_TASK_WAITING);
+	while (token->owner != thread && !stuck) {
+		/* Ordered against rrctl_process_stop(), which does not take every token's lock. */
+		set_current_state(state);
+		if (waits_in_vain(token, thread))
+			break;
 		raw_spin_unlock_irq(&token->lock);
-		if (!schedule_timeout(rrctl_stall_check_interval(process)) && is_first)
-			rrctl_stall_check_holder(process);
+		if (!timer_pending(&token->tick))
+			mod_timer(&token->tick, jiffies);
+		schedule_timeout(CHECK_INTERVAL);
 		raw_spin_lock_irq(&token->lock);
+		stuck = token->owner && time_after(jiffies, since + SLEEP_PATIENCE) &&
+			time_after(jiffies, READ_ONCE(token->owner->active_at) + SLEEP_PATIENCE);
 	}
+	__set_current_state(TASK_RUNNING);
 	list_del_init(&thread->waiting);
 	owned = token->owner == thread;
 	raw_spin_unlock_irq(&token->lock);
 
-	if (owned) {
-		token->taken_ns = ktime_get_mono_fast_ns();
+	if (owned)
 		WRITE_ONCE(thread->active_at, jiffies);
-	}
+	else if (stuck)
+		rrctl_process_stop(thread->process, RRCTL_STOP_STUCK, 0);
 	return owned;
 }
 
@@ -104,21 +142,32 @@ static bool pass(struct rrctl_token *token, struct rrctl_thread *thread)
 	return next || abolished;
 }
 
-void rrctl_token_release(struct rrctl_thread *thread)
+/* Does nothing unless @thread holds it. */
+void rrctl_token_release(struct rrctl_token *token, struct rrctl_thread *thread)
 {
-	struct rrctl_token *token = &thread->process->token;
-
 	if (pass(token, thread))
 		wake_owner(token);
 }
 
 /* The caller holds a runqueue lock, under which a wake-up would deadlock. */
-void rrctl_token_release_in_scheduler(struct rrctl_thread *thread)
+void rrctl_token_release_in_scheduler(struct rrctl_token *token, struct rrctl_thread *thread)
 {
-	struct rrctl_token *token = &thread->process->token;
-
 	if (pass(token, thread))
 		irq_work_queue(&token->wake);
+}
+
+/* Returns whether it has one. */
+bool rrctl_token_kick_owner(struct rrctl_token *token)
+{
+	unsigned long flags;
+	bool owned;
+
+	raw_spin_lock_irqsave(&token->lock, flags);
+	owned = token->owner;
+	if (owned)
+		rrctl_thread_kick(token->owner);
+	raw_spin_unlock_irqrestore(&token->lock, flags);
+	return owned;
 }
 
 /* The caller wakes the waiters. */

@@ -5,33 +5,40 @@
 #include <linux/irq_work.h>
 #include <linux/list.h>
 #include <linux/spinlock.h>
+#include <linux/timer.h>
 
 struct rrctl_thread;
+struct work_struct;
 
 /**
- * struct rrctl_token - the right to run a process's user code and to write its log
+ * struct rrctl_token - the right to run a process's user code and to write its log; or the right to
+ *	touch the memory that processes share
  * @lock: guards the next three; taken inside the runqueue lock, so nobody is woken under it
- * @owner: the holder. A thread may read it without the lock to learn whether it is itself.
+ * @owner: the holder, which stays alive under @lock. A thread may read it without the lock to learn
+ *	whether it is itself.
  * @waiters: threads in the order in which they asked
  * @abolished: the recording has stopped; nobody gets the token again
- * @taken_ns: when the holder got it; the holder's alone
+ * @retired: queued when an abolished token is given up
  * @wake: wakes a new holder on behalf of the scheduler
+ * @tick: runs while there are waiters, and kicks a holder whose slice is over
  */
 struct rrctl_token {
 	raw_spinlock_t lock;
 	struct rrctl_thread *owner;
 	struct list_head waiters;
 	bool abolished;
-	u64 taken_ns;
+	struct work_struct *retired;
 	struct irq_work wake;
+	struct timer_list tick;
 };
 
-void rrctl_token_init(struct rrctl_token *token);
+void rrctl_token_init(struct rrctl_token *token, struct work_struct *retired);
 void rrctl_token_deinit(struct rrctl_token *token);
 
-bool rrctl_token_wait(struct rrctl_thread *thread);
-void rrctl_token_release(struct rrctl_thread *thread);
-void rrctl_token_release_in_scheduler(struct rrctl_thread *thread);
+bool rrctl_token_wait(struct rrctl_token *token, struct rrctl_thread *thread);
+void rrctl_token_release(struct rrctl_token *token, struct rrctl_thread *thread);
+void rrctl_token_release_in_scheduler(struct rrctl_token *token, struct rrctl_thread *thread);
+bool rrctl_token_kick_owner(struct rrctl_token *token);
 void rrctl_token_abolish(struct rrctl_token *token);
 bool rrctl_token_is_retired(struct rrctl_token *token);
 

@@ -1,9 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
-/* trap.c - makes RDTSC, and CPUID where the CPU can, fault; then runs and logs them, unseen. */
+/*
+ * trap.c - makes RDTSC, and CPUID where the CPU can, fault; then runs and logs them, unseen.
+ * Likewise the instructions that sites.c has made fault.
+ */
 #include <asm/prctl.h>
 #include <asm/trapnr.h>
 #include <linux/mm.h>
 #include <linux/prctl.h>
+#include <linux/random.h>
 
 #include "hooks.h"
 #include "point.h"
@@ -21,7 +25,17 @@ enum instruction {
 	OTHER,
 	RDTSC,
 	RDTSCP,
-	CPUID
+	CPUID,
+	RDRAND,
+	RDSEED,
+	RDPID,
+};
+
+struct decoded {
+	enum instruction instruction;
+	unsigned int length;
+	unsigned int reg;  /* the destination, as the instruction numbers it */
+	unsigned int size; /* of that, in bytes */
 };
 
 static void set_traps(bool tsc, bool cpuid)
@@ -69,9 +83,28 @@ static bool is_ignored_prefix(u8 byte, bool long_mode)
 	return memchr(legacy, byte, sizeof(legacy)) || (long_mode && (byte & 0xf0) == 0x40);
 }
 
-static enum instruction decode(struct pt_regs *regs, unsigned int *length)
+/* @code has @prefixes bytes before the opcode. */
+static void decode_random(struct decoded *decoded, const u8 *code, unsigned int prefixes)
+{
+	u8 rex = prefixes && (code[prefixes - 1] & 0xf0) == 0x40 ? code[prefixes - 1] : 0;
+	u8 modrm = code[prefixes + 2];
+
+	if (modrm < 0xf0)
+		return;
+	decoded->reg = (modrm & 7) | (rex & 1) << 3;
+	decoded->size = rex & 8 ? 8 : memchr(code, 0x66, prefixes) ? 2 : 4;
+	if (!memchr(code, 0xf3, prefixes)) {
+		decoded->instruction = modrm < 0xf8 ? RDRAND : RDSEED;
+	} else if (modrm >= 0xf8) {
+		decoded->instruction = RDPID;
+		decoded->size = 8;
+	}
+}
+
+static struct decoded decode(struct pt_regs *regs)
 {
 	u8 code[INSTRUCTION_MAX + 3] = {};
+	struct decoded decoded = {};
 	unsigned int i = 0;
 
 	/* The slow way also reads execute-only memory, and stops at the end of a mapping. */
@@ -80,15 +113,52 @@ static enum instruction decode(struct pt_regs *regs, unsigned int *length)
 	while (i < INSTRUCTION_MAX && is_ignored_prefix(code[i], user_64bit_mode(regs)))
 		i++;
 
-	*length = i + 2;
-	if (code[i] != 0x0f)
-		return OTHER;
-	if (code[i + 1] == 0x31)
-		return RDTSC;
-	if (code[i + 1] == 0xa2)
-		return CPUID;
-	*length = i + 3;
-	return code[i + 1] == 0x01 && code[i + 2] == 0xf9 ? RDTSCP : OTHER;
+	decoded.length = i + 3;
+	/* Another thread may have put the first byte back meanwhile. */
+	if ((code[i] == RRCTL_SITE_TRAP || code[i] == 0x0f) && code[i + 1] == 0xc7) {
+		decode_random(&decoded, code, i);
+	} else if (code[i] == 0x0f && code[i + 1] == 0x01 && code[i + 2] == 0xf9) {
+		decoded.instruction = RDTSCP;
+	} else if (code[i] == 0x0f && (code[i + 1] == 0x31 || code[i + 1] == 0xa2)) {
+		decoded.instruction = code[i + 1] == 0x31 ? RDTSC : CPUID;
+		decoded.length = i + 2;
+	}
+	return decoded;
+}
+
+static bool is_ours(const struct rrctl_cpu *state, enum instruction instruction)
+{
+	switch (instruction) {
+	case RDTSC:
+	case RDTSCP:
+		return !state->own_tsc_trap;
+	case CPUID:
+		return !state->own_cpuid_trap;
+	default:
+		return instruction != OTHER;
+	}
+}
+
+static void emulate_random(struct pt_regs *regs, const struct decoded *decoded)
+{
+	unsigned long *by_number[] = { &regs->ax,  &regs->cx,  &regs->dx,  &regs->bx,
+				       &regs->sp,  &regs->bp,  &regs->si,  &regs->di,
+				       &regs->r8,  &regs->r9,  &regs->r10, &regs->r11,
+				       &regs->r12, &regs->r13, &regs->r14, &regs->r15 };
+	unsigned long *reg = by_number[decoded->reg];
+	u64 value;
+
+	if (decoded->instruction == RDPID) {
+		unsigned int cpu = raw_smp_processor_id();
+
+		*reg = cpu_to_node(cpu) << VDSO_CPUNODE_BITS | cpu;
+		return;
+	}
+	value = get_random_u64() & GENMASK_ULL(8 * decoded->size - 1, 0);
+	*reg = decoded->size == 2 ? (*reg & ~0xffffUL) | value : value;
+	regs->flags &= ~(X86_EFLAGS_OF | X86_EFLAGS_SF | X86_EFLAGS_ZF | X86_EFLAGS_AF |
+			 X86_EFLAGS_PF);
+	regs->flags |= X86_EFLAGS_CF;
 }
 
 static void emulate_rdtsc(struct pt_regs *regs, bool with_cpu)
@@ -128,24 +198,28 @@ bool rrctl_wrap_fixup_vdso_exception(struct pt_regs *regs, int trap, unsigned lo
 				     unsigned long addr)
 {
 	struct rrctl_thread *thread = rrctl_thread_current();
-	enum instruction instruction = OTHER;
-	unsigned int length;
+	struct decoded decoded = {};
+	enum rrctl_point kind;
 
 	if (trap == X86_TRAP_GP && thread->cpu.armed)
-		instruction = decode(regs, &length);
-	if (instruction == OTHER ||
-	    (instruction == CPUID ? thread->cpu.own_cpuid_trap : thread->cpu.own_tsc_trap))
+		decoded = decode(regs);
+	if (!is_ours(&thread->cpu, decoded.instruction))
 		return rrctl_original(fixup_vdso_exception)(regs, trap, error_code, addr);
+	if (decoded.instruction >= RDRAND)
+		kind = RRCTL_POINT_RANDOM;
+	else
+		kind = decoded.instruction == CPUID ? RRCTL_POINT_CPUID : RRCTL_POINT_RDTSC;
 
 	rrctl_thread_enter(thread);
-	rrctl_point_begin(thread, regs,
-			  instruction == CPUID ? RRCTL_POINT_CPUID : RRCTL_POINT_RDTSC);
+	rrctl_point_begin(thread, regs, kind);
 	rrctl_point_mark(regs);
-	if (instruction == CPUID)
+	if (kind == RRCTL_POINT_RANDOM)
+		emulate_random(regs, &decoded);
+	else if (kind == RRCTL_POINT_CPUID)
 		emulate_cpuid(regs);
 	else
-		emulate_rdtsc(regs, instruction == RDTSCP);
-	regs->ip += length;
+		emulate_rdtsc(regs, decoded.instruction == RDTSCP);
+	regs->ip += decoded.length;
 	regs->flags &= ~X86_EFLAGS_RF;
 	rrctl_point_end(thread, regs);
 	rrctl_thread_return(thread);

@@ -104,6 +104,14 @@ int rrctl_vdso_redirect(struct rrctl_vdso *vdso, const u32 *offsets)
 	return err;
 }
 
+/* @vdso is a new process's, which nobody else can reach yet. */
+void rrctl_vdso_inherit(struct rrctl_vdso *vdso, struct rrctl_vdso *parent)
+{
+	mutex_lock(&parent->lock);
+	vdso->patch = parent->patch;
+	mutex_unlock(&parent->lock);
+}
+
 /* An exec has replaced the address space. */
 void rrctl_vdso_forget(struct rrctl_vdso *vdso)
 {
@@ -129,7 +137,7 @@ void rrctl_vdso_restore(struct rrctl_vdso *vdso)
 	mutex_unlock(&vdso->lock);
 }
 
-/* @child has a copy of the address space, and has yet to run. */
+/* @child has the address space or a copy of it, and has yet to run. */
 void rrctl_vdso_restore_child(struct rrctl_vdso *vdso, struct task_struct *child)
 {
 	mutex_lock(&vdso->lock);

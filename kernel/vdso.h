@@ -19,6 +19,7 @@ struct rrctl_vdso {
 };
 
 int rrctl_vdso_redirect(struct rrctl_vdso *vdso, const u32 *offsets);
+void rrctl_vdso_inherit(struct rrctl_vdso *vdso, struct rrctl_vdso *parent);
 void rrctl_vdso_forget(struct rrctl_vdso *vdso);
 void rrctl_vdso_restore(struct rrctl_vdso *vdso);
 void rrctl_vdso_restore_child(struct rrctl_vdso *vdso, struct task_struct *child);

@@ -39,8 +39,18 @@ void flush_tlb_mm_range(struct mm_struct *mm, unsigned long start, unsigned long
 #define rrctl_entry_checks(regs, nr) rrctl_import(syscall_enter_from_user_mode_work)(regs, nr)
 #endif
 
+/* "mm/pgtable: allow pte_offset_map[_lock]() to fail", in 6.5. */
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 5, 0)
+#define RRCTL_PTE_IMPORT(import) import(__pte_offset_map_lock)
+#define rrctl_pte_offset_map_lock rrctl_import(__pte_offset_map_lock)
+#else
+#define RRCTL_PTE_IMPORT(import)
+#define rrctl_pte_offset_map_lock pte_offset_map_lock
+#endif
+
 /* clang-format off */
 #define RRCTL_IMPORTS(import)		\
+	RRCTL_PTE_IMPORT(import)	\
 	RRCTL_ENTRY_IMPORT(import)	\
 	import(anon_vma_fork)		\
 	import(copy_page_range)		\

@@ -39,9 +39,12 @@ long rrctl_call_run_irrevocable(struct rrctl_call *call)
 	struct rrctl_process *process = thread->process;
 	long ret;
 
+	if (call->target.has_turn)
+		rrctl_output_end_turn(call);
 	if (!rrctl_point_hold(thread))
 		return invoke(call->regs, call->nr);
 	rrctl_epoch_close_here(process, RRCTL_END_CALL, call->nr);
+	rrctl_sharing_publish(process, 0, TASK_SIZE_MAX);
 	process->irrevocable_calls++;
 	if (call->waits)
 		rrctl_thread_may_pass(thread);
@@ -52,7 +55,7 @@ long rrctl_call_run_irrevocable(struct rrctl_call *call)
 	/* If others ran meanwhile, they opened an epoch. */
 	rrctl_epoch_close(process, NULL, RRCTL_END_RETURN, call->nr);
 	process->irrevocable_calls--;
-	if (process->started && !rrctl_access_current(process->starter))
+	if (process->started && !rrctl_access_current(process->tree->starter))
 		rrctl_process_stop(process, RRCTL_STOP_PRIVILEGE, 0);
 	return ret;
 }
@@ -75,9 +78,12 @@ static __always_inline void log_buffer(struct rrctl_log *log, const struct rrctl
 /* The call has returned: takes the token back, and lets the process see the results. */
 static __always_inline long finish(struct rrctl_call *call, long ret)
 {
-	struct rrctl_log *log = rrctl_point_log(call->thread);
 	bool faulted = false;
+	struct rrctl_log *log;
 
+	if (unlikely(call->target.has_turn))
+		rrctl_output_end_turn(call);
+	log = rrctl_point_log(call->thread);
 	for (unsigned int i = 0; i < call->nr_buffers; i++) {
 		const struct rrctl_buffer *buffer = &call->buffers[i];
 		ssize_t size = rrctl_buffer_written(buffer, call->faulted ? -EFAULT : ret);
@@ -86,7 +92,7 @@ static __always_inline long finish(struct rrctl_call *call, long ret)
 			size = rrctl_scratch_land(call, buffer, ret, &faulted);
 		log_buffer(log, call, buffer, size);
 	}
-	if (call->sends && ret > 0 && log)
+	if (call->sends && ret > 0)
 		rrctl_output_log_sent(log, call, ret);
 	call->restartable = ret == -ERESTART_RESTARTBLOCK;
 	return faulted ? -EFAULT : ret;
@@ -113,8 +119,10 @@ long rrctl_call_run(struct rrctl_call *call)
 
 	if (unlikely(call->undescribed))
 		return rrctl_call_run_irrevocable(call);
+	if (call->sends)
+		rrctl_output_prepare(call, call->args[0]);
 	if (call->waits) {
-		if (call->nr_buffers && READ_ONCE(process->nr_threads) > 1 &&
+		if (call->nr_buffers && rrctl_process_has_company(process) &&
 		    !rrctl_process_is_stopped(process))
 			return run_redirected(call);
 		rrctl_thread_may_pass(thread);

@@ -5,6 +5,7 @@
 #include <linux/ptrace.h>
 #include <linux/uio.h>
 
+#include "syscall/output.h"
 #include "syscall/scratch.h"
 
 #define RRCTL_CALL_BUFFERS 4
@@ -50,6 +51,7 @@ struct rrctl_call {
 
 	/* Its one vector, which is either written or sent. */
 	bool sends;
+	struct rrctl_target target;
 	unsigned int nr_parts;
 	struct iovec *parts;
 	struct iovec few_parts[UIO_FASTIOV];

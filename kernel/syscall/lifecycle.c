@@ -45,37 +45,36 @@ void rrctl_call_log_clone(struct rrctl_call *call)
 		rrctl_log_memory(log, u64_to_user_ptr(args.parent_tid), sizeof(int));
 }
 
-/* Until it execs or exits, such a child writes to our memory. */
-static long clone_sharing_memory(struct rrctl_call *call, u64 flags)
+static struct rrctl_thread *create_unborn(struct rrctl_thread *parent, u64 flags)
 {
-	struct rrctl_process *process = call->thread->process;
-	long ret = rrctl_call_run_irrevocable(call);
+	struct rrctl_process *process = parent->process;
+	struct rrctl_thread *thread;
 
-	if (ret > 0 && !(flags & CLONE_VFORK) && rrctl_point_hold(call->thread))
-		process->lasting_hazards |= RRCTL_HAZARD_SHARED_VM;
-	return ret;
+	if (!rrctl_point_hold(parent) || !process->started)
+		return NULL;
+	if (flags & CLONE_VM)
+		return rrctl_thread_create(process, parent);
+	process = rrctl_process_create(process->tree, process);
+	thread = process ? rrctl_thread_create(process, parent) : NULL;
+	rrctl_process_put(process);
+	return thread;
 }
 
 /* rrctl_wrap_wake_up_new_task() does the rest. */
 long rrctl_handle_clone(struct rrctl_call *call)
 {
 	struct rrctl_thread *thread = call->thread;
-	struct clone_args args = clone_args_of(call);
 	long ret;
 
-	if (args.flags & CLONE_THREAD) {
-		thread->unborn = rrctl_thread_create(thread->process);
-		if (!thread->unborn) {
-			rrctl_process_stop(thread->process, RRCTL_STOP_MEMORY, 0);
-			rrctl_cpu_disarm(thread);
-		}
-	} else if (args.flags & CLONE_VM) {
-		return clone_sharing_memory(call, args.flags);
-	}
+	thread->unborn = create_unborn(thread, clone_args_of(call).flags);
+	thread->is_cloning = true;
 	ret = rrctl_call_run_unlogged(call);
+	thread->is_cloning = false;
 	rrctl_thread_put(thread->unborn);
 	thread->unborn = NULL;
-	rrctl_call_log_clone(call);
+	/* After a vfork they are in the log already, and the child may have unmapped them. */
+	if (!thread->may_pass)
+		rrctl_call_log_clone(call);
 	return ret;
 }
 
@@ -94,56 +93,110 @@ static bool exec_gained_privilege(void)
 static void begin_program(struct rrctl_thread *thread)
 {
 	struct rrctl_process *process = thread->process;
+	struct rrctl_tree *tree = process->tree;
 
-	if (exec_gained_privilege() || !rrctl_access_current(process->starter)) {
+	rrctl_process_note_program(process);
+	if (exec_gained_privilege() || !rrctl_access_current(tree->starter)) {
 		rrctl_process_stop(process, RRCTL_STOP_PRIVILEGE, 0);
 	} else if (!user_64bit_mode(current_pt_regs()) || test_thread_flag(TIF_ADDR32)) {
 		rrctl_process_stop(process, RRCTL_STOP_ABI, 0);
-	} else if (rrctl_vdso_redirect(&process->vdso, process->options.vdso)) {
+	} else if (rrctl_vdso_redirect(&process->vdso, tree->options.vdso)) {
 		rrctl_process_stop(process, RRCTL_STOP_VDSO, 0);
 	} else {
 		if (!process->started)
-			rrctl_output_note_streams(process);
+			rrctl_streams_note(&tree->streams);
 		process->started = true;
 		process->retry_ns = 0;
 		process->irrevocable_calls = 0;
 		process->lasting_hazards = 0;
-		thread->tid = task_pid_nr_ns(current, process->pid_ns);
+		thread->tid = task_pid_nr_ns(current, tree->pid_ns);
 		rrctl_cpu_arm(thread);
+		rrctl_sites_arm(thread, 0, TASK_SIZE_MAX);
 	}
 }
 
+/* Returns whether the address space has been replaced. */
+static bool run_exec(struct rrctl_call *call, long *ret)
+{
+	struct rrctl_thread *thread = call->thread;
+	u64 exec_id = current->self_exec_id;
+	bool was_armed = thread->cpu.armed;
+
+	rrctl_sharing_publish(thread->process, 0, TASK_SIZE_MAX);
+	rrctl_scratch_deinit(&thread->scratch);
+	rrctl_cpu_disarm(thread);
+	*ret = rrctl_call_run_unlogged(call);
+	if (current->self_exec_id != exec_id) {
+		rrctl_entry_arm(thread);
+		return true;
+	}
+	if (was_armed)
+		rrctl_cpu_arm(thread);
+	return false;
+}
+
 /* The closing checkpoint has to be taken before it is known whether the epoch ends. */
-long rrctl_handle_exec(struct rrctl_call *call)
+static long exec_in_place(struct rrctl_call *call)
 {
 	struct rrctl_thread *thread = call->thread;
 	struct rrctl_process *process = thread->process;
 	struct rrctl_checkpoint *closing = NULL;
-	u64 exec_id = current->self_exec_id;
-	bool was_armed = thread->cpu.armed;
 	long ret;
 
 	if (rrctl_point_hold(thread))
 		closing = rrctl_epoch_take_closing(process);
-	rrctl_cpu_disarm(thread);
-	ret = rrctl_call_run_unlogged(call);
-	if (current->self_exec_id == exec_id) {
+	if (!run_exec(call, &ret)) {
 		rrctl_checkpoint_put(closing);
-		if (was_armed)
-			rrctl_cpu_arm(thread);
 		return ret;
 	}
 
-	rrctl_entry_arm(thread);
 	rrctl_vdso_forget(&process->vdso);
-	rrctl_scratch_deinit(&thread->scratch);
-	if (rrctl_point_hold(thread)) {
-		rrctl_epoch_close(process, closing, RRCTL_END_EXEC, 0);
-		begin_program(thread);
-	} else {
+	if (!rrctl_point_hold(thread)) {
 		rrctl_checkpoint_put(closing);
+		return ret;
 	}
+	rrctl_epoch_close(process, closing, RRCTL_END_EXEC, 0);
+	rrctl_sharing_leave(process);
+	rrctl_token_release(&process->tree->sharing.token, thread);
+	process->mm = current->mm;
+	process->unlogged_futex = NULL;
+	begin_program(thread);
 	return ret;
+}
+
+/* Others stay in the old address space, so the thread goes on as a process of its own. */
+static long exec_and_move(struct rrctl_call *call)
+{
+	struct rrctl_thread *thread = call->thread;
+	struct rrctl_process *old = thread->process, *new = NULL;
+	/* The kernel then ends threads, or writes to futexes, where we cannot log it. */
+	bool leaves_traces =
+		!thread_group_empty(current) || current->clear_child_tid || current->robust_list;
+	long ret;
+
+	if (rrctl_point_hold(thread))
+		new = rrctl_process_create(old->tree, old);
+	if (run_exec(call, &ret)) {
+		if (rrctl_point_hold(thread) && leaves_traces)
+			rrctl_epoch_close(old, NULL, RRCTL_END_STALL, 0);
+		rrctl_log_append(rrctl_point_log(thread), RRCTL_LOG_EXIT, 0, 0, NULL, 0);
+		if (!new || rrctl_process_begin(new, current)) {
+			rrctl_process_stop(old, RRCTL_STOP_MEMORY, 0);
+		} else {
+			rrctl_thread_move(thread, new);
+			if (rrctl_point_hold(thread))
+				begin_program(thread);
+		}
+	}
+	rrctl_process_put(new);
+	return ret;
+}
+
+long rrctl_handle_exec(struct rrctl_call *call)
+{
+	if (READ_ONCE(call->thread->process->nr_lodgers))
+		return exec_and_move(call);
+	return exec_in_place(call);
 }
 
 /* And exit_group. The exit of one thread among others is logged in rrctl_wrap_exit_mm_release(). */
@@ -153,7 +206,8 @@ long rrctl_handle_exit(struct rrctl_call *call)
 	u32 status = (call->args[0] & 0xff) << 8;
 
 	if (rrctl_point_hold(call->thread) && !fatal_signal_pending(current) &&
-	    (call->nr == __NR_exit_group || READ_ONCE(process->nr_threads) == 1)) {
+	    ((call->nr == __NR_exit_group && !call->thread->lodger) ||
+	     READ_ONCE(process->nr_threads) == 1)) {
 		rrctl_epoch_close_here(process, RRCTL_END_EXIT, 0);
 		rrctl_process_stop(process, RRCTL_STOP_EXIT, status);
 	}
@@ -175,7 +229,7 @@ long rrctl_handle_sigreturn(struct rrctl_call *call)
 /* The thread that the caller is waiting for needs the token more than the CPU. */
 long rrctl_handle_yield(struct rrctl_call *call)
 {
-	if (!rrctl_token_is_wanted(&call->thread->process->token))
+	if (!rrctl_thread_is_awaited(call->thread))
 		return rrctl_call_run(call);
 	rrctl_point_yield(call->thread);
 	return 0;

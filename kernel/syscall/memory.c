@@ -6,6 +6,7 @@
 #include <linux/hugetlb_inline.h>
 #include <linux/mm.h>
 #include <linux/mman.h>
+#include <uapi/linux/shm.h>
 
 #include "point.h"
 #include "syscall/handlers.h"
@@ -47,7 +48,7 @@ static void log_holes(struct rrctl_log *log, const struct rrctl_layout *layout,
 
 static int log_page(void *log, unsigned long addr, const void *contents)
 {
-	rrctl_log_page(log, addr, contents);
+	rrctl_log_bytes(log, addr, contents, PAGE_SIZE);
 	return ((struct rrctl_log *)log)->failed ? -ENOMEM : 0;
 }
 
@@ -67,16 +68,34 @@ static int log_area(struct rrctl_log *log, const struct rrctl_area *area)
 				      area->file ? log_page : log_page_unless_zero, log);
 }
 
+/* Makes a call that may take away the pages in @range. */
+static long run_unmapping(struct rrctl_call *call, struct rrctl_range range)
+{
+	rrctl_sharing_publish(call->thread->process, range.start, range.end);
+	return rrctl_call_run_unlogged(call);
+}
+
+/* As rrctl_point_log(), after the mappings in @range have changed. */
+static struct rrctl_log *log_for(struct rrctl_call *call, struct rrctl_range range)
+{
+	struct rrctl_thread *thread = call->thread;
+
+	if (!rrctl_point_hold(thread) || range.start >= range.end ||
+	    !rrctl_sharing_update(thread, range.start, range.end))
+		return NULL;
+	return rrctl_point_log(thread);
+}
+
 /* Logs everything about @range anew: its mappings and their contents. */
 static void log_replaced(struct rrctl_call *call, struct rrctl_range range)
 {
-	struct rrctl_log *log = rrctl_point_log(call->thread);
+	struct rrctl_log *log = log_for(call, range);
 	struct rrctl_layout layout = {};
 
 	if (scan(log, &layout, range)) {
 		int err = 0;
 
-		rrctl_layout_resolve(&layout, &call->thread->process->files);
+		rrctl_layout_resolve(&layout, &call->thread->process->tree->files);
 		log_holes(log, &layout, range);
 		for (size_t i = 0; i < layout.count && !err; i++)
 			err = log_area(log, &layout.areas[i]);
@@ -89,7 +108,7 @@ static void log_replaced(struct rrctl_call *call, struct rrctl_range range)
 
 static void log_unmapped(struct rrctl_call *call, struct rrctl_range range)
 {
-	struct rrctl_log *log = rrctl_point_log(call->thread);
+	struct rrctl_log *log = log_for(call, range);
 	struct rrctl_layout layout = {};
 
 	if (scan(log, &layout, range))
@@ -97,35 +116,91 @@ static void log_unmapped(struct rrctl_call *call, struct rrctl_range range)
 	rrctl_layout_deinit(&layout);
 }
 
+static struct rrctl_range mapping_at(unsigned long addr, bool *is_hugetlb)
+{
+	struct rrctl_range range = { addr, addr };
+	struct vm_area_struct *vma;
+
+	mmap_read_lock(current->mm);
+	vma = vma_lookup(current->mm, addr);
+	*is_hugetlb = vma && is_vm_hugetlb_page(vma);
+	if (vma)
+		range.end = vma->vm_end;
+	mmap_read_unlock(current->mm);
+	return range;
+}
+
+static void note_code(struct rrctl_call *call, struct rrctl_range range)
+{
+	if (!(call->args[2] & PROT_EXEC) || !rrctl_point_hold(call->thread))
+		return;
+	rrctl_sites_arm(call->thread, range.start, range.end);
+	/* Execute-only pages get a protection key, which the kernel closes. */
+	if (!(call->args[2] & (PROT_READ | PROT_WRITE)))
+		rrctl_cpu_log_extended(call->thread->process->log, current);
+}
+
 long rrctl_handle_mmap(struct rrctl_call *call)
 {
-	long ret = rrctl_call_run_unlogged(call);
+	struct rrctl_range range = {}, whole;
+	bool is_hugetlb;
+	long ret;
 
-	if (!IS_ERR_VALUE(ret)) {
-		struct rrctl_range range = pages_of(ret, call->args[1]);
-		struct vm_area_struct *vma;
-
-		/* The length is rounded up to whole huge pages. */
-		mmap_read_lock(current->mm);
-		vma = vma_lookup(current->mm, ret);
-		if (vma && is_vm_hugetlb_page(vma))
-			range.end = vma->vm_end;
-		mmap_read_unlock(current->mm);
-		log_replaced(call, range);
-	} else if (call->args[3] & MAP_FIXED) {
-		log_unmapped(call, pages_of(call->args[0], call->args[1]));
+	if (call->args[3] & MAP_FIXED)
+		range = pages_of(call->args[0], call->args[1]);
+	ret = run_unmapping(call, range);
+	if (IS_ERR_VALUE(ret)) {
+		log_unmapped(call, range);
+		return ret;
 	}
+	/* The length is rounded up to whole huge pages. */
+	whole = mapping_at(ret, &is_hugetlb);
+	range = is_hugetlb ? whole : pages_of(ret, call->args[1]);
+	log_replaced(call, range);
+	note_code(call, range);
 	return ret;
 }
 
 long rrctl_handle_munmap(struct rrctl_call *call)
 {
-	long ret = rrctl_call_run_unlogged(call);
+	struct rrctl_range range = pages_of(call->args[0], call->args[1]);
+	long ret = run_unmapping(call, range);
 
-	log_unmapped(call, pages_of(call->args[0], call->args[1]));
+	log_unmapped(call, range);
 	return ret;
 }
 
+long rrctl_handle_shmat(struct rrctl_call *call)
+{
+	long ret = run_unmapping(call, pages_of(0, call->args[2] & SHM_REMAP ? TASK_SIZE_MAX : 0));
+	bool is_hugetlb;
+
+	if (!IS_ERR_VALUE(ret))
+		log_replaced(call, mapping_at(ret, &is_hugetlb));
+	return ret;
+}
+
+/* The segment may be in pieces by now, anywhere above its address. */
+long rrctl_handle_shmdt(struct rrctl_call *call)
+{
+	struct rrctl_range range = pages_of(call->args[0], TASK_SIZE_MAX);
+	long ret = run_unmapping(call, range);
+
+	if (!ret)
+		log_unmapped(call, range);
+	return ret;
+}
+
+long rrctl_handle_remap_file_pages(struct rrctl_call *call)
+{
+	struct rrctl_range range = pages_of(call->args[0], call->args[1]);
+	long ret = run_unmapping(call, range);
+
+	log_replaced(call, range);
+	return ret;
+}
+
+/* And pkey_mprotect. */
 long rrctl_handle_mprotect(struct rrctl_call *call)
 {
 	struct rrctl_layout layout = {};
@@ -148,6 +223,7 @@ long rrctl_handle_mprotect(struct rrctl_call *call)
 		}
 	}
 	rrctl_layout_deinit(&layout);
+	note_code(call, pages_of(call->args[0], call->args[1]));
 	return ret;
 }
 
@@ -164,7 +240,7 @@ long rrctl_handle_brk(struct rrctl_call *call)
 long rrctl_handle_mremap(struct rrctl_call *call)
 {
 	struct rrctl_range old = pages_of(call->args[0], call->args[1]), new;
-	long ret = rrctl_call_run_unlogged(call);
+	long ret = run_unmapping(call, pages_of(0, TASK_SIZE_MAX));
 	u64 kept;
 
 	if (IS_ERR_VALUE(ret)) {
@@ -186,6 +262,8 @@ long rrctl_handle_mremap(struct rrctl_call *call)
 	}
 	/* MREMAP_DONTUNMAP leaves an empty mapping behind. */
 	log_replaced(call, old);
+	if (new.start != old.start)
+		log_for(call, new);
 	new.start += kept;
 	log_replaced(call, new);
 	return ret;
@@ -200,7 +278,7 @@ long rrctl_handle_madvise(struct rrctl_call *call)
 	case MADV_DONTNEED:
 	case MADV_DONTNEED_LOCKED:
 	case MADV_REMOVE:
-		ret = rrctl_call_run_unlogged(call);
+		ret = run_unmapping(call, range);
 		break;
 	case MADV_FREE:
 		/* The kernel may zero these pages at any time from now on. Make that time now. */

@@ -284,7 +284,7 @@ static long receive(struct rrctl_call *call, struct batch *batch)
 
 	if (!import_batch(batch))
 		return rrctl_call_run_irrevocable(call);
-	if (call->waits && READ_ONCE(process->nr_threads) > 1 && !rrctl_process_is_stopped(process))
+	if (call->waits && rrctl_process_has_company(process) && !rrctl_process_is_stopped(process))
 		return receive_redirected(call, batch);
 	ret = rrctl_call_run(call);
 	log_batch(call, batch, ret);
@@ -331,6 +331,7 @@ long rrctl_handle_sendmmsg(struct rrctl_call *call)
 		call->waits = false;
 	rrctl_call_fills(call, 1, RRCTL_FILLED,
 			 min_t(u32, call->args[2], UIO_MAXIOV) * sizeof(*headers));
+	rrctl_output_prepare(call, call->args[0]);
 	ret = rrctl_call_run(call);
 	log = rrctl_point_log(call->thread);
 	for (long i = 0; log && i < ret; i++)

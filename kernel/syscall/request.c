@@ -3,7 +3,6 @@
 #include <asm/prctl.h>
 #include <linux/fcntl.h>
 #include <linux/fs.h>
-#include <linux/futex.h>
 #include <linux/prctl.h>
 
 #include "compat/requests.h"
@@ -171,24 +170,5 @@ long rrctl_handle_arch_prctl(struct rrctl_call *call)
 		return run_without_traps(call);
 	default:
 		return rrctl_call_run_irrevocable(call);
-	}
-}
-
-long rrctl_handle_futex(struct rrctl_call *call)
-{
-	switch ((int)call->args[1] & FUTEX_CMD_MASK) {
-	case FUTEX_WAIT:
-	case FUTEX_WAIT_BITSET:
-		return rrctl_run_waiting(call);
-	case FUTEX_WAKE:
-	case FUTEX_WAKE_BITSET:
-	case FUTEX_REQUEUE:
-	case FUTEX_CMP_REQUEUE:
-		return rrctl_call_run(call);
-	case FUTEX_WAKE_OP:
-		rrctl_call_fills(call, 4, RRCTL_UPDATED, sizeof(u32));
-		return rrctl_call_run(call);
-	default:
-		return rrctl_run_unknown(call);
 	}
 }

@@ -138,7 +138,7 @@ long rrctl_table_dispatch(struct rrctl_call *call)
 		row = &rows[array_index_nospec(call->nr, ARRAY_SIZE(rows))];
 
 	/* A lone thread may always let go: nobody else is there to run. */
-	if (row->waiting == ON_FD && READ_ONCE(call->thread->process->nr_threads) > 1)
+	if (row->waiting == ON_FD && rrctl_process_has_company(call->thread->process))
 		call->waits = rrctl_descriptor_waits(call->args[0]);
 	else
 		call->waits = row->waiting != NEVER;

@@ -54,8 +54,6 @@ generated() {
 		writes wherever its rings say: io_uring_setup io_uring_enter io_uring_register
 		writes wherever its attributes and programs say: bpf
 		rewrites registers and the stack for a probe: uretprobe
-		changes mappings: shmat shmdt remap_file_pages pkey_mprotect
-		may change the caller's memory through its pid: process_vm_writev process_madvise
 	EOF
 	awk '$3 == "IRREVOCABLE" { print $2 }' rows | sort | diff expected -
 }

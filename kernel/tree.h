@@ -1,0 +1,83 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef RRCTL_TREE_H
+#define RRCTL_TREE_H
+
+#include <linux/kref.h>
+#include <linux/rrctl.h>
+#include <linux/workqueue.h>
+#include <linux/xarray.h>
+
+#include "blocks.h"
+#include "file.h"
+#include "ring.h"
+#include "sharing.h"
+#include "sites.h"
+#include "syscall/output.h"
+
+struct rrctl_options {
+	u64 epoch_ns;
+	u64 keep_ns;	 /* 0: no limit */
+	u64 max_memory;	 /* 0: by the resident size */
+	u32 keep_epochs; /* 0: no limit */
+	bool lossless;
+	bool finds_sites;
+	bool chaos;
+	u64 chaos_seed;
+	u32 vdso[RRCTL_NR_VDSO];
+};
+
+/*
+ * One recording: a process, its descendants, and the ring that their epochs go to. It is over when
+ * the last of them has said farewell.
+ *
+ * Lock order: an open device's mutex, the tree's lock, a process's threads_lock, a runqueue lock,
+ * a token's lock. The spinlocks of the registry, the ring, the blocks and the files are leaves.
+ * mmap_lock nests inside the device's mutex and those of the vDSO, the sites and the sharing.
+ * Tokens are held across sleeps, outside all of these: a process's first, then the sharing token.
+ */
+struct rrctl_tree {
+	struct kref refs; /* each process, and the open device */
+	struct work_struct upkeep;
+	struct work_struct release;
+
+	/* Constant. */
+	struct pid_namespace *pid_ns; /* the starter's */
+	const struct cred *starter;
+	struct rrctl_options options;
+
+	struct mutex lock;	 /* guards the next group */
+	struct xarray processes; /* those that have yet to say farewell, by number; a reference each */
+	u32 last_number;	 /* also read racily */
+	unsigned int running;	 /* likewise */
+	enum rrctl_stop stop;	 /* the first process's */
+	u32 stop_detail;
+	u32 signal;   /* that its processes were sent; written before stopped */
+	bool stopped; /* it takes no more processes; also read with acquire semantics */
+
+	bool closing; /* threads are to wait at their next point until it has stopped */
+	atomic64_t epochs;
+	atomic64_t shortages;
+	atomic64_t forks;
+	atomic64_t checkpoints;
+	struct rrctl_ring ring;
+	struct rrctl_blocks blocks;
+	struct rrctl_files files;
+	struct rrctl_sharing sharing;
+	struct rrctl_sites_table sites;
+	struct rrctl_streams streams;
+};
+
+int rrctl_trees_init(void);
+void rrctl_trees_deinit(void);
+void rrctl_trees_queue_work(struct work_struct *work);
+
+struct rrctl_tree *rrctl_tree_create(struct task_struct *leader,
+				     const struct rrctl_options *options);
+void rrctl_tree_put(struct rrctl_tree *tree);
+int rrctl_tree_add(struct rrctl_tree *tree, struct rrctl_process *process);
+void rrctl_tree_remove(struct rrctl_tree *tree, struct rrctl_process *process);
+void rrctl_tree_close(struct rrctl_tree *tree);
+void rrctl_tree_stop(struct rrctl_tree *tree, u32 signal);
+void rrctl_tree_check_access(struct rrctl_tree *tree, u32 number);
+
+#endif /* RRCTL_TREE_H */
