@@ -39,7 +39,7 @@ static inline unsigned long rrctl_bitset_next(struct xarray *set, unsigned long 
 	return bits ? index * RRCTL_BITSET_WORD + __ffs(bits) : ULONG_MAX;
 }
 
-#define rrctl_for_each_member(number, set, from, to)                  \
+#define rrctl_for_each_member(number, set, from, to)                   \
 	for ((number) = rrctl_bitset_next(set, from); (number) < (to); \
 	     (number) = rrctl_bitset_next(set, (number) + 1))
 

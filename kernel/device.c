@@ -15,9 +15,9 @@
 
 /* An open device. */
 struct reader {
-	struct mutex lock;	       /* guards everything here */
+	struct mutex lock;	 /* guards everything here */
 	struct rrctl_tree *tree; /* set once, with release semantics */
-	u64 cursor; /* the position of the last epoch returned; also read by poll */
+	u64 cursor;		 /* the position of the last epoch returned; also read by poll */
 	struct rrctl_epoch *epoch;
 	struct xarray previous; /* by process, the last checkpoint of the epochs that it let go */
 };

@@ -199,8 +199,7 @@ long rrctl_file_read_info(struct rrctl_file *file, void __user *buffer, size_t s
 	return ret;
 }
 
-long rrctl_file_read_data(struct rrctl_file *file, loff_t offset, void __user *buffer,
-			  size_t size)
+long rrctl_file_read_data(struct rrctl_file *file, loff_t offset, void __user *buffer, size_t size)
 {
 	void *bounce;
 	long ret;

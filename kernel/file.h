@@ -36,7 +36,6 @@ struct rrctl_file *rrctl_file_get(struct rrctl_files *files, struct file *mapped
 void rrctl_file_put(struct rrctl_file *file);
 
 long rrctl_file_read_info(struct rrctl_file *file, void __user *buffer, size_t size);
-long rrctl_file_read_data(struct rrctl_file *file, loff_t offset, void __user *buffer,
-			  size_t size);
+long rrctl_file_read_data(struct rrctl_file *file, loff_t offset, void __user *buffer, size_t size);
 
 #endif /* RRCTL_FILE_H */

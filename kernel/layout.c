@@ -128,7 +128,8 @@ void rrctl_layout_resolve(struct rrctl_layout *layout, struct rrctl_files *files
 		struct rrctl_area *area = &layout->areas[i];
 
 		if (area->backing == RRCTL_BACKING_VOLATILE && area->mapped &&
-		    (area->mapping.flags & RRCTL_MAP_SHARED) && (area->mapped->f_mode & FMODE_WRITE))
+		    (area->mapping.flags & RRCTL_MAP_SHARED) &&
+		    (area->mapped->f_mode & FMODE_WRITE))
 			rrctl_files_preserve(files, file_inode(area->mapped));
 		if (area->backing != RRCTL_BACKING_FILE)
 			continue;

@@ -44,8 +44,8 @@ bool rrctl_preempt_slice_is_over(const struct rrctl_thread *thread, u64 now_ns)
 {
 	u64 slice_ns = SLICE_PER_COST * READ_ONCE(thread->process->pace.cost_ns);
 
-	return now_ns >= READ_ONCE(thread->resumed_ns) +
-				 clamp_t(u64, slice_ns, SLICE_MIN_NS, SLICE_MAX_NS);
+	return now_ns >=
+	       READ_ONCE(thread->resumed_ns) + clamp_t(u64, slice_ns, SLICE_MIN_NS, SLICE_MAX_NS);
 }
 
 static void set_timer(struct rrctl_preemption *preemption, u64 due_ns)

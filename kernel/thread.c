@@ -126,8 +126,7 @@ void rrctl_thread_kick(struct rrctl_thread *thread)
 		queue_attend(thread);
 }
 
-struct rrctl_thread *rrctl_thread_create(struct rrctl_process *process,
-					 struct rrctl_thread *parent)
+struct rrctl_thread *rrctl_thread_create(struct rrctl_process *process, struct rrctl_thread *parent)
 {
 	struct rrctl_thread *thread = kzalloc(sizeof(*thread), GFP_KERNEL | __GFP_NOWARN);
 

@@ -21,7 +21,7 @@
  */
 struct rrctl_thread {
 	struct preempt_notifier notifier; /* also how the thread finds this structure */
-	struct rrctl_process *process; /* changes at an exec that leaves others behind */
+	struct rrctl_process *process;	  /* changes at an exec that leaves others behind */
 	struct task_struct *task;
 	bool lodger;  /* see struct rrctl_process; changes under its threads_lock */
 	bool visitor; /* no thread at all, but a task that has come for the token */
@@ -55,10 +55,10 @@ struct rrctl_thread {
 	struct rrctl_thread *unborn; /* for the task that its clone is about to create */
 	unsigned long sp_before_handler;
 
-	struct list_head sibling;      /* under process->threads_lock */
-	struct hlist_node registered;  /* under the registry's lock */
-	struct list_head waiting;      /* under the lock of the token that it waits for */
-	refcount_t refs;	       /* until it leaves, and while the work is queued */
+	struct list_head sibling;     /* under process->threads_lock */
+	struct hlist_node registered; /* under the registry's lock */
+	struct list_head waiting;     /* under the lock of the token that it waits for */
+	refcount_t refs;	      /* until it leaves, and while the work is queued */
 	atomic_t work_queued;
 	struct callback_head work;
 };

@@ -156,8 +156,8 @@ static void emulate_random(struct pt_regs *regs, const struct decoded *decoded)
 	}
 	value = get_random_u64() & GENMASK_ULL(8 * decoded->size - 1, 0);
 	*reg = decoded->size == 2 ? (*reg & ~0xffffUL) | value : value;
-	regs->flags &= ~(X86_EFLAGS_OF | X86_EFLAGS_SF | X86_EFLAGS_ZF | X86_EFLAGS_AF |
-			 X86_EFLAGS_PF);
+	regs->flags &=
+		~(X86_EFLAGS_OF | X86_EFLAGS_SF | X86_EFLAGS_ZF | X86_EFLAGS_AF | X86_EFLAGS_PF);
 	regs->flags |= X86_EFLAGS_CF;
 }
 

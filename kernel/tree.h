@@ -45,11 +45,12 @@ struct rrctl_tree {
 	const struct cred *starter;
 	struct rrctl_options options;
 
-	struct mutex lock;	 /* guards the next group */
-	struct xarray processes; /* those that have yet to say farewell, by number; a reference each */
-	u32 last_number;	 /* also read racily */
-	unsigned int running;	 /* likewise */
-	enum rrctl_stop stop;	 /* the first process's */
+	struct mutex lock; /* guards the next group */
+	struct xarray
+		processes;    /* those that have yet to say farewell, by number; a reference each */
+	u32 last_number;      /* also read racily */
+	unsigned int running; /* likewise */
+	enum rrctl_stop stop; /* the first process's */
 	u32 stop_detail;
 	u32 signal;   /* that its processes were sent; written before stopped */
 	bool stopped; /* it takes no more processes; also read with acquire semantics */

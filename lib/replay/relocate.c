@@ -117,7 +117,8 @@ void rrctl_relocate(struct rrctl_emitter *emitter)
 	if (!rrctl_is_rip_relative(info))
 		rrctl_emit_bytes(emitter, emitter->source, info->length);
 	else if (info->mnemonic == ZYDIS_MNEMONIC_LEA && info->operand_width >= 32)
-		rrctl_emit_constant(emitter, reg, info->operand_width == 32 ? (uint32_t)addr : addr);
+		rrctl_emit_constant(emitter, reg,
+				    info->operand_width == 32 ? (uint32_t)addr : addr);
 	else if (addr <= INT32_MAX && !extension_of(info).index &&
 		 info->length < ZYDIS_MAX_INSTRUCTION_LENGTH)
 		copy_with_operand(emitter, 0, X86_RSP, addr);

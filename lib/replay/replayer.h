@@ -62,7 +62,7 @@ struct rrctl_search {
 	bool repeats; /* the point's instruction does */
 	struct rrctl_witness witnesses[RRCTL_WITNESSES_MAX];
 	size_t nr_witnesses;
-	bool learnt; /* a witness, from the last miss */
+	bool learnt;	/* a witness, from the last miss */
 	uint64_t found; /* in the whole replay */
 	uint64_t misses;
 	uint64_t first_tally; /* the translator's, when the search began */
