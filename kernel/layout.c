@@ -5,8 +5,11 @@
 #include <linux/highmem.h>
 #include <linux/hugetlb_inline.h>
 #include <linux/mman.h>
+#include <linux/once.h>
+#include <linux/random.h>
 #include <linux/sched/signal.h>
 #include <linux/shmem_fs.h>
+#include <linux/siphash.h>
 #include <linux/sizes.h>
 #include <linux/slab.h>
 
@@ -63,6 +66,15 @@ static enum rrctl_backing backing_of(struct vm_area_struct *vma)
 	return RRCTL_BACKING_FILE;
 }
 
+/* Inode numbers are not unique in shared memory, and a kernel address must not get out. */
+static u64 object_id(const struct file *file)
+{
+	static siphash_aligned_key_t key;
+
+	get_random_once(&key, sizeof(key));
+	return siphash_1u64((unsigned long)file->f_mapping->host, &key) | 1;
+}
+
 static void describe(struct rrctl_area *area, struct vm_area_struct *vma, unsigned long start,
 		     unsigned long end)
 {
@@ -84,6 +96,8 @@ static void describe(struct rrctl_area *area, struct vm_area_struct *vma, unsign
 	} else if (area->backing != RRCTL_BACKING_ANON && vma->vm_file) {
 		mapping->offset = (vma->vm_pgoff << PAGE_SHIFT) + (mapping->start - vma->vm_start);
 		area->mapped = get_file(vma->vm_file);
+		if (vma->vm_flags & VM_MAYSHARE)
+			mapping->object = object_id(vma->vm_file);
 	}
 }
 

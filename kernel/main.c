@@ -16,7 +16,7 @@ static int __init rrctl_init(void)
 
 	BUILD_BUG_ON(RRCTL_PAGE_SIZE != PAGE_SIZE);
 	BUILD_BUG_ON(sizeof(struct rrctl_record) != 8);
-	BUILD_BUG_ON(sizeof(struct rrctl_mapping) != 32);
+	BUILD_BUG_ON(sizeof(struct rrctl_mapping) != 40);
 	BUILD_BUG_ON(sizeof(struct rrctl_thread_state) != 176);
 	BUILD_BUG_ON(sizeof(struct rrctl_epoch_info) != 96);
 	BUILD_BUG_ON(sizeof(struct rrctl_file_info) != 40);

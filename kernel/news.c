@@ -98,7 +98,7 @@ static void publish_page(struct rrctl_view *view, unsigned long addr, bool reada
 	struct rrctl_view *other;
 
 	list_for_each_entry(other, &view->object->views, in_object) {
-		if (lines && other != view && index >= other->first &&
+		if (lines && other->process != view->process && index >= other->first &&
 		    index < rrctl_view_end_index(other))
 			rrctl_view_tell(other, index, lines);
 	}
@@ -119,7 +119,18 @@ static void publish_lost(struct rrctl_view *view, bool readable)
 	}
 }
 
-/* Tells the other views what has been written through this one. */
+static bool has_audience(const struct rrctl_view *view)
+{
+	const struct rrctl_view *other;
+
+	list_for_each_entry(other, &view->object->views, in_object) {
+		if (other->process != view->process)
+			return true;
+	}
+	return false;
+}
+
+/* Tells other processes what has been written through this view. Replay sees to its own aliases. */
 void rrctl_view_publish(struct rrctl_view *view)
 {
 	struct rrctl_sharing *sharing = &view->process->tree->sharing;
@@ -130,7 +141,7 @@ void rrctl_view_publish(struct rrctl_view *view)
 	if (!view->is_writable)
 		return;
 	/* With nobody to tell, the dirty bits can wait. */
-	if (list_is_singular(&view->object->views)) {
+	if (!has_audience(view)) {
 		rrctl_shared_drop_shadows(sharing, view->object, 0, ULONG_MAX);
 		xa_destroy(&view->written);
 		bitmap_zero(view->lost, RRCTL_LOST_BITS);

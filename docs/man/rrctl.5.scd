@@ -57,7 +57,8 @@ command line, and a *descriptor* (number, space, target) for each of the first 1
 ## 2: CPU (up to 16 MiB)
 
 _u64_ XCR0; _u64_ the XSAVE components that the CPU reports as in use even when they are initial;
-_u32_ MXCSR_MASK; _u32_ flags, where bit 0 says that CPUID was trapped and is in the log.
+_u32_ MXCSR_MASK; _u32_ flags, where bit 0 says that CPUID was trapped and is in the log; bit 1
+that FXSAVE skips the x87's pointers, opcode and padding; and bit 2 that denormal operands set no flag.
 
 Entries of seven _u32_ follow: CPU number, leaf, subleaf, EAX, EBX, ECX, EDX. In the first three,
 0xffffffff matches anything. The last entry that matches gives CPUID's answer.
@@ -77,7 +78,8 @@ address, and the threads. A page that no run covers comes from its mapping's fil
 
 A _mapping_ is _u64_ start, end and offset in the file; _u32_ file id, or 0; _u16_ protection (1 read,
 2 write, 4 execute); _u16_ flags (1 shared, 2 a stack that grows down, 4 contents unknown, 8 the
-vDSO). Addresses are multiples of a page, up to 2^56.
+vDSO); _u64_ object, or 0. Mappings of one object show the same pages wherever their offsets
+overlap. Addresses and offsets are multiples of a page, and addresses reach up to 2^56.
 
 A _thread_ is _u32_ id, CPU, image size and 0; 18 _u64_ registers; _u64_ FS and GS base; and an image
 in XSAVE's standard format, of 576 to 16384 bytes and a multiple of 8. The registers are, from
@@ -114,7 +116,7 @@ that the epoch cannot be trusted.
 |  2 _u32_
 :  Why it ended, and the call's or signal's number: 0 time, 1 size, 2 call, 3 exec, 4 exit, 5 crash, 6 return, 7 stall, 8 shortage, 9 stop; see *rrctl*(1)
 |  _u32_
-:  What may have changed memory unrecorded: 1 an irrevocable call, 2 shared memory, 4 a device, 8 io_uring or AIO, 16 a process in the same address space, 32 a tracer
+:  What may have changed memory unrecorded: 1 io_uring or AIO, 2 an irrevocable call, 4 a tracer, 8 a device, 16 shared memory
 |  2 _u32_
 :  The most threads that it had, and the process's number in the recording, from 1
 |  5 _u64_

@@ -106,13 +106,11 @@ const char *rrctl_hazard_name(uint32_t hazard)
 	case RRCTL_HAZARD_CALL:
 		return "another thread was inside an irrevocable call";
 	case RRCTL_HAZARD_SHARED:
-		return "the process had shared memory, which others or a write to its file can change";
+		return "the process had shared memory, which an unrecorded process can change";
 	case RRCTL_HAZARD_DEVICE:
 		return "the process had mapped a device, whose memory is not recorded";
 	case RRCTL_HAZARD_ASYNC_IO:
 		return "the process used io_uring or AIO, whose writes are not recorded";
-	case RRCTL_HAZARD_SHARED_VM:
-		return "an unrecorded process shared the address space";
 	case RRCTL_HAZARD_TRACER:
 		return "a tracer was attached, and may have changed the process";
 	default:

@@ -105,18 +105,6 @@ static void decode(struct block *block)
 	}
 }
 
-static bool is_writable(const struct block *block)
-{
-	struct rrctl_span span;
-
-	rrctl_for_each_span(span, &block->builder->space->mapped, block->addr,
-			    block->addr + block->size) {
-		if (span.prot & PROT_WRITE)
-			return true;
-	}
-	return false;
-}
-
 /*
  * Compares exactly @size bytes, since data that changes may lie next to them, and in aligned
  * pieces, since the JVM for one turns on alignment checking.
@@ -230,7 +218,9 @@ static void advance(struct rrctl_emitter *emitter)
 static void emit_instructions(struct block *block)
 {
 	struct rrctl_emitter *emitter = &block->emitter;
-	size_t guarded = is_writable(block) ? 0 : block->count;
+	bool changes = rrctl_space_is_volatile(block->builder->space, block->addr,
+					       block->addr + block->size);
+	size_t guarded = changes ? 0 : block->count;
 	enum treatment treatment = COPIED;
 
 	for (size_t i = 0; i < block->count; i++, advance(emitter)) {

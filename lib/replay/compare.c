@@ -150,7 +150,7 @@ static int compare_layout(struct rrctl_replayer *replayer,
 	for (size_t i = 0; i < checkpoint->nr_mappings; i++) {
 		const struct rrctl_mapping *mapping = &checkpoint->mappings[i];
 		struct rrctl_span span = { mapping->start, mapping->end, mapping->prot,
-					   mapping->flags & RRCTL_SPAN_FLAGS };
+					   .flags = mapping->flags & RRCTL_SPAN_FLAGS };
 
 		if (rrctl_ranges_set(&recorded, span, replayer->error))
 			return -1;

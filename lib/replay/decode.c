@@ -53,6 +53,8 @@ enum rrctl_special rrctl_decode_special(const ZydisDecodedInstruction *info)
 	case ZYDIS_MNEMONIC_RDSEED:
 	case ZYDIS_MNEMONIC_RDPID:
 		return RRCTL_SPECIAL_RANDOM;
+	case ZYDIS_MNEMONIC_LSL:
+		return RRCTL_SPECIAL_LSL;
 	case ZYDIS_MNEMONIC_RDTSC:
 	case ZYDIS_MNEMONIC_RDTSCP:
 		return RRCTL_SPECIAL_RDTSC;
@@ -82,6 +84,8 @@ static bool is_candidate(const uint8_t *opcode, size_t size, unsigned int wanted
 	switch (opcode[1]) {
 	case 0xa2:
 		return wanted & RRCTL_SPECIAL_CPUID;
+	case 0x03:
+		return (wanted & RRCTL_SPECIAL_LSL) && !on_memory;
 	case 0x01:
 		return (wanted & RRCTL_SPECIAL_XSAVE) && modrm == 0xd0;
 	case 0xae:

@@ -17,6 +17,7 @@ enum rrctl_special {
 	RRCTL_SPECIAL_RANDOM = 1 << 2, /* RDRAND, RDSEED and RDPID */
 	RRCTL_SPECIAL_RDTSC = 1 << 3,
 	RRCTL_SPECIAL_PKRU = 1 << 4,
+	RRCTL_SPECIAL_LSL = 1 << 5, /* which tells the CPU's number */
 };
 
 struct rrctl_instruction {

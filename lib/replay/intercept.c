@@ -28,7 +28,10 @@ static int place_breakpoints(struct rrctl_replayer *replayer, uint64_t start, ui
 		     (at = rrctl_decode_find(window, size, at, to, replayer->intercepted, &first)) <
 		     to;
 		     at++) {
-			if (rrctl_space_add_site(&replayer->space, base + first, window[first]))
+			uint64_t site = base + first;
+
+			if (!rrctl_space_is_volatile(&replayer->space, site, site + 1) &&
+			    rrctl_space_add_site(&replayer->space, site, window[first]))
 				return -1;
 		}
 		start = base + to;

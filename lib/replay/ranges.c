@@ -69,7 +69,8 @@ int rrctl_ranges_clear(struct rrctl_ranges *ranges, uint64_t start, uint64_t end
 
 static bool joins(const struct rrctl_span *low, const struct rrctl_span *high)
 {
-	return low->end == high->start && low->prot == high->prot && low->flags == high->flags;
+	return low->end == high->start && low->prot == high->prot && low->flags == high->flags &&
+	       low->object == high->object && low->bias == high->bias;
 }
 
 int rrctl_ranges_set(struct rrctl_ranges *ranges, struct rrctl_span span, struct rrctl_error *error)

@@ -10,6 +10,8 @@ struct rrctl_span {
 	uint64_t end;
 	uint32_t prot;
 	uint32_t flags;
+	uint64_t object; /* that it shares its pages with, or 0 */
+	uint64_t bias;	 /* added to an address, gives its offset in the object */
 };
 
 /* Spans in order. Neighbours that are alike are always merged, so equal sets are equal arrays. */

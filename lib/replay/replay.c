@@ -25,7 +25,7 @@ static int describe_cpus(struct rrctl_replayer *replayer)
 
 	replayer->same_cpu = rrctl_cpu_is_same_model(recorded, &host);
 	replayer->cpuid_varies = rrctl_cpu_answers_vary(recorded);
-	replayer->intercepted = RRCTL_SPECIAL_RANDOM;
+	replayer->intercepted = RRCTL_SPECIAL_RANDOM | RRCTL_SPECIAL_LSL;
 	if (!replayer->same_cpu)
 		replayer->intercepted |= RRCTL_SPECIAL_XSAVE;
 	if (!replayer->tracee.traps_cpuid)

@@ -24,8 +24,9 @@ static int write_pages(struct rrctl_replayer *replayer, uint64_t addr, const voi
 int rrctl_restore_mapping(struct rrctl_replayer *replayer, const struct rrctl_mapping *mapping,
 			  struct rrctl_runs own)
 {
-	struct rrctl_span span = { mapping->start, mapping->end, mapping->prot,
-				   mapping->flags & RRCTL_SPAN_FLAGS };
+	struct rrctl_span span = { mapping->start,  mapping->end,
+				   mapping->prot,   mapping->flags & RRCTL_SPAN_FLAGS,
+				   mapping->object, mapping->offset - mapping->start };
 	struct rrctl_contents contents;
 	uint64_t addr = mapping->start;
 

@@ -126,6 +126,7 @@ static int meet_instruction(struct segment *segment)
 		arrival->kind = RRCTL_POINT_RDTSC;
 		return ARRIVES;
 	case RRCTL_SPECIAL_RANDOM:
+	case RRCTL_SPECIAL_LSL:
 		return meet_random(segment, &instruction);
 	case RRCTL_SPECIAL_CPUID:
 		if (rrctl_cpu_head(&replayer->recording->cpu)->flags & RRCTL_CPU_TRAPS_CPUID) {
@@ -175,7 +176,8 @@ static bool enters_writable_code(struct segment *segment)
 
 	return !replayer->translating &&
 	       addr - replayer->tracee.regs.rip < ZYDIS_MAX_INSTRUCTION_LENGTH &&
-	       rrctl_space_accessible(&replayer->space, addr, 1, PROT_WRITE | PROT_EXEC);
+	       rrctl_space_accessible(&replayer->space, addr, 1, PROT_EXEC) &&
+	       rrctl_space_is_volatile(&replayer->space, addr, addr + 1);
 }
 
 static int meet_writable_code(struct segment *segment)

@@ -21,6 +21,7 @@ void rrctl_space_init(struct rrctl_space *space, struct rrctl_tracee *tracee)
 void rrctl_space_deinit(struct rrctl_space *space)
 {
 	rrctl_ranges_deinit(&space->mapped);
+	rrctl_ranges_deinit(&space->views);
 	rrctl_ranges_deinit(&space->unscanned);
 	rrctl_ranges_deinit(&space->untranslated);
 	rrctl_buffer_deinit(&space->sites);
@@ -76,7 +77,7 @@ static int note_code(struct rrctl_space *space, struct rrctl_ranges *ranges, uin
 }
 
 /* Comes before every change to [@start, @end). */
-static int forget_code(struct rrctl_space *space, uint64_t start, uint64_t end)
+int rrctl_space_forget_code(struct rrctl_space *space, uint64_t start, uint64_t end)
 {
 	remove_sites(space, start, end);
 	return note_code(space, &space->untranslated, start, end);
@@ -88,7 +89,8 @@ static int note_span(struct rrctl_space *space, struct rrctl_span span)
 		       note_code(space, &space->unscanned, span.start, span.end);
 }
 
-static int call(struct rrctl_space *space, long number, const char *action, const uint64_t args[6])
+int rrctl_space_call(struct rrctl_space *space, long number, const char *action,
+		     const uint64_t args[6])
 {
 	long result;
 
@@ -98,7 +100,7 @@ static int call(struct rrctl_space *space, long number, const char *action, cons
 		return 0;
 	return rrctl_fail_as(space->error, result == -EPERM ? RRCTL_UNSUPPORTED : RRCTL_FAILED,
 			     "cannot %s %" PRIu64 " bytes at %#" PRIx64 " for replay: %s", action,
-			     args[1], args[0], strerror(-result));
+			     args[1] ?: args[2], args[0], strerror(-result));
 }
 
 static bool overlaps(struct rrctl_range range, uint64_t start, uint64_t size)
@@ -157,30 +159,60 @@ static uint32_t tracee_prot(uint32_t prot)
 	return prot & PROT_WRITE ? prot & ~PROT_EXEC : prot;
 }
 
-/* The new memory is zero. */
+static int protect(struct rrctl_space *space, uint64_t start, uint64_t end, uint32_t prot)
+{
+	return rrctl_space_call(space, SYS_mprotect, "protect",
+				(uint64_t[6]){ start, end - start, prot });
+}
+
+/* Gives the tracee's pages the protection that follows from the program's. */
+int rrctl_space_enforce(struct rrctl_space *space, uint64_t start, uint64_t end)
+{
+	struct rrctl_span span, view;
+
+	rrctl_for_each_span(span, &space->mapped, start, end) {
+		if (protect(space, span.start, span.end, tracee_prot(span.prot)))
+			return -1;
+		rrctl_for_each_span(view, &space->views, span.start, span.end) {
+			if ((view.flags & RRCTL_VIEW_ALIASED) && (span.prot & PROT_EXEC) &&
+			    protect(space, view.start, view.end,
+				    (span.prot & ~PROT_EXEC) | PROT_READ))
+				return -1;
+		}
+	}
+	return 0;
+}
+
+/* The new memory is zero, and so are its aliases from then on. */
 int rrctl_space_map(struct rrctl_space *space, struct rrctl_span span)
 {
+	struct rrctl_span plain = { span.start, span.end, span.prot, .flags = span.flags };
 	uint64_t args[6] = { span.start, span.end - span.start, tracee_prot(span.prot),
-			     MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE, -1 };
+			     MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE, -1 };
 
-	return forget_code(space, span.start, span.end)	      ?:
-		       make_room(space, span.start, span.end) ?:
-		       call(space, SYS_mmap, "map", args)     ?:
-								note_span(space, span);
+	if (rrctl_space_forget_code(space, span.start, span.end) ||
+	    rrctl_ranges_clear(&space->views, span.start, span.end, space->error) ||
+	    make_room(space, span.start, span.end))
+		return -1;
+	args[3] |= rrctl_aliases_exist(space, span) ? MAP_SHARED : MAP_PRIVATE;
+	if (rrctl_space_call(space, SYS_mmap, "map", args) || note_span(space, plain))
+		return -1;
+	return rrctl_aliases_join(space, span);
 }
 
 int rrctl_space_unmap(struct rrctl_space *space, uint64_t start, uint64_t end)
 {
 	struct rrctl_span span;
 
-	if (forget_code(space, start, end))
+	if (rrctl_space_forget_code(space, start, end))
 		return -1;
 	rrctl_for_each_span(span, &space->mapped, start, end) {
-		if (call(space, SYS_munmap, "unmap",
-			 (uint64_t[6]){ span.start, span.end - span.start }))
+		if (rrctl_space_call(space, SYS_munmap, "unmap",
+				     (uint64_t[6]){ span.start, span.end - span.start }))
 			return -1;
 	}
-	return rrctl_ranges_clear(&space->mapped, start, end, space->error);
+	return rrctl_ranges_clear(&space->mapped, start, end, space->error) ?:
+		       rrctl_ranges_clear(&space->views, start, end, space->error);
 }
 
 int rrctl_space_protect(struct rrctl_space *space, uint64_t start, uint64_t end, uint32_t prot)
@@ -193,10 +225,8 @@ int rrctl_space_protect(struct rrctl_space *space, uint64_t start, uint64_t end,
 		if (span.prot == prot)
 			continue;
 		span.prot = prot;
-		if (forget_code(space, span.start, span.end) ||
-		    call(space, SYS_mprotect, "protect",
-			 (uint64_t[6]){ span.start, span.end - span.start, tracee_prot(prot) }) ||
-		    note_span(space, span))
+		if (rrctl_space_forget_code(space, span.start, span.end) ||
+		    note_span(space, span) || rrctl_space_enforce(space, span.start, span.end))
 			return -1;
 	}
 	return 0;
@@ -211,7 +241,7 @@ static int move_pages(struct rrctl_space *space, uint64_t from, uint64_t size, u
 		long result = 0;
 
 		if (step == RRCTL_PAGE_SIZE ?
-			    call(space, SYS_mremap, "move", args) :
+			    rrctl_space_call(space, SYS_mremap, "move", args) :
 			    rrctl_tracee_call(space->tracee, SYS_mremap, args, &result))
 			return -1;
 		if (result < 0) {
@@ -230,8 +260,8 @@ int rrctl_space_move(struct rrctl_space *space, uint64_t start, uint64_t end, ui
 	uint64_t shift = to - start;
 	struct rrctl_span span;
 
-	if (forget_code(space, start, end) || rrctl_space_unmap(space, to, end + shift) ||
-	    make_room(space, to, end + shift))
+	if (rrctl_space_forget_code(space, start, end) ||
+	    rrctl_space_unmap(space, to, end + shift) || make_room(space, to, end + shift))
 		return -1;
 	rrctl_for_each_span(span, &space->mapped, start, end) {
 		struct rrctl_span moved = span;
@@ -242,7 +272,8 @@ int rrctl_space_move(struct rrctl_space *space, uint64_t start, uint64_t end, ui
 		    note_span(space, moved))
 			return -1;
 	}
-	return rrctl_ranges_clear(&space->mapped, start, end, space->error);
+	return rrctl_ranges_clear(&space->mapped, start, end, space->error) ?:
+		       rrctl_aliases_move(space, start, end, shift);
 }
 
 /* Does what the kernel does about an access to @addr. Returns 1 if a stack grew, 0 or -1. */
@@ -274,6 +305,18 @@ size_t rrctl_space_accessible(struct rrctl_space *space, uint64_t addr, size_t s
 	return next - addr;
 }
 
+/* Whether the program could change any of these bytes by a store, here or through an alias. */
+bool rrctl_space_is_volatile(struct rrctl_space *space, uint64_t start, uint64_t end)
+{
+	struct rrctl_span span;
+
+	rrctl_for_each_span(span, &space->mapped, start, end) {
+		if (span.prot & PROT_WRITE)
+			return true;
+	}
+	return rrctl_aliases_next(space, start, end) < end;
+}
+
 /* Whether the program could make this access, growing its stack if need be. */
 bool rrctl_space_allows(struct rrctl_space *space, uint64_t addr, size_t size, uint32_t prot)
 {
@@ -295,6 +338,20 @@ size_t rrctl_space_read(struct rrctl_space *space, uint64_t addr, void *data, si
 	return got;
 }
 
+/* Not even a tracer can write to shared pages that are read-only. */
+static ssize_t write_unprotected(struct rrctl_space *space, uint64_t addr, const void *data,
+				 size_t size)
+{
+	uint64_t start = ALIGN_DOWN(addr, RRCTL_PAGE_SIZE);
+	uint64_t end = ALIGN_UP(addr + size, RRCTL_PAGE_SIZE);
+	ssize_t written;
+
+	if (protect(space, start, end, PROT_READ | PROT_WRITE))
+		return -1;
+	written = pwrite(space->tracee->memory, data, size, addr);
+	return rrctl_space_enforce(space, start, end) ?: written;
+}
+
 /* Ignores protections. Returns how many bytes were written. */
 size_t rrctl_space_write(struct rrctl_space *space, uint64_t addr, const void *data, size_t size)
 {
@@ -303,9 +360,11 @@ size_t rrctl_space_write(struct rrctl_space *space, uint64_t addr, const void *d
 	if (rrctl_space_grow_stack(space, addr) < 0)
 		return 0;
 	size = rrctl_space_accessible(space, addr, size, 0);
-	if (forget_code(space, addr, addr + size) ||
+	if (rrctl_space_forget_code(space, addr, addr + size) ||
 	    note_code(space, &space->unscanned, addr, addr + size))
 		return 0;
 	written = pwrite(space->tracee->memory, data, size, addr);
+	if (written != (ssize_t)size && rrctl_aliases_next(space, addr, addr + size) < addr + size)
+		written = write_unprotected(space, addr, data, size);
 	return written < 0 ? 0 : written;
 }

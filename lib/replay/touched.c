@@ -67,6 +67,8 @@ int rrctl_space_next_touched(struct rrctl_space *space, uint64_t start, uint64_t
 	/* The answer is usually near. */
 	size_t wanted = 16;
 
+	/* A store through one mapping leaves no trace in the page tables of its alias. */
+	end = rrctl_aliases_next(space, start, end);
 	*addr = end;
 	if (start >= end || scan(space->tracee->pagemap, start, end, addr))
 		return 0;
@@ -114,7 +116,8 @@ int rrctl_space_is_touched_only_in(struct rrctl_space *space, const struct rrctl
 	uint64_t entries[ENTRIES_AT_ONCE], all, found = 1; /* our own */
 	struct rrctl_span span;
 
-	if (!count_all_pages(space->tracee->pid, &all))
+	if (rrctl_aliases_next(space, 0, RRCTL_ADDRESS_END) < RRCTL_ADDRESS_END ||
+	    !count_all_pages(space->tracee->pid, &all))
 		return 0;
 	rrctl_for_each_span(span, ranges, 0, RRCTL_ADDRESS_END) {
 		while (span.start < span.end) {

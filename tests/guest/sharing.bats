@@ -25,6 +25,11 @@ load helpers
 	replays_whole shared-written translate=yes
 }
 
+@test "a process maps the same pages several times" {
+	subject shared twice
+	replays_whole shared-twice translate=yes
+}
+
 @test "a file is cut short under its mappings" {
 	subject truncated
 	replays_whole truncated translate=yes

@@ -88,11 +88,12 @@ static void map_and_write(void)
 	write_word(fd);
 	CHECK(*view && *private == *view);
 	printf("its own write: %lx\n", *view);
+	CHECK(!munmap((void *)private, PAGE));
 	*view = 2;
 	CHECK(pread(fd, &word, sizeof(word), 0) == sizeof(word) && word == 2);
 	child = fork();
 	if (!child) {
-		CHECK(!munmap((void *)view, PAGE) && !munmap((void *)private, PAGE));
+		CHECK(!munmap((void *)view, PAGE));
 		pass_checkpoint();
 		write_word(fd);
 		_exit(0);
@@ -101,6 +102,30 @@ static void map_and_write(void)
 		;
 	await_success(child);
 	printf("its child's write: %lx\n", *view);
+}
+
+/* A ring buffer whose end runs on into its start, and more views of parts of it. */
+static void map_twice(void)
+{
+	int fd = create(2 * PAGE), flags = MAP_SHARED | MAP_FIXED;
+	volatile char *ring = map_pages(4), *half, *copy;
+	char mark = random_word() | 1;
+
+	CHECK(mmap((void *)ring, 2 * PAGE, PROT_READ | PROT_WRITE, flags, fd, 0) == ring);
+	ring[PAGE] = mark;
+	CHECK(mmap((void *)ring + 2 * PAGE, 2 * PAGE, PROT_READ | PROT_WRITE, flags, fd, 0) ==
+	      ring + 2 * PAGE);
+	half = mmap(NULL, PAGE, PROT_READ, MAP_SHARED, fd, PAGE);
+	CHECK(ring[3 * PAGE] == mark && *half == mark);
+	pass_checkpoint();
+	ring[3 * PAGE + 1] = mark;
+	half = mremap((void *)half, PAGE, PAGE, MREMAP_MAYMOVE | MREMAP_FIXED, map_pages(1));
+	copy = mremap((void *)ring + PAGE, 0, PAGE, MREMAP_MAYMOVE);
+	copy[2] = mark;
+	CHECK(ring[PAGE + 1] == mark && half[1] == mark && half[2] == mark);
+	CHECK(getrandom((void *)ring, 2 * PAGE, 0) == 2 * PAGE);
+	printf("%x %x\n", ring[2 * PAGE], *half);
+	CHECK(!madvise((void *)copy, PAGE, MADV_REMOVE) && !half[1] && !ring[PAGE + 2]);
 }
 
 static void await_stranger(void)
@@ -125,6 +150,7 @@ int main(int argc, char **argv)
 	static const struct mode modes[] = { { "anonymous", race_anonymously },
 					     { "sysv", race_in_segment },
 					     { "written", map_and_write },
+					     { "twice", map_twice },
 					     { "stranger", await_stranger },
 					     { "vast", map_vast },
 					     {} };

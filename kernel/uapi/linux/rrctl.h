@@ -131,13 +131,12 @@ enum rrctl_end {
 	RRCTL_NR_ENDS
 };
 
-/* What may have changed the process's memory without a record. */
-#define RRCTL_HAZARD_CALL (1U << 0)	 /* an irrevocable call in another thread */
-#define RRCTL_HAZARD_SHARED (1U << 1)	 /* a mapping that unrecorded processes can write to */
-#define RRCTL_HAZARD_DEVICE (1U << 2)	 /* a mapping of a device */
-#define RRCTL_HAZARD_ASYNC_IO (1U << 3)	 /* io_uring or AIO */
-#define RRCTL_HAZARD_SHARED_VM (1U << 4) /* another process in the same address space */
-#define RRCTL_HAZARD_TRACER (1U << 5)
+/* What may have changed the process's memory without a record. The likeliest come first. */
+#define RRCTL_HAZARD_ASYNC_IO (1U << 0) /* io_uring or AIO */
+#define RRCTL_HAZARD_CALL (1U << 1)	/* an irrevocable call in another thread */
+#define RRCTL_HAZARD_TRACER (1U << 2)
+#define RRCTL_HAZARD_DEVICE (1U << 3) /* a mapping of a device */
+#define RRCTL_HAZARD_SHARED (1U << 4) /* a mapping that unrecorded processes can write to */
 
 /**
  * struct rrctl_epoch_info - an epoch that has ended

@@ -80,6 +80,7 @@ struct rrctl_thread_state {
  * @file: the file behind pages that are not given, or 0 if they are zero
  * @prot: PROT_READ, PROT_WRITE and PROT_EXEC
  * @flags: RRCTL_MAP_*
+ * @object: equal among the present mappings that share one file or piece of memory; otherwise 0
  */
 struct rrctl_mapping {
 	__u64 start;
@@ -88,6 +89,7 @@ struct rrctl_mapping {
 	__u32 file;
 	__u16 prot;
 	__u16 flags;
+	__u64 object;
 };
 
 /**

@@ -51,8 +51,8 @@ void rig_deinit(struct rig *rig)
 
 void rig_map(struct rig *rig, uint64_t start, uint64_t end, uint32_t prot, uint32_t flags)
 {
-	must(rig,
-	     rrctl_space_map(&rig->replayer.space, (struct rrctl_span){ start, end, prot, flags }));
+	must(rig, rrctl_space_map(&rig->replayer.space,
+				  (struct rrctl_span){ start, end, prot, .flags = flags }));
 }
 
 /* Replaces the program. Its data, general registers and flags are random; FS is at its data. */
