@@ -13,9 +13,8 @@ struct rrctl_process;
 struct rrctl_survey {
 	struct xarray written; /* a bitset of pages */
 	unsigned int nr_watched;
-	unsigned long
-		watched[RRCTL_WATCHED_MAX]; /* the addresses of some that were written lately */
-	u64 *copies;			    /* what those held then; allocated at first need */
+	unsigned long watched[RRCTL_WATCHED_MAX]; /* addresses of some that were written lately */
+	u64 *copies; /* what those held then; allocated at first need */
 };
 
 void rrctl_survey_init(struct rrctl_survey *survey);

@@ -53,10 +53,10 @@ static int harvest_table(pmd_t *pmd, unsigned long addr, unsigned long end, stru
 	struct harvest *harvest = walk->private;
 	u32 words[TABLE_WORDS] = {};
 	spinlock_t *lock; /* of the table */
-	pte_t *entries = rrctl_pte_offset_map_lock(walk->mm, pmd, addr, &lock);
+	pte_t *entries;
 	int err = 0;
 
-	if (!entries) {
+	if (!rrctl_pte_try_map_lock(entries, walk->mm, pmd, addr, lock)) {
 		walk->action = ACTION_AGAIN;
 		return 0;
 	}

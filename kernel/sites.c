@@ -146,8 +146,8 @@ static void learn(struct rrctl_thread *thread, struct file *mapped)
 /* Finds the next, from @text's end on. Its file has to be put. */
 static bool next_text(struct mm_struct *mm, struct text *text, unsigned long end, bool as_armed)
 {
-	vm_flags_t flags = as_armed ? VM_EXEC | VM_WRITE | VM_MAYSHARE : VM_MAYSHARE;
 	VMA_ITERATOR(iterator, mm, text->end);
+	vm_flags_t flags = as_armed ? VM_EXEC | VM_WRITE | VM_MAYSHARE : VM_MAYSHARE;
 	struct vm_area_struct *vma;
 
 	if (text->end >= end)

@@ -42,10 +42,13 @@ void flush_tlb_mm_range(struct mm_struct *mm, unsigned long start, unsigned long
 /* "mm/pgtable: allow pte_offset_map[_lock]() to fail", in 6.5. */
 #if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 5, 0)
 #define RRCTL_PTE_IMPORT(import) import(__pte_offset_map_lock)
-#define rrctl_pte_offset_map_lock rrctl_import(__pte_offset_map_lock)
+#define rrctl_pte_try_map_lock(entries, mm, pmd, addr, lock)                                \
+	__cond_lock(RCU, __cond_lock(lock, (entries) = rrctl_import(__pte_offset_map_lock)( \
+						   mm, pmd, addr, &(lock))))
 #else
 #define RRCTL_PTE_IMPORT(import)
-#define rrctl_pte_offset_map_lock pte_offset_map_lock
+#define rrctl_pte_try_map_lock(entries, mm, pmd, addr, lock) \
+	((entries) = pte_offset_map_lock(mm, pmd, addr, &(lock)), true)
 #endif
 
 /* clang-format off */

@@ -121,6 +121,11 @@ struct rrctl_ending {
 #define RRCTL_CPU_TRAPS_CPUID (1U << 0)
 /* As in QEMU: FXSAVE zeroes the x87's pointers, and skips its opcode and its registers' padding. */
 #define RRCTL_CPU_SPARSE_FXSAVE (1U << 1)
+/* As in QEMU: a denormal operand does not set its flag in MXCSR. */
+#define RRCTL_CPU_NO_DENORMAL_FLAG (1U << 2)
+
+#define RRCTL_MXCSR_INITIAL 0x1f80
+#define RRCTL_MXCSR_DENORMAL 0x2
 
 /* Followed by the leaves. */
 struct rrctl_cpu_head {

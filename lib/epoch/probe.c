@@ -2,6 +2,7 @@
 /* probe.c - describes this machine's CPUs. */
 #include <asm/prctl.h>
 #include <cpuid.h>
+#include <float.h>
 #include <pthread.h>
 #include <sched.h>
 #include <sys/syscall.h>
@@ -25,9 +26,19 @@ struct xsave_area {
 	uint8_t rest[3576];
 } __attribute__((__aligned__(64)));
 
+static bool flags_denormals(void)
+{
+	uint32_t saved, seen = RRCTL_MXCSR_INITIAL;
+	double denormal = DBL_TRUE_MIN;
+
+	asm volatile("stmxcsr %0; ldmxcsr %1; addsd %2, %2; stmxcsr %1; ldmxcsr %0"
+		     : "=m"(saved), "+m"(seen), "+x"(denormal));
+	return seen & RRCTL_MXCSR_DENORMAL;
+}
+
 static void probe_xsave(struct rrctl_cpu_head *head)
 {
-	struct xsave_area saved = {}, initial = { .mxcsr = 0x1f80 }, seen = {};
+	struct xsave_area saved = {}, initial = { .mxcsr = RRCTL_MXCSR_INITIAL }, seen = {};
 	uint32_t low, high;
 
 	asm volatile("xgetbv" : "=a"(low), "=d"(high) : "c"(0));
@@ -42,6 +53,8 @@ static void probe_xsave(struct rrctl_cpu_head *head)
 	asm volatile("fxsave64 %0" : "+m"(seen));
 	if (seen.registers[X87_PADDING])
 		head->flags |= RRCTL_CPU_SPARSE_FXSAVE;
+	if (!flags_denormals())
+		head->flags |= RRCTL_CPU_NO_DENORMAL_FLAG;
 }
 
 static struct rrctl_cpuid ask(uint32_t leaf, uint32_t subleaf)

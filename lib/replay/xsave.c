@@ -7,7 +7,6 @@
 #define AVX BIT(RRCTL_XSAVE_AVX)
 #define COMPACTED BIT(63)
 #define INITIAL_X87_CONTROL 0x37f
-#define INITIAL_MXCSR 0x1f80
 #define MXCSR_EXCEPTION_FLAGS 0x3f
 #define X87_REGISTER_SIZE 10
 
@@ -47,6 +46,8 @@ bool rrctl_xsave_layout_init(struct rrctl_xsave_layout *layout, const struct rrc
 		.always_in_use = head->always_in_use,
 		.sparse_x87 = head->flags & RRCTL_CPU_SPARSE_FXSAVE,
 		.mxcsr_mask = head->mxcsr_mask,
+		.mxcsr_never_raised =
+			head->flags & RRCTL_CPU_NO_DENORMAL_FLAG ? RRCTL_MXCSR_DENORMAL : 0,
 		.size = RRCTL_XSAVE_HEADER_END,
 		.offsets = { offsetof(struct fixed_part, st), offsetof(struct fixed_part, xmm) },
 		.sizes = { sizeof(((struct fixed_part *)0)->st),
@@ -85,7 +86,7 @@ void rrctl_xsave_reset(const struct rrctl_xsave_layout *layout, void *image)
 
 	memset(image, 0, layout->size);
 	fixed->x87.control = INITIAL_X87_CONTROL;
-	fixed->mxcsr = INITIAL_MXCSR;
+	fixed->mxcsr = RRCTL_MXCSR_INITIAL;
 	fixed->mxcsr_mask = layout->mxcsr_mask;
 }
 
@@ -126,6 +127,8 @@ void rrctl_xsave_convert(const struct rrctl_xsave_layout *to_layout, void *to,
 {
 	const struct fixed_part *from_fixed = from;
 	struct fixed_part *to_fixed = to;
+	uint32_t foreign_flags =
+		to_layout->mxcsr_never_raised & ~from_layout->mxcsr_never_raised & ~to_fixed->mxcsr;
 
 	for_each_component(i, to_layout->components & from_layout->components) {
 		reset_component(to_layout, to, i);
@@ -135,9 +138,10 @@ void rrctl_xsave_convert(const struct rrctl_xsave_layout *to_layout, void *to,
 			       min_u64(to_layout->sizes[i], from_layout->sizes[i]));
 		to_fixed->in_use |= BIT(i);
 	}
-	to_fixed->mxcsr = from_fixed->mxcsr & (to_layout->mxcsr_mask | INITIAL_MXCSR);
+	to_fixed->mxcsr =
+		from_fixed->mxcsr & (to_layout->mxcsr_mask | RRCTL_MXCSR_INITIAL) & ~foreign_flags;
 	/* The kernel takes MXCSR only along with a component that has it. */
-	if (to_fixed->mxcsr != INITIAL_MXCSR)
+	if (to_fixed->mxcsr != RRCTL_MXCSR_INITIAL)
 		to_fixed->in_use |= SSE;
 }
 
@@ -257,7 +261,7 @@ void rrctl_xsave_store(const struct rrctl_xsave_layout *layout, const void *imag
 	const struct fixed_part *fixed = image;
 	struct fixed_part *out = area;
 
-	if (compacted && fixed->mxcsr != INITIAL_MXCSR)
+	if (compacted && fixed->mxcsr != RRCTL_MXCSR_INITIAL)
 		in_use |= SSE;
 	if (compacted || form == RRCTL_FORM_XSAVEOPT)
 		written &= in_use;
@@ -310,7 +314,7 @@ bool rrctl_xsave_load(const struct rrctl_xsave_layout *layout, void *image,
 		return false;
 
 	if (has_mxcsr || (requested & SSE))
-		fixed->mxcsr = has_mxcsr ? in->mxcsr : INITIAL_MXCSR;
+		fixed->mxcsr = has_mxcsr ? in->mxcsr : RRCTL_MXCSR_INITIAL;
 	for_each_component(i, requested)
 		reset_component(layout, image, i);
 	for_each_component(i, requested & present)

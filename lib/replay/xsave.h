@@ -25,6 +25,7 @@ struct rrctl_xsave_layout {
 	uint64_t always_in_use;
 	bool sparse_x87; /* see RRCTL_CPU_SPARSE_FXSAVE */
 	uint32_t mxcsr_mask;
+	uint32_t mxcsr_never_raised;
 	uint32_t size;
 	uint32_t offsets[RRCTL_XSAVE_COMPONENTS];
 	uint32_t sizes[RRCTL_XSAVE_COMPONENTS];

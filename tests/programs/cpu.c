@@ -25,9 +25,11 @@ static void keep_moving(pid_t pid)
 /* Many moves fall between CPUIDs with no system call between them, and no loop around them. */
 static void be_moved_in_mid_run(void)
 {
-	pid_t parent = getpid(), child = fork();
+	pid_t parent = getpid(), child;
 	uint32_t ids = 0;
 
+	signal(SIGTERM, _exit);
+	child = fork();
 	if (!child)
 		keep_moving(parent);
 #pragma GCC unroll 32
@@ -36,7 +38,7 @@ static void be_moved_in_mid_run(void)
 		ids = ids << 1 | apic_id();
 	}
 	printf("the CPUs were %08x\n", ids);
-	CHECK(!kill(child, SIGKILL) && waitpid(child, NULL, 0) == child);
+	CHECK(!kill(child, SIGTERM) && waitpid(child, NULL, 0) == child);
 }
 
 int main(void)

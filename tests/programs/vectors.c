@@ -41,10 +41,13 @@ static void save_and_restore(void)
 {
 	unsigned int eax, size, ecx, edx;
 	uint64_t in[WORDS], out[WORDS] = {};
+	volatile double denormal = 1e-310;
 	char *area;
 
 	__cpuid_count(0xd, 0, eax, size, ecx, edx);
 	area = map_pages(size / PAGE + 1);
+	/* CPUs disagree on whether this sets a flag, which the area then holds. */
+	CHECK(denormal + denormal > 0);
 	CHECK(getrandom(in, sizeof(in), 0) == sizeof(in));
 	asm volatile(LOAD "mov $-1, %%eax; mov $-1, %%edx; xsave (%[area]); vzeroall\n"
 			  "mov %[components], %%eax; xor %%edx, %%edx; xrstor (%[area])\n" STORE
