@@ -91,8 +91,7 @@ void describe_limits(const struct rrctl_recording *recording, const struct rrctl
 	if (forks && !summary->only)
 		tell(&listener, NULL, "%" PRIu64 " forked %s ran unrecorded", forks,
 		     forks == 1 ? "child" : "children");
-	tell(&listener, &summary->stalls,
-	     "%s where a thread had to be interrupted between two system calls",
+	tell(&listener, &summary->stalls, "%s where a debugger or a kill stopped a thread",
 	     format_count(summary->stalls.count, "gap").text);
 	tell(&listener, &summary->shortages, "%s for lack of memory; see --max-memory",
 	     format_count(summary->shortages.count, "gap").text);

@@ -192,7 +192,7 @@ static int replay(struct session *session, struct rrctl_recording *recording,
 	report_verdict(recording, &summary, &result);
 	if (session->json)
 		print_json(json_pack(
-			"{s:o,s:b,s:b,s:I,s:I,s:I,s:b,s:O,s:o,s:I,s:b,s:o}", "path",
+			"{s:o,s:b,s:b,s:I,s:I,s:I,s:b,s:O,s:o,s:I,s:b,s:I,s:o}", "path",
 			json_text(recording->source.path), "identical",
 			result.epochs && !result.divergences, "complete", recording->sealed,
 			"epochs", (json_int_t)result.epochs, "events", (json_int_t)result.events,
@@ -200,7 +200,7 @@ static int replay(struct session *session, struct rrctl_recording *recording,
 			result.same_cpu, "divergences", session->divergences, "limits",
 			describe_limits_as_json(recording, &summary), "processes",
 			(json_int_t)result.processes, "timed_out", summary.outcome.timed_out,
-			"instructions",
+			"preemptions", (json_int_t)result.preemptions, "instructions",
 			session->translate ? json_integer(result.instructions) : json_null()));
 	if (result.divergences)
 		return RRCTL_DIVERGED;

@@ -294,6 +294,7 @@ int rrctl_replay(struct rrctl_recording *recording, const struct rrctl_replay_op
 	result->same_cpu = replayer.same_cpu;
 	if (run_turns(&replayer, &run))
 		return -1;
+	result->preemptions = replayer.search.found;
 	if (options->translate)
 		result->instructions = rrctl_translator_count(replayer.translator);
 	return 0;

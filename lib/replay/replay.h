@@ -34,6 +34,7 @@ struct rrctl_replay_result {
 	uint64_t processes_left; /* that were not, because of a divergence */
 	uint64_t epochs;	 /* that replayed identically */
 	uint64_t events;
+	uint64_t preemptions;	  /* among those */
 	uint64_t unclosed_epochs; /* those of them that had no closing checkpoint to arrive at */
 	uint64_t divergences;
 	uint64_t instructions; /* if they were counted */
