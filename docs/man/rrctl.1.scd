@@ -167,7 +167,7 @@ command's, unless *-p* picks one. In *--json*, *process*, *pid*, *threads*, *fir
 |  *return*
 :  An irrevocable call returned after other threads had run.
 |  *stall*
-:  A thread had to be interrupted between two system calls.
+:  A debugger or a kill stopped a thread where replay cannot follow.
 |  *shortage*
 :  There was not enough memory.
 |  *stop*
