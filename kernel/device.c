@@ -69,7 +69,7 @@ struct rrctl_tree *rrctl_device_tree(struct file *device)
 		return ERR_PTR(-ENXIO);
 	if (!rrctl_access_file(device))
 		return ERR_PTR(-EPERM);
-	rrctl_tree_check_access(tree, 1);
+	rrctl_tree_check_access(tree);
 	return tree;
 }
 
@@ -113,7 +113,6 @@ static long next_epoch(struct reader *reader, struct rrctl_epoch_info __user *in
 	epoch = rrctl_ring_next(&reader->tree->ring, reader->cursor);
 	if (IS_ERR(epoch))
 		return PTR_ERR(epoch);
-	rrctl_tree_check_access(reader->tree, epoch->info.process);
 	if (!may_read(epoch))
 		err = -EPERM;
 	else if (copy_to_user(info, &epoch->info, sizeof(*info)))

@@ -24,7 +24,7 @@ static bool clean(pte_t *entry)
 	pte_t old = ptep_get(entry);
 	struct folio *folio;
 
-	if (!(pte_flags(old) & _PAGE_PRESENT) || !pte_dirty(old))
+	if (!(pte_flags(old) & (_PAGE_PRESENT | _PAGE_PROTNONE)) || !pte_dirty(old))
 		return false;
 	/* The CPU may be setting the accessed bit. */
 	while (!try_cmpxchg(&entry->pte, &old.pte, pte_mkclean(old).pte))

@@ -19,7 +19,8 @@
 #include "pages.h"
 #include "syscall/scratch.h"
 
-/* A file that somebody has open for writing is likely to change; up to this size it is copied. */
+/* A file that somebody has open for writing is likely to change. Its private mappings are
+ * copied up to this size. */
 #define VOLATILE_FILE_MAX SZ_4M
 
 void rrctl_layout_deinit(struct rrctl_layout *layout)
@@ -61,7 +62,8 @@ static enum rrctl_backing backing_of(struct vm_area_struct *vma)
 		return RRCTL_BACKING_NONE;
 	if (vma->vm_flags & VM_SHARED)
 		return RRCTL_BACKING_VOLATILE;
-	if (inode_is_open_for_write(inode) && i_size_read(inode) <= VOLATILE_FILE_MAX)
+	if (inode_is_open_for_write(inode) &&
+	    ((vma->vm_flags & VM_MAYSHARE) || i_size_read(inode) <= VOLATILE_FILE_MAX))
 		return RRCTL_BACKING_VOLATILE;
 	return RRCTL_BACKING_FILE;
 }

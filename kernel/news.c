@@ -33,10 +33,21 @@ static struct page *get_contents(struct rrctl_view *view, pgoff_t index)
 	return page == ERR_PTR(-EFAULT) ? NULL : page;
 }
 
+void rrctl_view_miss_news(struct rrctl_view *view)
+{
+	xa_destroy(&view->news);
+	view->missed_news = true;
+	view->process->sharer.has_news = true;
+}
+
 void rrctl_view_tell(struct rrctl_view *view, pgoff_t index, u32 lines)
 {
-	view->missed_news |= !!rrctl_bitset_add_word(&view->news, index, lines);
+	if (view->missed_news)
+		return;
+	view->nr_news += !xa_load(&view->news, index);
 	view->process->sharer.has_news = true;
+	if (view->nr_news > RRCTL_NEWS_MAX || rrctl_bitset_add_word(&view->news, index, lines))
+		rrctl_view_miss_news(view);
 }
 
 static void add_shadow(struct rrctl_sharing *sharing, struct rrctl_shared *object, pgoff_t index,
@@ -105,10 +116,26 @@ static void publish_page(struct rrctl_view *view, unsigned long addr, bool reada
 	cond_resched();
 }
 
+static void give_up_on_lost(struct rrctl_view *view)
+{
+	struct rrctl_view *other;
+
+	bitmap_zero(view->lost, RRCTL_LOST_BITS);
+	rrctl_shared_drop_shadows(&view->process->tree->sharing, view->object, 0, ULONG_MAX);
+	list_for_each_entry(other, &view->object->views, in_object) {
+		if (other->process != view->process)
+			rrctl_view_miss_news(other);
+	}
+}
+
 static void publish_lost(struct rrctl_view *view, bool readable)
 {
-	unsigned long bit;
+	unsigned long bit, stretches = bitmap_weight(view->lost, RRCTL_LOST_BITS);
 
+	if (stretches << (view->lost_shift - PAGE_SHIFT) > RRCTL_NEWS_MAX) {
+		give_up_on_lost(view);
+		return;
+	}
 	for_each_set_bit(bit, view->lost, RRCTL_LOST_BITS) {
 		unsigned long addr = view->start + (bit << view->lost_shift);
 		unsigned long end = min(addr + BIT(view->lost_shift), view->end);
@@ -196,5 +223,6 @@ void rrctl_view_log_news(struct rrctl_view *view)
 		log_lines(log, view, index, xa_to_value(lines));
 	}
 	xa_destroy(&view->news);
+	view->nr_news = 0;
 	view->missed_news = false;
 }

@@ -237,6 +237,22 @@ void rrctl_sharing_note_written(struct rrctl_process *process, struct xarray *pa
 	mutex_unlock(&sharing->lock);
 }
 
+/* The kernel has stored to these bytes past the page tables. The caller holds @process's tokens. */
+void rrctl_sharing_note_stored(struct rrctl_process *process, unsigned long addr, size_t size)
+{
+	struct rrctl_sharing *sharing = &process->tree->sharing;
+	struct rrctl_view *view;
+
+	if (!READ_ONCE(process->sharer.shares) || !size)
+		return;
+	mutex_lock(&sharing->lock);
+	list_for_each_entry(view, &process->sharer.views, in_process) {
+		if (overlaps(view, addr, addr + size))
+			rrctl_view_lose(view, addr, addr + size);
+	}
+	mutex_unlock(&sharing->lock);
+}
+
 /*
  * The caller holds its tokens, and is about to change a file by a call. If anybody maps that shared,
  * it takes the sharing token too. Returns false as rrctl_point_hold() does.
@@ -270,7 +286,8 @@ void rrctl_sharing_file_changed(struct rrctl_process *process, const struct inod
 
 		if (view->process == process)
 			continue;
-		for (pgoff_t index = max(first, view->first); index < last; index++) {
+		for (pgoff_t index = max(first, view->first); index < last && !view->missed_news;
+		     index++) {
 			rrctl_view_tell(view, index, U32_MAX);
 			cond_resched();
 		}

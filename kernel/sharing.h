@@ -41,6 +41,7 @@ void rrctl_sharing_publish(struct rrctl_process *process, unsigned long start, u
 bool rrctl_sharing_update(struct rrctl_thread *thread, unsigned long start, unsigned long end);
 void rrctl_sharing_note_written(struct rrctl_process *process, struct xarray *pages);
 
+void rrctl_sharing_note_stored(struct rrctl_process *process, unsigned long addr, size_t size);
 bool rrctl_sharing_join_for(struct rrctl_thread *thread, const struct inode *inode);
 void rrctl_sharing_file_changed(struct rrctl_process *process, const struct inode *inode,
 				pgoff_t first, pgoff_t end);

@@ -167,7 +167,10 @@ void rrctl_wrap_arch_do_signal_or_restart(struct pt_regs *regs)
 {
 	struct rrctl_thread *thread = rrctl_thread_current();
 
-	rrctl_thread_enter(thread);
+	/* Otherwise it is still in the bracket of its system call. */
+	if (!thread->in_exit_stop)
+		rrctl_thread_enter(thread);
+	thread->in_exit_stop = false;
 	if (rrctl_point_is_reached(regs) || make_point(thread, regs)) {
 		bool at_point = rrctl_point_is_reached(regs);
 
@@ -218,9 +221,11 @@ void rrctl_wrap_do_coredump(const kernel_siginfo_t *info)
 	if (rrctl_point_hold(thread)) {
 		log_signal(process->log, info, true);
 		rrctl_epoch_close_here(process, RRCTL_END_CRASH, info->si_signo);
-		if (!thread->lodger)
-			rrctl_process_stop(process, RRCTL_STOP_EXIT, info->si_signo);
 	}
-	rrctl_point_yield(thread);
+	/* It keeps the other threads waiting until they are killed. The first to die stops it. */
+	if (thread->lodger)
+		rrctl_point_yield(thread);
+	else
+		rrctl_token_release(&process->tree->sharing.token, thread);
 	rrctl_original(do_coredump)(info);
 }

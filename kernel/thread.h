@@ -34,6 +34,7 @@ struct rrctl_thread {
 	bool handler_chosen; /* by the last get_signal() */
 	bool rseq_deferred;
 	bool in_entry_checks;
+	bool in_exit_stop;
 	bool is_cloning;
 	bool own_dispatch; /* the program uses syscall user dispatch itself */
 	bool throttled;	   /* it sleeps on our account; read by the tokens' ticks */

@@ -197,13 +197,16 @@ void rrctl_tree_stop(struct rrctl_tree *tree, u32 signal)
 	mutex_unlock(&tree->lock);
 }
 
-/* Called on behalf of the device's opener, about one process. */
-void rrctl_tree_check_access(struct rrctl_tree *tree, u32 number)
+/*
+ * Called on behalf of the device's opener. Descendants are judged by their credentials alone: Yama
+ * would refuse a daemon that has been orphaned, although it lets a tracer keep one.
+ */
+void rrctl_tree_check_access(struct rrctl_tree *tree)
 {
 	struct rrctl_process *process;
 
 	mutex_lock(&tree->lock);
-	process = xa_load(&tree->processes, number);
+	process = xa_load(&tree->processes, 1);
 	if (process)
 		rrctl_process_check_access(process);
 	mutex_unlock(&tree->lock);

@@ -79,6 +79,6 @@ int rrctl_tree_add(struct rrctl_tree *tree, struct rrctl_process *process);
 void rrctl_tree_remove(struct rrctl_tree *tree, struct rrctl_process *process);
 void rrctl_tree_close(struct rrctl_tree *tree);
 void rrctl_tree_stop(struct rrctl_tree *tree, u32 signal);
-void rrctl_tree_check_access(struct rrctl_tree *tree, u32 number);
+void rrctl_tree_check_access(struct rrctl_tree *tree);
 
 #endif /* RRCTL_TREE_H */

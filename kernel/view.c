@@ -73,7 +73,7 @@ void rrctl_view_lose(struct rrctl_view *view, unsigned long start, unsigned long
 		set_bit(first, view->lost);
 }
 
-/* The process publishes what it has written before it unmaps or protects anything itself. */
+/* The process publishes what it has written before it unmaps anything itself. */
 static bool invalidate(struct mmu_interval_notifier *notifier,
 		       const struct mmu_notifier_range *range, unsigned long sequence)
 {

@@ -9,6 +9,8 @@
 #include "sharing.h"
 
 #define RRCTL_LOST_BITS 2048
+/* More pages of news than this would not fit in a log, so the view's process is told it missed them. */
+#define RRCTL_NEWS_MAX 65536
 
 /* A file, or a piece of anonymous memory, that is mapped shared. It lasts as long as its views. */
 struct rrctl_shared {
@@ -32,6 +34,7 @@ struct rrctl_view {
 
 	struct xarray written; /* a bitset of pages, by address, that are yet to be published */
 	struct xarray news;    /* by index, a word of the lines that others have changed */
+	unsigned long nr_news;
 	bool missed_news;
 
 	/* Writeback and reclaim clear dirty bits. Each bit here stands for a stretch that they hit. */
@@ -62,6 +65,7 @@ void rrctl_view_lose(struct rrctl_view *view, unsigned long start, unsigned long
 /* In news.c. */
 void rrctl_view_publish(struct rrctl_view *view);
 void rrctl_view_tell(struct rrctl_view *view, pgoff_t index, u32 lines);
+void rrctl_view_miss_news(struct rrctl_view *view);
 void rrctl_view_log_news(struct rrctl_view *view);
 
 #endif /* RRCTL_VIEW_H */

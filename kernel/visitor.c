@@ -16,7 +16,7 @@ static long write_and_log(struct rrctl_process *process, struct task_struct *tas
 {
 	long ret = rrctl_original(__x64_sys_process_vm_writev)(regs);
 	const struct iovec __user *next = (const void __user *)regs->r10;
-	struct mm_struct *mm = ret > 0 && process->log ? get_task_mm(task) : NULL;
+	struct mm_struct *mm = ret > 0 ? get_task_mm(task) : NULL;
 	struct iovec part;
 
 	if (!mm)
@@ -26,10 +26,21 @@ static long write_and_log(struct rrctl_process *process, struct task_struct *tas
 			break;
 		part.iov_len = min(part.iov_len, left);
 		rrctl_log_remote(process->log, mm, (unsigned long)part.iov_base, part.iov_len);
+		rrctl_sharing_note_stored(process, (unsigned long)part.iov_base, part.iov_len);
 		left -= part.iov_len;
 	}
 	mmput(mm);
 	return ret;
+}
+
+static bool take_tokens(struct rrctl_thread *visitor)
+{
+	struct rrctl_process *process = visitor->process;
+
+	if (!rrctl_token_wait(&process->token, visitor))
+		return false;
+	/* Only one of its own threads can make its views. */
+	return !process->sharer.shares || process->sharer.is_new || rrctl_sharing_take(visitor);
 }
 
 static long visit(struct rrctl_process *process, struct task_struct *task,
@@ -47,12 +58,12 @@ static long visit(struct rrctl_process *process, struct task_struct *task,
 	visitor = rrctl_thread_create_visitor(process);
 	if (!visitor)
 		rrctl_process_stop(process, RRCTL_STOP_MEMORY, 0);
-	if (visitor && rrctl_token_wait(&process->token, visitor))
+	if (visitor && take_tokens(visitor))
 		ret = write_and_log(process, task, regs);
 	else
 		ret = rrctl_original(__x64_sys_process_vm_writev)(regs);
 	if (visitor)
-		rrctl_token_release(&process->token, visitor);
+		rrctl_thread_release_tokens(visitor);
 	rrctl_thread_put(visitor);
 	return ret;
 }

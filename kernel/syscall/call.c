@@ -60,17 +60,27 @@ long rrctl_call_run_irrevocable(struct rrctl_call *call)
 	return ret;
 }
 
+static __always_inline void log_part(struct rrctl_log *log, const struct rrctl_call *call,
+				     const struct rrctl_buffer *buffer, void __user *addr,
+				     size_t size)
+{
+	rrctl_log_memory(log, addr, size);
+	/* Direct I/O sets no dirty bit. */
+	if (unlikely(buffer->miscounted))
+		rrctl_sharing_note_stored(call->thread->process, (unsigned long)addr, size);
+}
+
 static __always_inline void log_buffer(struct rrctl_log *log, const struct rrctl_call *call,
 				       const struct rrctl_buffer *buffer, size_t size)
 {
 	if (buffer->fill != RRCTL_VECTOR) {
-		rrctl_log_memory(log, buffer->addr, size);
+		log_part(log, call, buffer, buffer->addr, size);
 		return;
 	}
 	for (unsigned int i = 0; i < call->nr_parts && size; i++) {
 		size_t part = min(size, call->parts[i].iov_len);
 
-		rrctl_log_memory(log, call->parts[i].iov_base, part);
+		log_part(log, call, buffer, call->parts[i].iov_base, part);
 		size -= part;
 	}
 }

@@ -63,12 +63,16 @@ static bool is_other_abi(const struct pt_regs *regs)
 	return in_ia32_syscall() || (IS_ENABLED(CONFIG_X86_X32_ABI) && x32_nr < X32_NR_syscalls);
 }
 
-/* The tracer's stop at the call's exit comes after us, and may last. */
+/*
+ * The tracer's stop at the call's exit comes after us, and may last. The kernel runs task work before
+ * it, where ours must not take the token back. The wrapper of signal delivery does, afterwards.
+ */
 static void prepare_for_exit_stop(struct rrctl_thread *thread)
 {
 	rrctl_log_hazard(rrctl_point_log(thread), RRCTL_HAZARD_TRACER);
 	rrctl_thread_may_pass(thread);
-	thread->work_postponed = true;
+	thread->in_exit_stop = true;
+	set_thread_flag(TIF_NOTIFY_SIGNAL);
 }
 
 bool rrctl_wrap_syscall_user_dispatch(struct pt_regs *regs)
@@ -107,6 +111,7 @@ bool rrctl_wrap_syscall_user_dispatch(struct pt_regs *regs)
 		rrctl_point_end(thread, regs);
 	if (unlikely(current->ptrace))
 		prepare_for_exit_stop(thread);
-	rrctl_thread_return(thread);
+	else
+		rrctl_thread_return(thread);
 	return true;
 }

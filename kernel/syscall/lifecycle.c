@@ -97,8 +97,13 @@ static void begin_program(struct rrctl_thread *thread)
 
 	rrctl_process_note_program(process);
 	if (exec_gained_privilege() || !rrctl_access_current(tree->starter)) {
+		/* Undoing changes that were never made would let the client name bytes to change. */
+		process->mm = NULL;
 		rrctl_process_stop(process, RRCTL_STOP_PRIVILEGE, 0);
-	} else if (!user_64bit_mode(current_pt_regs()) || test_thread_flag(TIF_ADDR32)) {
+		return;
+	}
+	process->mm = current->mm;
+	if (!user_64bit_mode(current_pt_regs()) || test_thread_flag(TIF_ADDR32)) {
 		rrctl_process_stop(process, RRCTL_STOP_ABI, 0);
 	} else if (rrctl_vdso_redirect(&process->vdso, tree->options.vdso)) {
 		rrctl_process_stop(process, RRCTL_STOP_VDSO, 0);
@@ -125,6 +130,9 @@ static bool run_exec(struct rrctl_call *call, long *ret)
 	rrctl_sharing_publish(thread->process, 0, TASK_SIZE_MAX);
 	rrctl_scratch_deinit(&thread->scratch);
 	rrctl_cpu_disarm(thread);
+	/* Its tracer stops it in there, and may need that token to let it go on. */
+	if (current->ptrace)
+		rrctl_token_release(&thread->process->tree->sharing.token, thread);
 	*ret = rrctl_call_run_unlogged(call);
 	if (current->self_exec_id != exec_id) {
 		rrctl_entry_arm(thread);
@@ -132,6 +140,9 @@ static bool run_exec(struct rrctl_call *call, long *ret)
 	}
 	if (was_armed)
 		rrctl_cpu_arm(thread);
+	if (thread->process->sharer.shares &&
+	    READ_ONCE(thread->process->tree->sharing.token.owner) != thread)
+		rrctl_point_yield(thread);
 	return false;
 }
 
@@ -158,7 +169,6 @@ static long exec_in_place(struct rrctl_call *call)
 	rrctl_epoch_close(process, closing, RRCTL_END_EXEC, 0);
 	rrctl_sharing_leave(process);
 	rrctl_token_release(&process->tree->sharing.token, thread);
-	process->mm = current->mm;
 	process->unlogged_futex = NULL;
 	begin_program(thread);
 	return ret;
@@ -183,6 +193,7 @@ static long exec_and_move(struct rrctl_call *call)
 		if (!new || rrctl_process_begin(new, current)) {
 			rrctl_process_stop(old, RRCTL_STOP_MEMORY, 0);
 		} else {
+			new->mm = NULL;
 			rrctl_thread_move(thread, new);
 			if (rrctl_point_hold(thread))
 				begin_program(thread);
@@ -209,7 +220,9 @@ long rrctl_handle_exit(struct rrctl_call *call)
 	    ((call->nr == __NR_exit_group && !call->thread->lodger) ||
 	     READ_ONCE(process->nr_threads) == 1)) {
 		rrctl_epoch_close_here(process, RRCTL_END_EXIT, 0);
-		rrctl_process_stop(process, RRCTL_STOP_EXIT, status);
+		/* Other threads must not get away before they are killed. The first to die stops it. */
+		if (READ_ONCE(process->nr_threads) == 1)
+			rrctl_process_stop(process, RRCTL_STOP_EXIT, status);
 	}
 	/* A tracer may stop it on its way. */
 	if (current->ptrace)

@@ -163,10 +163,12 @@ static noinline void log_change_to_memory(struct rrctl_log *log, const struct rr
 		return;
 	start = position_of(call, file, size);
 	/* If the memory was another process's, this logs ours as it already is. */
-	if (call->target.is_process_memory)
+	if (call->target.is_process_memory) {
 		rrctl_log_memory(log, u64_to_user_ptr((u64)start), size);
-	else
+		rrctl_sharing_note_stored(call->thread->process, start, size);
+	} else {
 		rrctl_mapped_changed(call->thread, rrctl_mapped_inode(file), start, start + size);
+	}
 	fput(file);
 }
 

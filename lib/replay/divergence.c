@@ -31,6 +31,9 @@ static void guess_cause(struct rrctl_replayer *replayer)
 	if (changed)
 		rrctl_divergence_blame(replayer, "%s was written to after it had been mapped",
 				       changed->path);
+	else if (hazards == RRCTL_HAZARD_SHARED && !replayer->same_cpu)
+		rrctl_divergence_blame(replayer, "%s; or it was recorded on another model of CPU",
+				       hazard);
 	else if (hazard)
 		rrctl_divergence_blame(replayer, "%s", hazard);
 	else if (!replayer->same_cpu)

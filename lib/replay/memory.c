@@ -9,6 +9,7 @@
 #define VAST (1ULL << 30)
 /* Touching one page may bring in this much around it. */
 #define HUGE_PAGE_SIZE (2ULL << 20)
+#define X87_UNUSED_HALVES 0xffff0000ffff0000ULL
 
 static void add_page(struct rrctl_evidence *evidence, uint64_t addr, const uint64_t *replayed,
 		     const uint64_t *recorded)
@@ -43,6 +44,16 @@ static int compare_window(struct rrctl_replayer *replayer, const struct rrctl_co
 	return 0;
 }
 
+/* QEMU clears the unused halves of the first words that FNSTENV stores; a real CPU sets them. */
+static bool has_x87_environment(const struct rrctl_evidence *found)
+{
+	for (size_t i = 0; i < found->nr_words; i++) {
+		if ((found->words[i].replayed ^ found->words[i].recorded) == X87_UNUSED_HALVES)
+			return true;
+	}
+	return false;
+}
+
 static int diverge(struct rrctl_replayer *replayer, const struct rrctl_evidence *found)
 {
 	struct rrctl_evidence *evidence = &replayer->divergence.evidence;
@@ -57,6 +68,10 @@ static int diverge(struct rrctl_replayer *replayer, const struct rrctl_evidence 
 	evidence->wrong_bytes = found->wrong_bytes;
 	evidence->nr_words = found->nr_words;
 	memcpy(evidence->words, found->words, sizeof(evidence->words));
+	if (!replayer->same_cpu && has_x87_environment(found))
+		rrctl_divergence_blame(
+			replayer,
+			"FNSTENV, which getcontext and fegetenv run, stores other bytes on this CPU");
 	return -1;
 }
 

@@ -144,6 +144,9 @@ static int run_epoch(struct rrctl_replayer *replayer, uint64_t reached, struct r
 	replayer->event = epoch->info.first_event - 1;
 	replayer->event_ns = epoch->info.start_ns;
 	replayer->at_checkpoint = false;
+	/* An unclosed epoch can end in the midst of what leads up to a point. */
+	rrctl_search_end(replayer);
+	replayer->moves.size = 0;
 	run->order_ns = epoch->info.start_ns;
 	report_progress(replayer, run);
 	if (rrctl_files_read(&replayer->files, replayer->recording, epoch->files, replayer->error))

@@ -30,6 +30,21 @@ load helpers
 	file=$PWD/file replays setuid-child says='gained privileges'
 }
 
+@test "a client that names false sites cannot change a setuid program" {
+	go_public "$programs/marked" "$RRCTL_BUILD/tests/tools/misleader"
+	cp marked setuid && chmod u+s setuid
+	[[ $(as 1234 ./misleader ./marked ./setuid) == "0 f4" ]]
+}
+
+@test "Yama does not take an orphaned daemon out of the recording" {
+	go_public "$programs/daemon"
+	echo 1 >/proc/sys/kernel/yama/ptrace_scope
+	run as 1234 ./rrctl record --epoch 1ms -o file -- ./daemon
+	echo 0 >/proc/sys/kernel/yama/ptrace_scope
+	((status == 0))
+	[[ $output == *"saved file"* && $output != *note:* ]]
+}
+
 @test "what a process does after forbidding tracing is only root's to record" {
 	go_public "$programs/secretive"
 	as 1234 ./rrctl record -o user -- ./secretive | grep secret

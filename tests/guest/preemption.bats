@@ -31,6 +31,13 @@ load helpers
 	replays_here
 }
 
+@test "no thread gets away unrecorded while another crashes" {
+	for run in 1 2 3; do
+		record --force -- "$programs/talker" || (($? == 134))
+		replays_whole "talker-$run"
+	done
+}
+
 @test "a signal in an endless increment" {
 	subject interrupted increment
 	grep -q "^counted to [0-9]" "$out"

@@ -30,6 +30,21 @@ load helpers
 	replays_whole shared-twice translate=yes
 }
 
+@test "stores that are protected afterwards, made past the page tables, or seen in a large file" {
+	subject shared quietly
+	replays_whole shared-quietly
+}
+
+@test "a tracer shares memory with its tracee" {
+	subject shared traced
+	replays_whole shared-traced info='.limits == []'
+}
+
+@test "a terabyte that two processes share is emptied at once" {
+	subject shared emptied
+	replays shared-emptied info='.outcome.exit_status == 0'
+}
+
 @test "a file is cut short under its mappings" {
 	subject truncated
 	replays_whole truncated translate=yes

@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Memory that another process, or a write to its file, can change. */
 #include <stdatomic.h>
+#include <sys/ptrace.h>
 #include <sys/shm.h>
+#include <sys/uio.h>
 
 #include "subject.h"
 
 #define TERABYTE (1L << 40)
+#define LARGE (8L << 20)
 #define TURNS 12
 
 struct arena {
@@ -128,6 +131,90 @@ static void map_twice(void)
 	CHECK(!madvise((void *)copy, PAGE, MADV_REMOVE) && !half[1] && !ring[PAGE + 2]);
 }
 
+/* The child runs @change, and the parent prints what that did to the word. */
+static void show_change(volatile uint64_t *word, void (*change)(volatile uint64_t *))
+{
+	pid_t child = fork();
+
+	if (!child) {
+		change(word);
+		_exit(0);
+	}
+	await_success(child);
+	CHECK(*word);
+	printf("%lx\n", *word);
+}
+
+static void store_and_protect(volatile uint64_t *word)
+{
+	*word = random_word() | 1;
+	CHECK(!mprotect((void *)word, PAGE, PROT_NONE));
+}
+
+static void store_past_page_tables(volatile uint64_t *word)
+{
+	uint64_t value = random_word() | 1;
+	struct iovec here = { &value, sizeof(value) }, there = { (void *)word, sizeof(value) };
+
+	CHECK(process_vm_writev(getpid(), &here, 1, &there, 1, 0) == sizeof(value));
+}
+
+static void store_in_file(volatile uint64_t *word)
+{
+	CHECK(!munmap((void *)word, LARGE));
+	word = map_shared(create(LARGE), PAGE, PROT_READ | PROT_WRITE);
+	*word = random_word() | 1;
+}
+
+static void change_quietly(void)
+{
+	show_change(map_shared(-1, PAGE, PROT_READ | PROT_WRITE), store_and_protect);
+	show_change(map_shared(-1, PAGE, PROT_READ | PROT_WRITE), store_past_page_tables);
+	create(LARGE);
+	show_change(map_shared(open("shared", O_RDONLY), LARGE, PROT_READ), store_in_file);
+}
+
+static void trace_sharer(void)
+{
+	volatile int *stops = map_shared(-1, PAGE, PROT_READ | PROT_WRITE);
+	pid_t child = fork();
+	int status;
+
+	if (!child) {
+		CHECK(!ptrace(PTRACE_TRACEME, 0, NULL, NULL) && !raise(SIGSTOP));
+		while (*stops < TURNS)
+			getppid();
+		CHECK(!execlp("true", "true", NULL));
+	}
+	while (waitpid(child, &status, 0) == child && WIFSTOPPED(status)) {
+		++*stops;
+		CHECK(!ptrace(PTRACE_SETOPTIONS, child, NULL, PTRACE_O_TRACEEXEC));
+		CHECK(!ptrace(PTRACE_SYSCALL, child, NULL, NULL));
+	}
+	CHECK(!status);
+	printf("%d stops\n", *stops);
+}
+
+/* If the recorder visited every page, these would take hours. */
+static void empty_vast(void)
+{
+	int fd = memfd_create("vast", 0);
+	char *view;
+	pid_t child;
+
+	CHECK(!ftruncate(fd, TERABYTE));
+	view = map_shared(fd, TERABYTE, PROT_READ | PROT_WRITE);
+	child = fork();
+	if (!child) {
+		*view = 1;
+		CHECK(!madvise(view, TERABYTE, MADV_DONTNEED) && !munmap(view, TERABYTE));
+		CHECK(!ftruncate(fd, PAGE));
+		_exit(0);
+	}
+	await_success(child);
+	printf("%d\n", *view);
+}
+
 static void await_stranger(void)
 {
 	volatile char *view = map_shared(create(PAGE), PAGE, PROT_READ);
@@ -151,6 +238,9 @@ int main(int argc, char **argv)
 					     { "sysv", race_in_segment },
 					     { "written", map_and_write },
 					     { "twice", map_twice },
+					     { "quietly", change_quietly },
+					     { "traced", trace_sharer },
+					     { "emptied", empty_vast },
 					     { "stranger", await_stranger },
 					     { "vast", map_vast },
 					     {} };
