@@ -8,6 +8,7 @@
 #include "forward.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/eventfd.h>
@@ -20,6 +21,7 @@
 
 /* A service manager signals its processes one after another. */
 #define WITNESS_PATIENCE_NS 50000000
+#define SUSPEND_PATIENCE_MS 1000
 
 struct sighting {
 	int signal;
@@ -27,7 +29,7 @@ struct sighting {
 };
 
 static const int forwarded[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2 };
-static volatile sig_atomic_t channel = -1, doorbell = -1;
+static volatile sig_atomic_t channel = -1, doorbell = -1, followed;
 static sigset_t interrupting;
 static atomic_int interruption;
 static pid_t witness;
@@ -44,6 +46,39 @@ static void tell_witness(int signal, siginfo_t *info, void *context)
 		eventfd_write(doorbell, 1);
 	}
 	errno = saved;
+}
+
+static bool command_is_running(void)
+{
+	siginfo_t info = {};
+
+	return followed &&
+	       !waitid(P_PID, followed, &info, WSTOPPED | WEXITED | WNOWAIT | WNOHANG) &&
+	       !info.si_pid;
+}
+
+/* The shell takes the terminal back as soon as we stop, so the command has to be done with it. */
+static void suspend_after_command(int signal)
+{
+	struct sigaction ours, plain = { .sa_handler = SIG_DFL };
+	int saved = errno;
+
+	for (int i = 0; i < SUSPEND_PATIENCE_MS && command_is_running(); i++)
+		poll(NULL, 0, 1);
+	sigaction(signal, &plain, &ours);
+	raise(signal);
+	sigaction(signal, &ours, NULL);
+	errno = saved;
+}
+
+static void follow_suspension(pid_t command)
+{
+	struct sigaction old, action = { .sa_handler = suspend_after_command,
+					 .sa_flags = SA_RESTART | SA_NODEFER };
+
+	followed = command;
+	if (!sigaction(SIGTSTP, NULL, &old) && old.sa_handler == SIG_DFL)
+		sigaction(SIGTSTP, &action, NULL);
 }
 
 static void __attribute__((__noreturn__)) be_witness(int sightings, pid_t command)
@@ -104,6 +139,7 @@ int forward_begin(pid_t command, int bell)
 	close(ends[1]);
 	for (size_t i = 0; i < ARRAY_SIZE(forwarded); i++)
 		take_signal(forwarded[i], &action);
+	follow_suspension(command);
 	sigprocmask(SIG_SETMASK, &before, NULL);
 	return witness < 0 ? -1 : 0;
 }
@@ -115,6 +151,7 @@ void forward_end(void)
 
 	channel = -1;
 	doorbell = -1;
+	followed = 0;
 	cleanup_close(&old);
 	if (witness <= 0)
 		return;
