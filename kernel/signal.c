@@ -90,6 +90,30 @@ void rrctl_signal_release_deferred(struct rrctl_thread *thread)
 	spin_unlock_irq(siglock());
 }
 
+/* Makes it seem that nothing is pending, until the next signal. Returns false if that is a kill. */
+bool rrctl_signal_hide(void)
+{
+	bool killed;
+
+	spin_lock_irq(siglock());
+	killed = __fatal_signal_pending(current);
+	if (!killed) {
+		clear_thread_flag(TIF_SIGPENDING);
+		clear_thread_flag(TIF_NOTIFY_SIGNAL);
+	}
+	spin_unlock_irq(siglock());
+	return !killed;
+}
+
+/* One detour too many does no harm, if it is taken at a point. */
+void rrctl_signal_reveal(void)
+{
+	spin_lock_irq(siglock());
+	recalc_sigpending();
+	spin_unlock_irq(siglock());
+	set_thread_flag(TIF_NOTIFY_SIGNAL);
+}
+
 static void log_page_protection(struct rrctl_log *log, unsigned long addr, u32 prot)
 {
 	struct rrctl_range page = { addr & PAGE_MASK, (addr & PAGE_MASK) + PAGE_SIZE };

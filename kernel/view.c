@@ -8,6 +8,7 @@
 #include "gfp.h"
 #include "layout.h"
 #include "process.h"
+#include "signal.h"
 #include "syscall/scratch.h"
 
 struct rrctl_shared *rrctl_shared_find(struct rrctl_sharing *sharing, const struct inode *inode)
@@ -131,6 +132,24 @@ static struct file *describe_next(struct rrctl_view *view, unsigned long start, 
 	return file;
 }
 
+/* The first notifier of an address space is refused while any signal is pending. */
+static int watch(struct rrctl_view *view)
+{
+	bool was_hidden = false;
+	int err;
+
+	for (;;) {
+		err = mmu_interval_notifier_insert(&view->notifier, current->mm, view->start,
+						   view->end - view->start, &notifier_ops);
+		if (err != -EINTR || !rrctl_signal_hide())
+			break;
+		was_hidden = true;
+	}
+	if (was_hidden)
+		rrctl_signal_reveal();
+	return err;
+}
+
 static int view_init(struct rrctl_view *view, struct rrctl_process *process, struct file *file)
 {
 	struct rrctl_sharing *sharing = &process->tree->sharing;
@@ -144,8 +163,7 @@ static int view_init(struct rrctl_view *view, struct rrctl_process *process, str
 	view->object = shared_get(sharing, file);
 	if (!view->object)
 		return -ENOMEM;
-	err = mmu_interval_notifier_insert(&view->notifier, current->mm, view->start, size,
-					   &notifier_ops);
+	err = watch(view);
 	if (err) {
 		shared_put(sharing, view->object);
 		return err;

@@ -38,7 +38,7 @@ test-build: all modules test-programs $(UNIT_TESTS)
 
 test: deps
 	$(Q)$(MAKE) $(JOBS) test-build
-	$(Q)tests/run -j
+	$(Q)tests/run
 
 soak:
 	$(Q)scripts/deps --soak

@@ -45,6 +45,11 @@ load helpers
 	replays shared-emptied info='.outcome.exit_status == 0'
 }
 
+@test "a signal is pending while memory is first shared" {
+	subject shared signalled
+	replays_whole shared-signalled info='.limits == []'
+}
+
 @test "a file is cut short under its mappings" {
 	subject truncated
 	replays_whole truncated translate=yes

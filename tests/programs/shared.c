@@ -215,6 +215,29 @@ static void empty_vast(void)
 	printf("%d\n", *view);
 }
 
+static void do_nothing(int signal, siginfo_t *info, void *context)
+{
+	(void)signal, (void)info, (void)context;
+}
+
+/* Each child maps its first shared memory, with a good chance of a signal at that moment. */
+static void map_under_signals(void)
+{
+	handle(SIGALRM, do_nothing, SA_RESTART);
+	for (int i = 0; i < 3; i++) {
+		pid_t child = fork();
+
+		if (!child) {
+			set_alarm(500, 0);
+			mmap(NULL, LARGE, PROT_READ, MAP_SHARED | MAP_ANONYMOUS | MAP_POPULATE, -1,
+			     0);
+			set_alarm(0, 0);
+			_exit(0);
+		}
+		await_success(child);
+	}
+}
+
 static void await_stranger(void)
 {
 	volatile char *view = map_shared(create(PAGE), PAGE, PROT_READ);
@@ -241,6 +264,7 @@ int main(int argc, char **argv)
 					     { "quietly", change_quietly },
 					     { "traced", trace_sharer },
 					     { "emptied", empty_vast },
+					     { "signalled", map_under_signals },
 					     { "stranger", await_stranger },
 					     { "vast", map_vast },
 					     {} };
