@@ -54,10 +54,10 @@ TEST(each_type_is_held_to_its_rules)
 		{ false, RRCTL_LOG_SENT, 0, 2, 24, { PAGE, BIT(31) } },
 		{ true, RRCTL_LOG_RELAYED, RRCTL_STREAM_STDOUT, 1, 3, {} },
 		{ false, RRCTL_LOG_RELAYED, RRCTL_NR_STREAMS, 1, 3, {} },
-		{ true, RRCTL_LOG_MAP, 0, 0, 32, { PAGE, END, PAGE } },
-		{ false, RRCTL_LOG_MAP, 0, 0, 32, { PAGE, END + PAGE } },
-		{ false, RRCTL_LOG_MAP, 0, 0, 32, { PAGE, END, 1 } },
-		{ false, RRCTL_LOG_MAP, 0, 0, 32, { PAGE, END, 0, BIT(63) } },
+		{ true, RRCTL_LOG_MAP, 0, 0, 40, { PAGE, END, PAGE } },
+		{ false, RRCTL_LOG_MAP, 0, 0, 40, { PAGE, END + PAGE } },
+		{ false, RRCTL_LOG_MAP, 0, 0, 40, { PAGE, END, 1 } },
+		{ false, RRCTL_LOG_MAP, 0, 0, 40, { PAGE, END, 0, BIT(63) } },
 		{ true, RRCTL_LOG_UNMAP, 0, 0, 16, { 0, PAGE } },
 		{ false, RRCTL_LOG_UNMAP, 0, 0, 16, { PAGE, PAGE } },
 		{ false, RRCTL_LOG_UNMAP, 0, 0, 16, { 1, PAGE } },
@@ -103,7 +103,7 @@ TEST(a_record_that_is_too_short_is_refused_unread)
 {
 	static const uint16_t least[RRCTL_NR_RECORD_TYPES] = {
 		[RRCTL_LOG_POINT] = 8,	  [RRCTL_LOG_EXTENDED] = 592, [RRCTL_LOG_WRITE] = 9,
-		[RRCTL_LOG_SENT] = 24,	  [RRCTL_LOG_MAP] = 32,	      [RRCTL_LOG_UNMAP] = 16,
+		[RRCTL_LOG_SENT] = 24,	  [RRCTL_LOG_MAP] = 40,	      [RRCTL_LOG_UNMAP] = 16,
 		[RRCTL_LOG_PROTECT] = 16, [RRCTL_LOG_MOVE] = 24,      [RRCTL_LOG_SIGNAL] = 16,
 	};
 	struct example example = { .arg = 1, .words = { PAGE, 2 * PAGE, 2 * PAGE } };
