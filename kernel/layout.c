@@ -19,8 +19,10 @@
 #include "pages.h"
 #include "syscall/scratch.h"
 
-/* A file that somebody has open for writing is likely to change. Its private mappings are
- * copied up to this size. */
+/*
+ * A file that somebody has open for writing is likely to change. Its private mappings are copied
+ * up to this size.
+ */
 #define VOLATILE_FILE_MAX SZ_4M
 
 void rrctl_layout_deinit(struct rrctl_layout *layout)
