@@ -13,11 +13,6 @@ void rrctl_emit_count(struct rrctl_emitter *emitter)
 	emitter->counted++;
 }
 
-void rrctl_emit_tally(struct rrctl_emitter *emitter)
-{
-	rrctl_emit_add(emitter, RRCTL_CACHE_SLOT(tally), 1);
-}
-
 static void load_ecx(struct rrctl_emitter *emitter, uint32_t offset)
 {
 	rrctl_emit(emitter, X86_LOAD, X86_MODRM(0, X86_RCX, 5));
@@ -91,20 +86,28 @@ static void question(struct rrctl_emitter *emitter, const struct rrctl_witness *
 	rrctl_emit_u32(emitter, -witness->value);
 }
 
-void rrctl_emit_trap(struct rrctl_emitter *emitter, const struct rrctl_witness *witnesses,
-		     size_t count)
+static void trap(struct rrctl_emitter *emitter, const struct rrctl_witness *witnesses, size_t count,
+		 bool tallies)
 {
 	uint32_t refuted[RRCTL_WITNESSES_MAX];
 
 	count = min_u64(count, RRCTL_WITNESSES_MAX);
 	if (!count) {
+		if (tallies)
+			rrctl_emit_add(emitter, RRCTL_CACHE_SLOT(tally), 1);
 		rrctl_emit_stop(emitter, RRCTL_MARK_TRAP);
 		return;
 	}
 	rrctl_emit_spill(emitter, X86_RCX);
 	rrctl_emit_mark(emitter, RRCTL_MARK_PLAIN);
+	/* In rcx, since spilling a second register shows in a tight loop. */
+	if (tallies) {
+		rrctl_emit_slot(emitter, X86_LOAD, X86_RCX, RRCTL_CACHE_SLOT(tally));
+		rrctl_emit(emitter, X86_REX_W, X86_LEA, X86_MODRM(1, X86_RCX, X86_RCX), 1);
+		rrctl_emit_slot(emitter, X86_STORE, X86_RCX, RRCTL_CACHE_SLOT(tally));
+	}
 	for (size_t i = 0; i < count; i++) {
-		question(emitter, &witnesses[i], !i);
+		question(emitter, &witnesses[i], !i && !tallies);
 		rrctl_emit(emitter, 0xe3, 5); /* jrcxz, over the jump */
 		refuted[i] = rrctl_emit_jump(emitter, X86_ALWAYS, 0);
 	}
@@ -113,6 +116,18 @@ void rrctl_emit_trap(struct rrctl_emitter *emitter, const struct rrctl_witness *
 		rrctl_emit_land(emitter, refuted[i]);
 	rrctl_emit_unspill(emitter, X86_RCX);
 	rrctl_emit_mark(emitter, RRCTL_MARK_PLAIN);
+}
+
+void rrctl_emit_trap(struct rrctl_emitter *emitter, const struct rrctl_witness *witnesses,
+		     size_t count)
+{
+	trap(emitter, witnesses, count, false);
+}
+
+void rrctl_emit_tallied_trap(struct rrctl_emitter *emitter, const struct rrctl_witness *witnesses,
+			     size_t count)
+{
+	trap(emitter, witnesses, count, true);
 }
 
 void rrctl_emit_split(struct rrctl_emitter *emitter, uint64_t remaining)

@@ -21,8 +21,7 @@ static void instrument(void *context, struct rrctl_emitter *emitter, uint64_t ad
 		return;
 	search->repeats = rrctl_decode_repeats(&instruction->info);
 	rrctl_emit_split(emitter, search->regs[RRCTL_RCX]);
-	rrctl_emit_tally(emitter);
-	rrctl_emit_trap(emitter, search->witnesses, search->nr_witnesses);
+	rrctl_emit_tallied_trap(emitter, search->witnesses, search->nr_witnesses);
 }
 
 void rrctl_search_init(struct rrctl_search *search)

@@ -81,11 +81,13 @@ struct rrctl_witness {
 /* Counts one, unless the instruction faults or a trap ends the run before it. */
 void rrctl_emit_count(struct rrctl_emitter *emitter);
 
-void rrctl_emit_tally(struct rrctl_emitter *emitter);
-
 /* Traps if all the witnesses hold, so always if there are none. The first should seldom hold. */
 void rrctl_emit_trap(struct rrctl_emitter *emitter, const struct rrctl_witness *witnesses,
 		     size_t count);
+
+/* Also adds each pass to rrctl_translator_tally(). */
+void rrctl_emit_tallied_trap(struct rrctl_emitter *emitter, const struct rrctl_witness *witnesses,
+			     size_t count);
 
 /*
  * Before a repeated string instruction, runs it until rcx has come down to @remaining, so that
