@@ -16,8 +16,9 @@ struct command {
 	int (*run)(int argc, char **argv);
 };
 
-extern const struct command record_command, replay_command, verify_command, info_command,
-	ps_command, ls_command;
+extern const struct command record_command, attach_command, status_command, export_command,
+	checkpoint_command, pause_command, resume_command, detach_command, replay_command,
+	verify_command, info_command, ps_command, ls_command;
 
 /* The one that is running, for messages; NULL before that is known. */
 extern const struct command *current_command;

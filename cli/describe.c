@@ -10,13 +10,18 @@
 #include "text.h"
 #include "units.h"
 
-struct sha256_text describe_seal(const struct rrctl_recording *recording)
+struct sha256_text describe_sha256(const unsigned char *digest)
 {
 	struct sha256_text hex;
 
 	for (size_t i = 0; i < RRCTL_SHA256_SIZE; i++)
-		snprintf(hex.text + 2 * i, 3, "%02x", recording->sha256[i]);
+		snprintf(hex.text + 2 * i, 3, "%02x", digest[i]);
 	return hex;
+}
+
+struct sha256_text describe_seal(const struct rrctl_recording *recording)
+{
+	return describe_sha256(recording->sha256);
 }
 
 void print_command_line(FILE *stream, const struct rrctl_recording *recording)
@@ -93,6 +98,8 @@ void describe_limits(const struct rrctl_recording *recording, const struct rrctl
 		     forks == 1 ? "child" : "children");
 	tell(&listener, &summary->stalls, "%s where a debugger or a kill stopped a thread",
 	     format_count(summary->stalls.count, "gap").text);
+	tell(&listener, &summary->pauses, "%s where the recording was paused",
+	     format_count(summary->pauses.count, "gap").text);
 	tell(&listener, &summary->shortages, "%s for lack of memory; see --max-memory",
 	     format_count(summary->shortages.count, "gap").text);
 	tell(&listener, &summary->overlaps,
@@ -157,13 +164,14 @@ static json_t *json_descriptors(const struct rrctl_recording *recording)
 	return descriptors;
 }
 
-static json_t *json_outcome(struct rrctl_outcome outcome)
+json_t *describe_outcome_as_json(struct rrctl_outcome outcome)
 {
 	bool ended = outcome.stop == RRCTL_STOP_EXIT;
 	int status = outcome.detail;
 
 	return json_pack(
-		"{s:s,s:o,s:o,s:b,s:s}", "reason", rrctl_stop_name(outcome.stop), "exit_status",
+		"{s:s,s:o,s:o,s:b,s:s}", "reason",
+		outcome.is_running ? "running" : rrctl_stop_name(outcome.stop), "exit_status",
 		ended && WIFEXITED(status) ? json_integer(WEXITSTATUS(status)) : json_null(),
 		"signal",
 		ended && !WIFEXITED(status) ? json_integer(WTERMSIG(status)) : json_null(),
@@ -201,14 +209,15 @@ json_t *describe_process_as_json(const struct rrctl_recording *recording,
 			 json_utc(summary, process->start_ns - summary->start_ns), "duration_ns",
 			 (json_int_t)(process->end_ns - process->start_ns), "epochs",
 			 (json_int_t)process->nr_epochs, "crashed", process->crashed, "outcome",
-			 json_outcome(process->outcome));
+			 describe_outcome_as_json(process->outcome));
 }
 
 json_t *describe_as_json(const struct rrctl_recording *recording,
 			 const struct rrctl_summary *summary)
 {
-	static const char *const properties[] = { "directory", "host",	   "boot_id",	"kernel",
-						  "operator",  "recorder", "chaos_seed" };
+	static const char *const properties[] = { "directory",	"host",	    "boot_id",
+						  "kernel",	"operator", "recorder",
+						  "chaos_seed", "exported", "note" };
 	const char *uid = rrctl_recording_property(recording, "operator_uid", 0);
 	json_t *object = json_object();
 	char cpu[RRCTL_CPU_NAME_SIZE];
@@ -229,6 +238,7 @@ json_t *describe_as_json(const struct rrctl_recording *recording,
 		{ "events", summary->events },
 		{ "log_bytes", summary->log_bytes },
 		{ "stalls", summary->stalls.count },
+		{ "pauses", summary->pauses.count },
 		{ "shortages", summary->shortages.count },
 		{ "unrecorded_children", recording->ending.forks },
 		{ "peak_memory_bytes", recording->ending.peak_memory_bytes },
@@ -249,7 +259,7 @@ json_t *describe_as_json(const struct rrctl_recording *recording,
 	json_object_set_new(object, "end_utc", json_utc(summary, summary->duration_ns));
 	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++)
 		json_object_set_new(object, numbers[i].name, json_integer(numbers[i].value));
-	json_object_set_new(object, "outcome", json_outcome(summary->outcome));
+	json_object_set_new(object, "outcome", describe_outcome_as_json(summary->outcome));
 	json_object_set_new(object, "process",
 			    summary->process ?
 				    describe_process_as_json(recording, summary, summary->process) :

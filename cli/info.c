@@ -4,6 +4,7 @@
 #include "command.h"
 #include "describe.h"
 #include "epoch/names.h"
+#include "inventory.h"
 #include "pick.h"
 #include "progress.h"
 #include "report.h"
@@ -101,7 +102,29 @@ static void print_summary(const struct rrctl_recording *recording,
 	print_field("Operator:", rrctl_recording_property(recording, "operator", 0) ?:
 					 rrctl_recording_property(recording, "operator_uid", 0));
 	print_property(recording, "Recorder:", "recorder");
+	print_property(recording, "Exported:", "exported");
+	print_property(recording, "Export note:", "note");
 	describe_limits(recording, summary, print_limit, NULL);
+}
+
+static void print_inventory(const json_t *build_ids, const json_t *marks)
+{
+	const json_t *item;
+	size_t i;
+
+	json_array_foreach(build_ids, i, item) {
+		printf(LABEL "%s ",
+		       i ? "" : "Build IDs:", json_string_value(json_object_get(item, "build_id")));
+		print_escaped(stdout, json_string_value(json_object_get(item, "path")) ?: "");
+		putchar('\n');
+	}
+	json_array_foreach(marks, i, item) {
+		printf(LABEL "event %lld of process %lld: ", i ? "" : "Marks:",
+		       json_integer_value(json_object_get(item, "event")),
+		       json_integer_value(json_object_get(item, "pid")));
+		print_escaped(stdout, json_string_value(json_object_get(item, "label")) ?: "");
+		putchar('\n');
+	}
 }
 
 static void print_epoch(const struct rrctl_epoch_entry *entry, json_t *list)
@@ -158,21 +181,28 @@ static int show(struct rrctl_recording *recording, const char *wanted, bool json
 	struct rrctl_progress progress = progress_begin("checking");
 	struct rrctl_summary summary __cleanup_summary = {};
 	const struct rrctl_process *only;
-	json_auto_t *object = NULL;
+	json_auto_t *object = NULL, *build_ids = NULL, *marks = NULL;
 	json_t *list = NULL;
 
 	if (rrctl_recording_check_bytes(recording, &progress, error) ||
 	    pick_process(recording, wanted, &only, error) ||
 	    rrctl_summary_init(&summary, recording, only, error))
 		return -1;
+	build_ids = inventory_build_ids(recording, &summary, error);
+	marks = build_ids ? inventory_marks(recording, &summary, error) : NULL;
+	if (!marks)
+		return -1;
 	progress_clear();
 	if (json) {
 		object = describe_as_json(recording, &summary);
 		list = epochs ? json_array() : NULL;
-		if (!object || (epochs && json_object_set_new(object, "epoch_list", list)))
+		if (json_object_set(object, "build_ids", build_ids) ||
+		    json_object_set(object, "marks", marks) ||
+		    (epochs && json_object_set_new(object, "epoch_list", list)))
 			return rrctl_fail_memory(error);
 	} else {
 		print_summary(recording, &summary);
+		print_inventory(build_ids, marks);
 	}
 	if (epochs && print_epochs(recording, &summary, list, error))
 		return -1;
@@ -187,24 +217,28 @@ static int run(int argc, char **argv)
 		{ "json", no_argument, NULL, 'j' },
 		{ "epochs", no_argument, NULL, 'e' },
 		{ "process", required_argument, NULL, 'p' },
+		LIVE_OPTION,
 		HELP_OPTION,
 		{},
 	};
 	struct rrctl_recording *recording __cleanup_recording = NULL;
 	bool json = false, epochs = false;
 	const char *wanted = NULL;
+	const char *live = NULL;
 	struct rrctl_error error;
 	int option, status;
 
 	while ((option = next_option(argc, argv, ":hp:", options)) >= 0) {
 		if (option == OPTION_HELP || option == OPTION_BAD)
 			return option == OPTION_HELP ? 0 : EXIT_USAGE;
+		if (option == OPTION_LIVE)
+			live = optarg;
 		if (option == 'p')
 			wanted = optarg;
 		json |= option == 'j';
 		epochs |= option == 'e';
 	}
-	status = open_source(argc, argv, &recording);
+	status = open_source(argc, argv, live, &recording);
 	if (status)
 		return status;
 	return show(recording, wanted, json, epochs, &error) ? report_error(&error) : 0;
@@ -214,8 +248,8 @@ const struct command info_command = {
 	.name = "info",
 	.arguments = "[OPTIONS] [FILE]",
 	.summary = "Summarise a recording, by default the newest",
-	.options = "  -p, --process PROCESS  only that one, by its pid or name\n"
-		   "      --epochs           also list its epochs\n"
-		   "      --json             print JSON\n",
+	.options = LIVE_OPTION_HELP "  -p, --process PROCESS  only that one, by its pid or name\n"
+				    "      --epochs           also list its epochs\n"
+				    "      --json             print JSON\n",
 	.run = run,
 };

@@ -5,14 +5,16 @@
 #include "report.h"
 
 static const struct command *const commands[] = {
-	&record_command, &replay_command, &verify_command, &info_command, &ps_command, &ls_command,
+	&record_command, &attach_command, &status_command, &export_command, &checkpoint_command,
+	&pause_command,	 &resume_command, &detach_command, &replay_command, &verify_command,
+	&info_command,	 &ps_command,	  &ls_command,
 };
 
 static void print_help(FILE *stream)
 {
 	fputs("Usage: rrctl COMMAND [OPTIONS]\nA flight recorder for Linux processes.\n\n", stream);
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-		fprintf(stream, "  %-8s %s\n", commands[i]->name, commands[i]->summary);
+		fprintf(stream, "  %-10s %s\n", commands[i]->name, commands[i]->summary);
 	fputs("\nSee 'rrctl COMMAND --help', 'rrctl --version' and rrctl(1).\n", stream);
 }
 

@@ -9,6 +9,18 @@
 #include "store.h"
 #include "util/io.h"
 
+static int create_temporary(struct output *output, struct rrctl_error *error)
+{
+	if (asprintf(&output->temporary, "%.*s.rrctl-XXXXXX",
+		     (int)(basename(output->path) - output->path), output->path) < 0) {
+		output->temporary = NULL;
+		return rrctl_fail_memory(error);
+	}
+	output->fd = mkostemp(output->temporary, O_CLOEXEC);
+	output->is_ours = output->fd >= 0;
+	return output->is_ours ? 0 : rrctl_fail(error, "cannot create %s: %m", output->path);
+}
+
 /* A device or a FIFO is written to; anything else gets a new file, which has our mode and owner. */
 static int open_existing(struct output *output, bool force, struct rrctl_error *error)
 {
@@ -26,14 +38,7 @@ static int open_existing(struct output *output, bool force, struct rrctl_error *
 		return -1;
 	}
 
-	if (asprintf(&output->temporary, "%.*s.rrctl-XXXXXX",
-		     (int)(basename(output->path) - output->path), output->path) < 0) {
-		output->temporary = NULL;
-		return rrctl_fail_memory(error);
-	}
-	output->fd = mkostemp(output->temporary, O_CLOEXEC);
-	output->is_ours = output->fd >= 0;
-	return output->is_ours ? 0 : rrctl_fail(error, "cannot replace %s: %m", output->path);
+	return create_temporary(output, error);
 }
 
 /* Without a @path, the file is named after @program. Needs output_deinit() even if it fails. */
@@ -55,6 +60,14 @@ int output_init(struct output *output, const char *path, const char *program, bo
 		return open_existing(output, force, error);
 	output->is_ours = output->fd >= 0;
 	return output->is_ours ? 0 : rrctl_fail(error, "cannot create %s: %m", path);
+}
+
+/* As output_init(), for a new file that is not to be seen under its name before output_commit(). */
+int output_init_hidden(struct output *output, const char *path, struct rrctl_error *error)
+{
+	*output = (struct output)OUTPUT_NONE;
+	output->path = strdup(path);
+	return output->path ? create_temporary(output, error) : rrctl_fail_memory(error);
 }
 
 /* Removes a file that we have not committed to. */
@@ -110,6 +123,14 @@ int output_commit(struct output *output, struct rrctl_error *error)
 	if (output->temporary && rename(output->temporary, output->path))
 		return rrctl_fail(error, "cannot replace %s: %m", output->path);
 	output->is_ours = false;
+	return 0;
+}
+
+/* What is evidence must outlast a crash of the machine. A FIFO or a device has nothing to sync. */
+int output_sync(struct output *output, struct rrctl_error *error)
+{
+	if (output->is_ours && fsync(output->fd) && errno != EINVAL)
+		return rrctl_fail(error, "cannot write %s: %m", output->path);
 	return 0;
 }
 

@@ -20,10 +20,12 @@ struct output {
 
 int output_init(struct output *output, const char *path, const char *program, bool force,
 		struct rrctl_error *error);
+int output_init_hidden(struct output *output, const char *path, struct rrctl_error *error);
 void output_abandon(const struct output *output);
 void output_deinit(struct output *output);
 int output_draft(struct output *output, struct rrctl_error *error);
 int output_commit(struct output *output, struct rrctl_error *error);
+int output_sync(struct output *output, struct rrctl_error *error);
 int output_close(struct output *output, struct rrctl_error *error);
 
 #endif /* RRCTL_CLI_OUTPUT_H */

@@ -157,20 +157,24 @@ static int run(int argc, char **argv)
 {
 	static const struct option options[] = {
 		{ "json", no_argument, NULL, 'j' },
+		LIVE_OPTION,
 		HELP_OPTION,
 		{},
 	};
 	struct rrctl_recording *recording __cleanup_recording = NULL;
+	const char *live = NULL;
 	struct rrctl_error error;
 	bool json = false;
 	int option, status;
 
 	while ((option = next_option(argc, argv, ":h", options)) >= 0) {
-		if (option != 'j')
+		if (option == OPTION_HELP || option == OPTION_BAD)
 			return option == OPTION_HELP ? 0 : EXIT_USAGE;
-		json = true;
+		if (option == OPTION_LIVE)
+			live = optarg;
+		json |= option == 'j';
 	}
-	status = open_source(argc, argv, &recording);
+	status = open_source(argc, argv, live, &recording);
 	if (status)
 		return status;
 	return show(recording, json, &error) ? report_error(&error) : 0;
@@ -180,6 +184,6 @@ const struct command ps_command = {
 	.name = "ps",
 	.arguments = "[OPTIONS] [FILE]",
 	.summary = "Show the tree of processes in a recording, by default the newest",
-	.options = "      --json             print JSON\n",
+	.options = LIVE_OPTION_HELP "      --json             print JSON\n",
 	.run = run,
 };

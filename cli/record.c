@@ -6,6 +6,7 @@
 #include "command.h"
 #include "describe.h"
 #include "launch.h"
+#include "options.h"
 #include "report.h"
 #include "run.h"
 #include "text.h"
@@ -19,22 +20,6 @@ struct request {
 	uint64_t runs; /* the most, with --until-fail */
 	char **words;  /* all of ours */
 };
-
-static int parse_keep(struct rrctl_record_options *options, const char *text)
-{
-	options->keep_ns = 0;
-	if (parse_epochs(text, &options->keep_epochs)) {
-		if (options->keep_epochs && options->keep_epochs <= RRCTL_KEEP_EPOCHS_MAX)
-			return 0;
-		return usage_error("--keep takes from 1 to %u epochs", RRCTL_KEEP_EPOCHS_MAX);
-	}
-	options->keep_epochs = 0;
-	if (!parse_duration(text, &options->keep_ns))
-		return usage_error("--keep needs a span such as 30s or 3epochs, not '%s'", text);
-	if (!options->keep_ns || options->keep_ns > RRCTL_SPAN_NS_MAX)
-		return usage_error("--keep must be more than 0s and at most 366 days");
-	return 0;
-}
 
 static int parse_chaos(struct rrctl_record_options *options, const char *text)
 {
@@ -83,26 +68,8 @@ static int parse_option(struct request *request, int option)
 		if (!request->plan.timeout_ns || request->plan.timeout_ns > RRCTL_SPAN_NS_MAX)
 			return usage_error("--timeout must be more than 0s and at most 366 days");
 		return 0;
-	case 'k':
-		return parse_keep(options, optarg);
-	case 'e':
-		if (!parse_duration(optarg, &options->epoch_ns))
-			return usage_error("--epoch needs a duration such as 500ms or 2s, not '%s'",
-					   optarg);
-		if (options->epoch_ns < RRCTL_EPOCH_NS_MIN || options->epoch_ns > RRCTL_SPAN_NS_MAX)
-			return usage_error("--epoch must be from 1ms to 366 days");
-		return 0;
-	case 'm':
-		if (!parse_size(optarg, &options->max_memory_bytes))
-			return usage_error(
-				"--max-memory needs a size such as 512M or 1.5GiB, not '%s'",
-				optarg);
-		if (options->max_memory_bytes < RRCTL_MEMORY_MIN)
-			return usage_error("--max-memory must be at least %s",
-					   format_size(RRCTL_MEMORY_MIN).text);
-		return 0;
 	default:
-		return EXIT_USAGE;
+		return parse_recording_option(options, option);
 	}
 }
 
@@ -186,9 +153,7 @@ static int run(int argc, char **argv)
 		{ "output", required_argument, NULL, 'o' },
 		{ "force", no_argument, NULL, 'f' },
 		{ "quiet", no_argument, NULL, 'q' },
-		{ "keep", required_argument, NULL, 'k' },
-		{ "epoch", required_argument, NULL, 'e' },
-		{ "max-memory", required_argument, NULL, 'm' },
+		RECORDING_OPTIONS,
 		{ "chaos", optional_argument, NULL, 'c' },
 		{ "until-fail", optional_argument, NULL, 'u' },
 		{ "timeout", required_argument, NULL, 't' },
@@ -231,9 +196,7 @@ const struct command record_command = {
 		"      --until-fail[=RUNS]\n"
 		"                         run it again and again, and save only the run that fails\n"
 		"      --timeout DURATION then save the hang, kill every process and end with 124\n"
-		"      --keep SPAN        save only the end, such as 30s or 3epochs\n"
-		"      --epoch DURATION   the time between checkpoints (5s)\n"
-		"      --max-memory SIZE  for epochs in the kernel (twice the process, at least 256M)\n"
+		"      --keep SPAN        save only the end, such as 30s or 3epochs\n" RECORDING_OPTIONS_HELP
 		"  -q, --quiet            print only errors\n",
 	.run = run,
 };

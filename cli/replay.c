@@ -219,12 +219,14 @@ static int run(int argc, char **argv)
 		{ "quiet", no_argument, NULL, 'q' },
 		{ "raw", no_argument, NULL, 'r' },
 		{ "json", no_argument, NULL, 'j' },
+		LIVE_OPTION,
 		HELP_OPTION,
 		{},
 	};
 	struct rrctl_recording *recording __cleanup_recording = NULL;
 	json_auto_t *divergences = json_array();
 	struct session session = { .divergences = divergences };
+	const char *live = NULL;
 	struct rrctl_error error;
 	int option, status;
 
@@ -233,6 +235,8 @@ static int run(int argc, char **argv)
 			return option == OPTION_HELP ? 0 : EXIT_USAGE;
 		if (option == 'f' && (!parse_count(optarg, &session.from) || !session.from))
 			return usage_error("--from needs an epoch's number, not '%s'", optarg);
+		if (option == OPTION_LIVE)
+			live = optarg;
 		if (option == 'p')
 			session.process = optarg;
 		session.keep_going |= option == 'k';
@@ -246,7 +250,7 @@ static int run(int argc, char **argv)
 		session.escapers[stream].keeps_layout = true;
 	}
 
-	status = open_source(argc, argv, &recording) ?: replay(&session, recording, &error);
+	status = open_source(argc, argv, live, &recording) ?: replay(&session, recording, &error);
 	return status < 0 ? report_error(&error) : status;
 }
 
@@ -254,13 +258,13 @@ const struct command replay_command = {
 	.name = "replay",
 	.arguments = "[OPTIONS] [FILE]",
 	.summary = "Run a recording again, and verify that it does exactly the same",
-	.options =
-		"  -p, --process PROCESS  replay only that one, by its pid or name\n"
-		"      --from EPOCH       begin at that epoch of one process, without reading earlier ones\n"
-		"      --keep-going       after a divergence, go on from the next checkpoint\n"
-		"      --translate        run all of it under the translator, and count instructions\n"
-		"  -q, --quiet            do not show the program's output\n"
-		"      --raw              do not escape its control characters on a terminal\n"
-		"      --json             print the verdict as JSON, in place of that output\n",
+	.options = LIVE_OPTION_HELP
+	"  -p, --process PROCESS  replay only that one, by its pid or name\n"
+	"      --from EPOCH       begin at that epoch of one process, without reading earlier ones\n"
+	"      --keep-going       after a divergence, go on from the next checkpoint\n"
+	"      --translate        run all of it under the translator, and count instructions\n"
+	"  -q, --quiet            do not show the program's output\n"
+	"      --raw              do not escape its control characters on a terminal\n"
+	"      --json             print the verdict as JSON, in place of that output\n",
 	.run = run,
 };

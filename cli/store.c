@@ -12,7 +12,10 @@
 #include <time.h>
 
 #include "command.h"
+#include "options.h"
+#include "progress.h"
 #include "report.h"
+#include "util/io.h"
 
 #define SUFFIX ".rrctl"
 #define NAMES_PER_SECOND_MAX 10000
@@ -166,11 +169,40 @@ static struct rrctl_recording *open_newest(struct rrctl_error *error)
 	return rrctl_recording_open(newest->path, error);
 }
 
-/* Opens the recording that the arguments after the options name. Returns the exit status. */
-int open_source(int argc, char **argv, struct rrctl_recording **recording)
+/* The process runs on, and its past is read from an export that has no name. */
+static struct rrctl_recording *open_live(int pid, struct rrctl_error *error)
+{
+	int fd __cleanup_close = rrctl_open_temporary(error);
+	struct rrctl_progress progress = progress_begin("exporting");
+	struct rrctl_export request = { .size = sizeof(request), .progress = &progress };
+	struct rrctl_recording *recording;
+	char path[32], *name;
+
+	if (fd < 0 || rrctl_process_export(pid, fd, "a temporary file", &request, error))
+		return NULL;
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	recording = rrctl_recording_open(path, error);
+	if (recording && asprintf(&name, "pid %d", pid) >= 0) {
+		free(recording->source.path);
+		recording->source.path = name;
+	}
+	return recording;
+}
+
+/* Opens the ring of pid @live, or else what follows the options. Returns the exit status. */
+int open_source(int argc, char **argv, const char *live, struct rrctl_recording **recording)
 {
 	struct rrctl_error error;
+	int pid;
 
+	if (live && optind < argc)
+		return usage_error("--live takes the place of a file");
+	if (live && parse_pid(live, &pid))
+		return EXIT_USAGE;
+	if (live) {
+		*recording = open_live(pid, &error);
+		return *recording ? 0 : report_error(&error);
+	}
 	if (argc - optind > 1)
 		return usage_error("unexpected argument '%s'", argv[optind + 1]);
 	*recording =

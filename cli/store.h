@@ -16,6 +16,15 @@ char *store_folder(struct rrctl_error *error);
 int store_list(struct rrctl_buffer *list, const char *folder, struct rrctl_error *error);
 void store_list_deinit(struct rrctl_buffer *list);
 int store_create(const char *program, char **path, struct rrctl_error *error);
-int open_source(int argc, char **argv, struct rrctl_recording **recording);
+
+#define OPTION_LIVE 'L'
+#define LIVE_OPTION                                          \
+	{                                                    \
+		"live", required_argument, NULL, OPTION_LIVE \
+	}
+#define LIVE_OPTION_HELP \
+	"      --live PID         in place of a file, what the kernel holds of that process\n"
+
+int open_source(int argc, char **argv, const char *live, struct rrctl_recording **recording);
 
 #endif /* RRCTL_CLI_STORE_H */

@@ -99,6 +99,19 @@ bool parse_duration(const char *text, uint64_t *ns)
 	return false;
 }
 
+/* From 0.1% to 100%. Its unit goes without saying. */
+bool parse_percent(const char *text, uint64_t *permille)
+{
+	static const struct unit units[] = { { " % percent ", 10 }, {} };
+	char with_unit[40];
+
+	if (snprintf(with_unit, sizeof(with_unit), "%s%s", text, strpbrk(text, "%pP") ? "" : "%") >=
+	    (int)sizeof(with_unit))
+		return false;
+	text = parse_term(with_unit, units, permille);
+	return text && !*text && *permille && *permille <= 1000;
+}
+
 bool parse_epochs(const char *text, uint64_t *count)
 {
 	const char *rest = parse_term(text, epoch_units, count);

@@ -15,6 +15,8 @@ bool parse_duration(const char *text, uint64_t *ns);
 bool parse_epochs(const char *text, uint64_t *count);
 bool parse_count(const char *text, uint64_t *count);
 
+bool parse_percent(const char *text, uint64_t *permille);
+
 struct quantity format_size(uint64_t bytes);
 struct quantity format_duration(uint64_t ns);
 struct quantity format_utc(uint64_t ns, bool precise);

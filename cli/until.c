@@ -42,7 +42,9 @@ static bool input_is_consumed(void)
 static void report_failure(const struct run_plan *plan, uint64_t number,
 			   const struct run_result *result)
 {
-	struct rrctl_outcome outcome = { RRCTL_STOP_EXIT, result->wait_status, result->timed_out };
+	struct rrctl_outcome outcome = { .stop = RRCTL_STOP_EXIT,
+					 result->wait_status,
+					 result->timed_out };
 	char chaos[48] = "";
 
 	if (plan->options.flags & RRCTL_RECORD_CHAOS)

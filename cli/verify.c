@@ -56,7 +56,7 @@ static int run(int argc, char **argv)
 	}
 	if (argc - optind == 1)
 		return verify(argv[optind], json);
-	return open_source(argc, argv, &newest) ?: verify(newest->source.path, json);
+	return open_source(argc, argv, NULL, &newest) ?: verify(newest->source.path, json);
 }
 
 const struct command verify_command = {

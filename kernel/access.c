@@ -7,14 +7,24 @@
 
 #include "compat/symbols.h"
 
-/* Describes the current process. */
-void rrctl_identity_init(struct rrctl_identity *identity)
+void rrctl_identity_init(struct rrctl_identity *identity, struct task_struct *task,
+			 struct mm_struct *mm)
 {
-	identity->cred = get_current_cred();
-	identity->mm_user_ns = get_user_ns(current->mm->user_ns);
-	identity->dumpable = get_dumpable(current->mm) == SUID_DUMP_USER;
+	identity->cred = get_task_cred(task);
+	identity->mm_user_ns = get_user_ns(mm->user_ns);
+	identity->dumpable = get_dumpable(mm) == SUID_DUMP_USER;
 }
 
+/* Replaces @to. */
+void rrctl_identity_copy(struct rrctl_identity *to, const struct rrctl_identity *from)
+{
+	rrctl_identity_deinit(to);
+	to->cred = get_cred(from->cred);
+	to->mm_user_ns = get_user_ns(from->mm_user_ns);
+	to->dumpable = from->dumpable;
+}
+
+/* Accepts one that is all zero. */
 void rrctl_identity_deinit(struct rrctl_identity *identity)
 {
 	put_user_ns(identity->mm_user_ns);
@@ -44,22 +54,13 @@ bool rrctl_access_identity(const struct cred *reader, const struct rrctl_identit
 {
 	const struct cred *target = identity->cred;
 
+	if (!target)
+		return may_trace_any(reader, &init_user_ns);
 	if (!identity->dumpable && !may_trace_any(reader, identity->mm_user_ns))
 		return false;
 	if (is_same_user(reader, target) && has_no_fewer_caps(reader, target))
 		return true;
 	return may_trace_any(reader, target->user_ns);
-}
-
-bool rrctl_access_current(const struct cred *reader)
-{
-	struct rrctl_identity identity;
-	bool allowed;
-
-	rrctl_identity_init(&identity);
-	allowed = rrctl_access_identity(reader, &identity);
-	rrctl_identity_deinit(&identity);
-	return allowed;
 }
 
 bool rrctl_access_task(struct task_struct *task)

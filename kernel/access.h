@@ -11,11 +11,12 @@ struct rrctl_identity {
 	bool dumpable;
 };
 
-void rrctl_identity_init(struct rrctl_identity *identity);
+void rrctl_identity_init(struct rrctl_identity *identity, struct task_struct *task,
+			 struct mm_struct *mm);
+void rrctl_identity_copy(struct rrctl_identity *to, const struct rrctl_identity *from);
 void rrctl_identity_deinit(struct rrctl_identity *identity);
 
 bool rrctl_access_identity(const struct cred *reader, const struct rrctl_identity *identity);
-bool rrctl_access_current(const struct cred *reader);
 bool rrctl_access_task(struct task_struct *task);
 bool rrctl_access_file(const struct file *file);
 

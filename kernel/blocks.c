@@ -7,8 +7,9 @@
 
 #include "gfp.h"
 
-void rrctl_blocks_init(struct rrctl_blocks *blocks)
+void rrctl_blocks_init(struct rrctl_blocks *blocks, struct rrctl_account *account)
 {
+	blocks->account = account;
 	spin_lock_init(&blocks->lock);
 }
 

@@ -13,13 +13,14 @@ struct rrctl_log_block {
 
 /* Blocks of dropped logs. The allocator would clear new ones, which costs as much as filling them. */
 struct rrctl_blocks {
-	spinlock_t lock; /* guards everything here */
+	struct rrctl_account *account; /* pays for open logs */
+	spinlock_t lock;	       /* guards the rest */
 	struct rrctl_log_block *spare;
 	size_t bytes;
 	size_t max_bytes;
 };
 
-void rrctl_blocks_init(struct rrctl_blocks *blocks);
+void rrctl_blocks_init(struct rrctl_blocks *blocks, struct rrctl_account *account);
 void rrctl_blocks_set_limit(struct rrctl_blocks *blocks, size_t max_bytes);
 struct rrctl_log_block *rrctl_blocks_get(struct rrctl_blocks *blocks, size_t size);
 void rrctl_blocks_put(struct rrctl_blocks *blocks, struct rrctl_log_block *block);

@@ -12,9 +12,11 @@
 #include <linux/slab.h>
 #include <linux/userfaultfd_k.h>
 
+#include "cgroup.h"
 #include "compat/mm.h"
 #include "compat/symbols.h"
 #include "gfp.h"
+#include "relief.h"
 #include "thread.h"
 
 /* What would make a copy count against limits, lose pages or be touched by a daemon. */
@@ -88,6 +90,16 @@ static int take_address_space(struct rrctl_checkpoint *checkpoint, bool share)
 	return err;
 }
 
+/* Its page tables count against the ring's budget, and not against the process's cgroup. */
+static int take_uncharged(struct rrctl_checkpoint *checkpoint, bool share)
+{
+	struct mem_cgroup *active = set_active_memcg(rrctl_cgroup_root(checkpoint->cgroup));
+	int err = take_address_space(checkpoint, share);
+
+	set_active_memcg(active);
+	return err;
+}
+
 struct copier {
 	struct rrctl_checkpoint *checkpoint;
 	struct rrctl_checkpoint *previous;
@@ -147,7 +159,8 @@ static int take_threads(struct rrctl_checkpoint *checkpoint, struct rrctl_proces
 	checkpoint->threads = kvmalloc(size, RRCTL_GFP);
 	if (!checkpoint->threads)
 		return -ENOMEM;
-	rrctl_cpu_save_extended();
+	if (!(current->flags & PF_KTHREAD))
+		rrctl_cpu_save_extended();
 
 	next = checkpoint->threads;
 	spin_lock(&process->threads_lock);
@@ -176,12 +189,18 @@ struct rrctl_checkpoint *rrctl_checkpoint_create(struct rrctl_process *process, 
 		return ERR_PTR(-ENOMEM);
 	kref_init(&checkpoint->refs);
 	checkpoint->id = atomic64_inc_return(&process->tree->checkpoints);
-	rrctl_identity_init(&checkpoint->identity);
+	rrctl_process_identify(process, &checkpoint->identity);
+	checkpoint->max_bytes = max_bytes;
+	checkpoint->cgroup = get_mem_cgroup_from_mm(current->mm);
+	checkpoint->origin = current->mm;
+	mmgrab(checkpoint->origin);
+	mutex_init(&checkpoint->pages_lock);
+	INIT_LIST_HEAD(&checkpoint->in_machine);
 	xa_init(&checkpoint->copies);
 
 	err = take_threads(checkpoint, process);
 	if (!err)
-		err = take_address_space(checkpoint, share);
+		err = take_uncharged(checkpoint, share);
 	if (!err) {
 		rrctl_layout_resolve(&checkpoint->layout, &process->tree->files);
 		err = take_copies(checkpoint, process->newest, share, max_bytes);
@@ -199,6 +218,7 @@ struct rrctl_checkpoint *rrctl_checkpoint_create(struct rrctl_process *process, 
 				     checkpoint->threads_size + mm_pgtables_bytes(checkpoint->mm) +
 				     checkpoint->mm->map_count * sizeof(struct vm_area_struct) +
 				     checkpoint->layout.capacity * sizeof(struct rrctl_area);
+	rrctl_relief_add(checkpoint);
 	return checkpoint;
 }
 
@@ -209,13 +229,17 @@ static void checkpoint_destroy(struct kref *refs)
 	struct page *page;
 
 	might_sleep();
+	rrctl_relief_remove(checkpoint);
 	xa_for_each(&checkpoint->copies, index, page)
 		put_page(page);
 	xa_destroy(&checkpoint->copies);
+	rrctl_checkpoint_uncharge_copies(checkpoint);
 	if (checkpoint->mm)
 		mmput(checkpoint->mm);
 	rrctl_layout_deinit(&checkpoint->layout);
 	rrctl_identity_deinit(&checkpoint->identity);
+	mem_cgroup_put(checkpoint->cgroup);
+	mmdrop(checkpoint->origin);
 	kvfree(checkpoint->threads);
 	kfree(checkpoint);
 }

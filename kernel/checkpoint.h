@@ -9,7 +9,7 @@
 
 struct rrctl_process;
 
-/* A process at one moment. Constant once created. */
+/* A process at one moment. Its contents are constant, but pages may move from mm to copies. */
 struct rrctl_checkpoint {
 	struct kref refs;
 	u64 id;
@@ -19,7 +19,18 @@ struct rrctl_checkpoint {
 	struct xarray copies; /* the other pages that are its own, by page number */
 	void *threads;	      /* as RRCTL_ITEM_THREADS has them */
 	size_t threads_size;
-	size_t overhead_bytes; /* everything but pages */
+	size_t overhead_bytes;	   /* everything but pages */
+	size_t max_bytes;	   /* of copies */
+	struct mem_cgroup *cgroup; /* which the pages of mm are charged to */
+	struct mm_struct *origin;  /* grabbed, and perhaps long dead */
+
+	struct mutex pages_lock; /* keeps pages from moving; outside mm's lock */
+	bool lost;		 /* mm has been emptied for lack of memory */
+
+	/* The relief's. */
+	struct list_head in_machine;
+	size_t evacuated_bytes;
+	size_t newer_bytes; /* evacuated from its successors */
 };
 
 struct rrctl_checkpoint *rrctl_checkpoint_create(struct rrctl_process *process, size_t max_bytes);
@@ -31,6 +42,12 @@ static inline struct rrctl_checkpoint *rrctl_checkpoint_get(struct rrctl_checkpo
 		kref_get(&checkpoint->refs);
 	return checkpoint;
 }
+
+/* In evacuate.c. */
+long rrctl_checkpoint_evacuate(struct rrctl_checkpoint *checkpoint,
+			       struct rrctl_checkpoint *successor, struct mm_struct *live);
+void rrctl_checkpoint_uncharge_copies(struct rrctl_checkpoint *checkpoint);
+bool rrctl_checkpoint_lose(struct rrctl_checkpoint *checkpoint);
 
 /* In compare.c. */
 size_t rrctl_checkpoint_bytes_not_in(struct rrctl_checkpoint *checkpoint,

@@ -20,7 +20,7 @@ struct comparison {
 };
 
 /* Fills in the first window with a page in [@start, @end), both multiples of its size. */
-static bool find_window(struct rrctl_checkpoint *checkpoint, unsigned long start, unsigned long end,
+static bool fill_window(struct rrctl_checkpoint *checkpoint, unsigned long start, unsigned long end,
 			struct rrctl_window *window)
 {
 	unsigned long index = start >> PAGE_SHIFT, first;
@@ -40,6 +40,17 @@ static bool find_window(struct rrctl_checkpoint *checkpoint, unsigned long start
 	xa_for_each_range(&checkpoint->copies, index, page, first, first + RRCTL_WINDOW_PAGES - 1)
 		window->ids[index - first] = rrctl_pages_id(page_to_pfn(page));
 	return true;
+}
+
+static bool find_window(struct rrctl_checkpoint *checkpoint, unsigned long start, unsigned long end,
+			struct rrctl_window *window)
+{
+	bool found;
+
+	mutex_lock(&checkpoint->pages_lock);
+	found = fill_window(checkpoint, start, end, window);
+	mutex_unlock(&checkpoint->pages_lock);
+	return found;
 }
 
 static void keep_same_as(struct comparison *comparison, struct rrctl_checkpoint *checkpoint)
@@ -94,14 +105,17 @@ size_t rrctl_checkpoint_bytes_not_in(struct rrctl_checkpoint *checkpoint,
 
 static int read_page(struct rrctl_checkpoint *checkpoint, unsigned long addr, void __user *buffer)
 {
-	struct page *page = xa_load(&checkpoint->copies, addr >> PAGE_SHIFT);
+	struct page *page;
 	void *contents;
 	int err;
 
+	mutex_lock(&checkpoint->pages_lock);
+	page = xa_load(&checkpoint->copies, addr >> PAGE_SHIFT);
 	if (page)
 		get_page(page);
 	else
 		page = rrctl_pages_get(checkpoint->mm, addr);
+	mutex_unlock(&checkpoint->pages_lock);
 	/* A guard or poison marker has no contents. */
 	if (page == ERR_PTR(-EFAULT))
 		return clear_user(buffer, PAGE_SIZE) ? -EFAULT : 0;
@@ -143,5 +157,7 @@ int rrctl_checkpoint_read_pages(struct rrctl_checkpoint *checkpoint, struct rrct
 	ret = 1;
 out:
 	kfree(comparison);
-	return ret;
+	/* Pairs with rrctl_checkpoint_lose(). */
+	smp_rmb();
+	return READ_ONCE(checkpoint->lost) ? -ESTALE : ret;
 }

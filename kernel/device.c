@@ -11,13 +11,15 @@
 #include <linux/uaccess.h>
 
 #include "epoch.h"
+#include "snapshot.h"
 #include "usercopy.h"
 
 /* An open device. */
 struct reader {
-	struct mutex lock;	 /* guards everything here */
-	struct rrctl_tree *tree; /* set once, with release semantics */
-	u64 cursor;		 /* the position of the last epoch returned; also read by poll */
+	struct mutex lock;		 /* guards everything here */
+	struct rrctl_tree *tree;	 /* set once, with release semantics */
+	struct rrctl_snapshot *snapshot; /* in its place */
+	u64 cursor; /* the position of the last epoch returned; also read by poll */
 	struct rrctl_epoch *epoch;
 	struct xarray previous; /* by process, the last checkpoint of the epochs that it let go */
 };
@@ -42,27 +44,44 @@ struct file *rrctl_device_get(unsigned int fd)
 	return file;
 }
 
-int rrctl_device_start(struct file *device, struct task_struct *leader,
-		       const struct rrctl_options *options)
+/* Takes over the reference to @tree, unless it fails. */
+int rrctl_device_bind_tree(struct file *device, struct rrctl_tree *tree)
 {
 	struct reader *reader = device->private_data;
-	struct rrctl_tree *tree = ERR_PTR(-EBUSY);
+	int err = -EBUSY;
 
 	if (mutex_lock_killable(&reader->lock))
 		return -EINTR;
-	if (!reader->tree)
-		tree = rrctl_tree_create(leader, options);
-	if (!IS_ERR(tree))
+	if (!reader->tree && !reader->snapshot) {
 		smp_store_release(&reader->tree, tree); /* for readers without the lock */
+		err = 0;
+	}
 	mutex_unlock(&reader->lock);
-	return PTR_ERR_OR_ZERO(tree);
+	return err;
+}
+
+/* Takes over @snapshot, even if it fails. */
+int rrctl_device_bind_snapshot(struct file *device, struct rrctl_snapshot *snapshot)
+{
+	struct reader *reader = device->private_data;
+	int err = mutex_lock_killable(&reader->lock);
+
+	if (!err) {
+		if (reader->tree || reader->snapshot)
+			err = -EBUSY;
+		else
+			swap(reader->snapshot, snapshot);
+		mutex_unlock(&reader->lock);
+	}
+	rrctl_snapshot_destroy(snapshot);
+	return err;
 }
 
 /* The recording that is bound to @device, if the caller may act on it. */
 struct rrctl_tree *rrctl_device_tree(struct file *device)
 {
 	struct reader *reader = device->private_data;
-	/* Pairs with rrctl_device_start(). */
+	/* Pairs with rrctl_device_bind_tree(). */
 	struct rrctl_tree *tree = smp_load_acquire(&reader->tree);
 
 	if (!tree)
@@ -71,15 +90,6 @@ struct rrctl_tree *rrctl_device_tree(struct file *device)
 		return ERR_PTR(-EPERM);
 	rrctl_tree_check_access(tree);
 	return tree;
-}
-
-/* A farewell tells no more than /proc would have. */
-static bool may_read(const struct rrctl_epoch *epoch)
-{
-	if (rrctl_epoch_is_farewell(epoch))
-		return true;
-	return rrctl_access_identity(current_cred(), &epoch->start->identity) &&
-	       (!epoch->end || rrctl_access_identity(current_cred(), &epoch->end->identity));
 }
 
 static int let_go(struct reader *reader)
@@ -98,7 +108,7 @@ static int let_go(struct reader *reader)
 	rrctl_checkpoint_put(old);
 	reader->epoch = NULL;
 	rrctl_epoch_put(epoch);
-	if (reader->tree->options.lossless)
+	if (reader->tree && reader->tree->options.lossless)
 		rrctl_ring_drop_through(&reader->tree->ring, reader->cursor);
 	return 0;
 }
@@ -110,10 +120,13 @@ static long next_epoch(struct reader *reader, struct rrctl_epoch_info __user *in
 
 	if (err)
 		return err;
-	epoch = rrctl_ring_next(&reader->tree->ring, reader->cursor);
+	if (reader->snapshot)
+		epoch = rrctl_snapshot_take(reader->snapshot);
+	else
+		epoch = rrctl_ring_next(&reader->tree->ring, reader->cursor);
 	if (IS_ERR(epoch))
 		return PTR_ERR(epoch);
-	if (!may_read(epoch))
+	if (!rrctl_epoch_is_accessible(epoch))
 		err = -EPERM;
 	else if (copy_to_user(info, &epoch->info, sizeof(*info)))
 		err = -EFAULT;
@@ -202,17 +215,31 @@ static long read_process(const struct rrctl_epoch *farewell, const struct rrctl_
 
 	if (!rrctl_epoch_is_farewell(farewell))
 		return -ENOENT;
-	if (request->size < size + farewell->arguments_size)
+	if (request->size < size + farewell->arguments.size)
 		return -EINVAL;
 	if (copy_to_user(buffer, &farewell->about, size) ||
-	    copy_to_user(buffer + size, farewell->arguments, farewell->arguments_size))
+	    copy_to_user(buffer + size, farewell->arguments.data, farewell->arguments.size))
 		return -EFAULT;
-	return size + farewell->arguments_size;
+	return size + farewell->arguments.size;
 }
 
-static long read_item(struct rrctl_epoch *epoch, const struct rrctl_read __user *argument)
+static long read_subject(const struct rrctl_snapshot *snapshot, const struct rrctl_read *request)
 {
-	const struct rrctl_layout *layout = &epoch->log.mapped;
+	const struct rrctl_text *descriptors = &snapshot->descriptors;
+
+	if (request->item == RRCTL_ITEM_PROCESS)
+		return read_process(snapshot->about, request);
+	if (request->item != RRCTL_ITEM_DESCRIPTORS || request->size < descriptors->size)
+		return -EINVAL;
+	if (copy_to_user(u64_to_user_ptr(request->buffer), descriptors->data, descriptors->size))
+		return -EFAULT;
+	return descriptors->size;
+}
+
+static long read_item(struct reader *reader, const struct rrctl_read __user *argument)
+{
+	struct rrctl_epoch *epoch = reader->epoch;
+	const struct rrctl_layout *layout;
 	struct rrctl_checkpoint *checkpoint = NULL;
 	struct rrctl_read request;
 
@@ -222,6 +249,11 @@ static long read_item(struct rrctl_epoch *epoch, const struct rrctl_read __user 
 	    request.item != RRCTL_ITEM_FILE_DATA)
 		return -EINVAL;
 	request.size = min_t(u64, request.size, MAX_RW_COUNT);
+	if (request.part == RRCTL_PART_SUBJECT)
+		return reader->snapshot ? read_subject(reader->snapshot, &request) : -ENOENT;
+	if (!epoch)
+		return -ENOENT;
+	layout = &epoch->log.mapped;
 	if (request.part != RRCTL_PART_LOG) {
 		checkpoint = checkpoint_of(epoch, request.part);
 		if (IS_ERR(checkpoint))
@@ -275,15 +307,15 @@ static long read_pages(struct reader *reader, struct rrctl_pages __user *argumen
 
 static long ioctl_locked(struct reader *reader, unsigned int command, void __user *argument)
 {
+	if (!reader->tree && !reader->snapshot)
+		return -ENXIO;
 	if (command == RRCTL_IOC_NEXT)
 		return next_epoch(reader, argument);
-	if (!reader->epoch)
-		return -ENOENT;
-	if (!may_read(reader->epoch))
+	if (reader->epoch && !rrctl_epoch_is_accessible(reader->epoch))
 		return -EPERM;
 	if (command == RRCTL_IOC_READ)
-		return read_item(reader->epoch, argument);
-	return read_pages(reader, argument);
+		return read_item(reader, argument);
+	return reader->epoch ? read_pages(reader, argument) : -ENOENT;
 }
 
 static long device_ioctl(struct file *file, unsigned int command, unsigned long argument)
@@ -292,16 +324,19 @@ static long device_ioctl(struct file *file, unsigned int command, unsigned long 
 	struct rrctl_tree *tree;
 	long ret;
 
-	if (command != RRCTL_IOC_NEXT && command != RRCTL_IOC_READ && command != RRCTL_IOC_PAGES &&
-	    command != RRCTL_IOC_CODE && command != RRCTL_IOC_SITES)
-		return -ENOTTY;
+	if (!rrctl_access_file(file))
+		return -EPERM;
+	if (command == RRCTL_IOC_STATE)
+		return rrctl_state_next((void __user *)argument);
 	tree = rrctl_device_tree(file);
-	if (IS_ERR(tree))
-		return PTR_ERR(tree);
 	if (command == RRCTL_IOC_CODE)
-		return rrctl_sites_take_question(&tree->sites);
+		return PTR_ERR_OR_ZERO(tree) ?: rrctl_sites_take_question(&tree->sites);
 	if (command == RRCTL_IOC_SITES)
-		return rrctl_sites_answer(&tree->sites, (void __user *)argument);
+		return PTR_ERR_OR_ZERO(tree) ?:
+			       rrctl_sites_answer(&tree->sites, (void __user *)argument);
+	if (command != RRCTL_IOC_NEXT && command != RRCTL_IOC_READ && command != RRCTL_IOC_PAGES)
+		return -ENOTTY;
+
 	if (mutex_lock_killable(&reader->lock))
 		return -EINTR;
 	ret = ioctl_locked(reader, command, (void __user *)argument);
@@ -312,7 +347,7 @@ static long device_ioctl(struct file *file, unsigned int command, unsigned long 
 static __poll_t device_poll(struct file *file, poll_table *table)
 {
 	struct reader *reader = file->private_data;
-	/* Pairs with rrctl_device_start(). */
+	/* Pairs with rrctl_device_bind_tree(). */
 	struct rrctl_tree *tree = smp_load_acquire(&reader->tree);
 
 	if (!tree)
@@ -339,12 +374,15 @@ static int device_release(struct inode *inode, struct file *file)
 	struct rrctl_checkpoint *checkpoint;
 	unsigned long process;
 
+	rrctl_epoch_put(reader->epoch);
+	xa_for_each(&reader->previous, process, checkpoint)
+		rrctl_checkpoint_put(checkpoint);
+	xa_destroy(&reader->previous);
+	rrctl_snapshot_destroy(reader->snapshot);
 	if (reader->tree) {
-		rrctl_tree_stop(reader->tree, 0);
-		rrctl_epoch_put(reader->epoch);
-		xa_for_each(&reader->previous, process, checkpoint)
-			rrctl_checkpoint_put(checkpoint);
-		xa_destroy(&reader->previous);
+		rrctl_sites_abandon(&reader->tree->sites);
+		if (!READ_ONCE(reader->tree->attached))
+			rrctl_tree_stop(reader->tree, 0);
 		rrctl_tree_put(reader->tree);
 	}
 	kfree(reader);

@@ -4,12 +4,14 @@
 
 #include "tree.h"
 
+struct rrctl_snapshot;
+
 int rrctl_device_init(void);
 void rrctl_device_deinit(void);
 
 struct file *rrctl_device_get(unsigned int fd);
-int rrctl_device_start(struct file *device, struct task_struct *leader,
-		       const struct rrctl_options *options);
+int rrctl_device_bind_tree(struct file *device, struct rrctl_tree *tree);
+int rrctl_device_bind_snapshot(struct file *device, struct rrctl_snapshot *snapshot);
 struct rrctl_tree *rrctl_device_tree(struct file *device);
 
 #endif /* RRCTL_DEVICE_H */

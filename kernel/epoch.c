@@ -10,18 +10,21 @@
 #include <linux/sizes.h>
 #include <linux/slab.h>
 
+#include "account.h"
 #include "gfp.h"
+#include "program.h"
 #include "thread.h"
 
 #define DEFAULT_MEMORY_MIN SZ_256M
 #define DUE_BYTES_MIN SZ_8M
 
-struct rrctl_epoch *rrctl_epoch_create(void)
+struct rrctl_epoch *rrctl_epoch_create(struct rrctl_history *history)
 {
 	struct rrctl_epoch *epoch = kzalloc(sizeof(*epoch), RRCTL_GFP);
 
 	if (epoch) {
 		kref_init(&epoch->refs);
+		epoch->history = rrctl_history_get(history);
 		rrctl_log_init(&epoch->log, NULL, 0);
 	}
 	return epoch;
@@ -34,7 +37,8 @@ static void epoch_destroy(struct kref *refs)
 	rrctl_checkpoint_put(epoch->start);
 	rrctl_checkpoint_put(epoch->end);
 	rrctl_log_deinit(&epoch->log);
-	kfree(epoch->arguments);
+	kvfree(epoch->arguments.data);
+	rrctl_history_put(epoch->history);
 	kfree(epoch);
 }
 
@@ -42,6 +46,15 @@ void rrctl_epoch_put(struct rrctl_epoch *epoch)
 {
 	if (epoch)
 		kref_put(&epoch->refs, epoch_destroy);
+}
+
+/* A farewell tells no more than /proc would have. */
+bool rrctl_epoch_is_accessible(const struct rrctl_epoch *epoch)
+{
+	if (rrctl_epoch_is_farewell(epoch))
+		return true;
+	return rrctl_access_identity(current_cred(), &epoch->start->identity) &&
+	       (!epoch->end || rrctl_access_identity(current_cred(), &epoch->end->identity));
 }
 
 static size_t resident_bytes(void)
@@ -55,18 +68,20 @@ static size_t memory_budget(const struct rrctl_process *process)
 
 	if (!budget)
 		budget = max_t(size_t, 2 * resident_bytes(), DEFAULT_MEMORY_MIN);
-	return min_t(size_t, budget, (totalram_pages() / 2) << PAGE_SHIFT);
+	return min(budget, rrctl_account_limit(process->tree->ring.account));
 }
 
-static struct rrctl_checkpoint *take_checkpoint(struct rrctl_process *process)
+struct rrctl_checkpoint *rrctl_epoch_take_checkpoint(struct rrctl_process *process)
 {
+	u64 start_ns = ktime_get_ns();
 	struct rrctl_checkpoint *checkpoint;
 
 	checkpoint = rrctl_checkpoint_create(process, memory_budget(process));
+	rrctl_process_add_cost(process, ktime_get_ns() - start_ns);
 	if (IS_ERR(checkpoint))
 		return NULL;
 	/* If the recording stopped meanwhile, the other threads have been running. */
-	if (rrctl_process_is_stopped(process)) {
+	if (rrctl_process_is_stopped(process) || rrctl_process_is_disturbed(process)) {
 		rrctl_checkpoint_put(checkpoint);
 		return NULL;
 	}
@@ -77,19 +92,24 @@ static struct rrctl_checkpoint *take_checkpoint(struct rrctl_process *process)
 
 static void count_shortage(struct rrctl_process *process)
 {
-	process->shortages++;
+	mutex_lock(&process->history->lock);
+	process->history->about.shortages++;
+	mutex_unlock(&process->history->lock);
 	atomic64_inc(&process->tree->shortages);
 }
 
 /* Takes over the reference to @start. */
-static void epoch_open(struct rrctl_thread *thread, struct rrctl_checkpoint *start)
+void rrctl_epoch_open(struct rrctl_thread *thread, struct rrctl_checkpoint *start)
 {
 	struct rrctl_process *process = thread->process;
-	struct rrctl_epoch *epoch = start ? rrctl_epoch_create() : NULL;
+	struct rrctl_epoch *epoch = start ? rrctl_epoch_create(process->history) : NULL;
 	struct rrctl_tree *tree = process->tree;
 	size_t budget = memory_budget(process);
 	u64 now_ns = ktime_get_mono_fast_ns();
 
+	if (!start && rrctl_process_is_disturbed(process))
+		return;
+	WRITE_ONCE(process->gathered, true);
 	if (!epoch) {
 		rrctl_checkpoint_put(start);
 		if (!rrctl_process_is_stopped(process) && !fatal_signal_pending(current))
@@ -104,11 +124,12 @@ static void epoch_open(struct rrctl_thread *thread, struct rrctl_checkpoint *sta
 		.start_utc_ns = ktime_get_real_ns(),
 		.first_event = process->events + 1,
 		.start_id = start->id,
-		.pid = process->farewell->about.pid,
+		.pid = process->history->about.pid,
 		.process = process->number,
 		.threads = READ_ONCE(process->nr_threads),
 	};
 	epoch->start = start;
+	epoch->follows_on = start->id == process->closing_id;
 	epoch->due_ns = now_ns + tree->options.epoch_ns;
 	/* A checkpoint's cost grows with the process, so a large one gets longer logs. */
 	epoch->due_bytes = min(max_t(size_t, resident_bytes() / 2, DUE_BYTES_MIN), budget / 8);
@@ -120,19 +141,26 @@ static void epoch_open(struct rrctl_thread *thread, struct rrctl_checkpoint *sta
 
 	process->epoch = epoch;
 	process->log = &epoch->log;
-	/* The open log and the spare blocks each take one log's worth of the budget. */
 	rrctl_blocks_set_limit(&tree->blocks, epoch->due_bytes);
-	rrctl_ring_raise_budget(&tree->ring, budget - 2 * epoch->due_bytes, 2 * epoch->due_bytes);
+	rrctl_ring_note_open(&tree->ring, epoch, budget);
 	mod_timer(&process->epoch_timer,
 		  jiffies + nsecs_to_jiffies(tree->options.epoch_ns + RRCTL_EPOCH_GRACE_NS) + 2);
 }
 
-/* Returns NULL if there is no open epoch, or if its log could not lead to a checkpoint. */
 struct rrctl_checkpoint *rrctl_epoch_take_closing(struct rrctl_process *process)
 {
-	if (!process->epoch || process->log->failed || process->irrevocable_calls)
+	if (!rrctl_epoch_can_close(process) || rrctl_process_is_disturbed(process))
 		return NULL;
-	return take_checkpoint(process);
+	return rrctl_epoch_take_checkpoint(process);
+}
+
+static enum rrctl_end why_unclosed(const struct rrctl_process *process)
+{
+	if (rrctl_process_is_stopped(process))
+		return RRCTL_END_STOP;
+	if (!process->log->failed && rrctl_process_is_disturbed(process))
+		return RRCTL_END_STRAY;
+	return RRCTL_END_SHORTAGE;
 }
 
 /* Ends the open epoch, if there is one. Takes over the reference to @closing. */
@@ -147,14 +175,15 @@ void rrctl_epoch_close(struct rrctl_process *process, struct rrctl_checkpoint *c
 		return;
 	}
 	if (epoch->log.failed || (expects_closing && !closing)) {
-		end = rrctl_process_is_stopped(process) ? RRCTL_END_STOP : RRCTL_END_SHORTAGE;
+		end = why_unclosed(process);
 		detail = 0;
 		if (end == RRCTL_END_SHORTAGE)
 			count_shortage(process);
 	}
 
+	process->closing_id = closing ? closing->id : 0;
 	epoch->end = closing;
-	epoch->info.end_id = closing ? closing->id : 0;
+	epoch->info.end_id = process->closing_id;
 	epoch->info.end = end;
 	epoch->info.end_detail = detail;
 	epoch->info.end_ns = ktime_get_mono_fast_ns();
@@ -197,25 +226,28 @@ static void wait_for_room(struct rrctl_thread *thread)
 	WRITE_ONCE(thread->throttled, false);
 }
 
+static enum rrctl_end why_due(const struct rrctl_epoch *epoch)
+{
+	if (!epoch->due_ns)
+		return RRCTL_END_REQUEST;
+	return epoch->log.held_bytes > epoch->due_bytes ? RRCTL_END_SIZE : RRCTL_END_TIME;
+}
+
 /* Ends the epoch that is due, if one is open, and opens the next. */
 void rrctl_epoch_turn(struct rrctl_thread *thread)
 {
 	struct rrctl_process *process = thread->process;
-	struct rrctl_epoch *epoch = process->epoch;
 	struct rrctl_checkpoint *between;
 
 	if (fatal_signal_pending(current))
 		return;
 	wait_for_room(thread);
-	/* Whatever ended the last epoch may have changed any mapping. */
-	if (!epoch && !rrctl_sharing_update(thread, 0, TASK_SIZE_MAX))
-		return;
 	between = rrctl_epoch_take_closing(process);
-	if (epoch) {
-		bool is_full = epoch->log.held_bytes > epoch->due_bytes;
-
-		rrctl_epoch_close(process, rrctl_checkpoint_get(between),
-				  is_full ? RRCTL_END_SIZE : RRCTL_END_TIME, 0);
-	}
-	epoch_open(thread, between ?: take_checkpoint(process));
+	if (process->epoch)
+		rrctl_epoch_close(process, rrctl_checkpoint_get(between), why_due(process->epoch),
+				  0);
+	if (between)
+		rrctl_epoch_open(thread, between);
+	else if (rrctl_program_is_ready(thread))
+		rrctl_epoch_open(thread, rrctl_epoch_take_checkpoint(process));
 }

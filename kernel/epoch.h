@@ -12,21 +12,23 @@
  */
 struct rrctl_epoch {
 	struct kref refs; /* the process while it is open, then the ring and its reader */
+	struct rrctl_history *history;
 	struct rrctl_epoch_info info;
 	struct rrctl_checkpoint *start;
 	struct rrctl_checkpoint *end; /* may be NULL */
-	u64 due_ns;
+	bool follows_on;	      /* it began with the last one's closing checkpoint */
+	u64 due_ns;		      /* 0 if the program has asked for its end */
 	size_t due_bytes;
 	struct rrctl_log log;
 
 	/* Of a farewell. */
 	struct rrctl_process_info about;
-	char *arguments;
-	size_t arguments_size;
+	struct rrctl_text arguments;
 
-	struct list_head in_ring; /* under the ring's lock */
-	u64 position;		  /* likewise; counts the ring's entries from 1 */
-	size_t cost_bytes;	  /* likewise; 0 until it has been measured */
+	struct list_head in_ring;    /* under the ring's lock */
+	struct list_head in_history; /* likewise */
+	u64 position;		     /* likewise; counts the ring's entries from 1 */
+	size_t cost_bytes;	     /* likewise; 0 until it has been measured */
 };
 
 static inline struct rrctl_epoch *rrctl_epoch_get(struct rrctl_epoch *epoch)
@@ -35,13 +37,21 @@ static inline struct rrctl_epoch *rrctl_epoch_get(struct rrctl_epoch *epoch)
 	return epoch;
 }
 
-struct rrctl_epoch *rrctl_epoch_create(void);
+struct rrctl_epoch *rrctl_epoch_create(struct rrctl_history *history);
 void rrctl_epoch_put(struct rrctl_epoch *epoch);
 
 static inline bool rrctl_epoch_is_farewell(const struct rrctl_epoch *epoch)
 {
 	return !epoch->start;
 }
+
+static inline bool rrctl_epoch_is_lost(const struct rrctl_epoch *epoch)
+{
+	return (epoch->start && READ_ONCE(epoch->start->lost)) ||
+	       (epoch->end && READ_ONCE(epoch->end->lost));
+}
+
+bool rrctl_epoch_is_accessible(const struct rrctl_epoch *epoch);
 
 /* How long an epoch that is due waits for a point, before a thread is preempted to end it. */
 #define RRCTL_EPOCH_GRACE_NS (20 * NSEC_PER_MSEC)
@@ -61,11 +71,26 @@ static inline bool rrctl_epoch_needs_turning(const struct rrctl_process *process
 	       epoch->log.failed;
 }
 
+/* Whether there is an open epoch whose log could lead to a checkpoint. */
+static inline bool rrctl_epoch_can_close(const struct rrctl_process *process)
+{
+	return process->epoch && !process->log->failed && !process->irrevocable_calls;
+}
+
+struct rrctl_checkpoint *rrctl_epoch_take_checkpoint(struct rrctl_process *process);
+void rrctl_epoch_open(struct rrctl_thread *thread, struct rrctl_checkpoint *start);
 struct rrctl_checkpoint *rrctl_epoch_take_closing(struct rrctl_process *process);
 void rrctl_epoch_close(struct rrctl_process *process, struct rrctl_checkpoint *closing,
 		       enum rrctl_end end, u32 detail);
 void rrctl_epoch_close_here(struct rrctl_process *process, enum rrctl_end end, u32 detail);
 void rrctl_epoch_close_last(struct rrctl_process *process);
 void rrctl_epoch_turn(struct rrctl_thread *thread);
+
+/* What user code has run since the last point may have seen a stray's doings. */
+static inline void rrctl_epoch_check_intrusions(struct rrctl_process *process)
+{
+	if (unlikely(rrctl_process_is_disturbed(process)))
+		rrctl_epoch_close(process, NULL, RRCTL_END_STRAY, 0);
+}
 
 #endif /* RRCTL_EPOCH_H */

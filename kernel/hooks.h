@@ -10,6 +10,7 @@
 #define RRCTL_HOOKS_H
 
 #include <linux/fs.h>
+#include <linux/oom.h>
 #include <linux/sched.h>
 #include <linux/signal_types.h>
 #include <linux/static_call.h>
@@ -29,7 +30,8 @@
 	hook(void, exit_mm_release, struct task_struct *task, struct mm_struct *mm)	\
 	hook(int, do_truncate, void *idmap, struct dentry *dentry, loff_t length,	\
 	     unsigned int time_attributes, struct file *file)				\
-	hook(long, __x64_sys_process_vm_writev, const struct pt_regs *regs)
+	hook(long, __x64_sys_process_vm_writev, const struct pt_regs *regs)		\
+	hook(bool, out_of_memory, struct oom_control *control)
 /* clang-format on */
 
 #define RRCTL_DECLARE_HOOK(type, name, ...)  \

@@ -5,6 +5,7 @@
 #include <linux/highmem.h>
 #include <linux/sizes.h>
 
+#include "account.h"
 #include "gfp.h"
 #include "pages.h"
 #include "usercopy.h"
@@ -46,6 +47,8 @@ size_t rrctl_log_seal(struct rrctl_log *log)
 	size_t bytes = 0;
 
 	end_block(log);
+	/* From here on it is the ring's. */
+	rrctl_account_add(log->source->account, -log->held_bytes);
 	xa_for_each(&log->blocks, index, block)
 		bytes += block->used;
 	return bytes;
@@ -64,14 +67,15 @@ bool rrctl_log_grow(struct rrctl_log *log, size_t size)
 
 	if (log->failed || WARN_ON_ONCE(size > FIRST_BLOCK_SIZE - sizeof(*block)))
 		goto fail;
-	if (log->held_bytes + block_size > log->max_bytes)
+	if (log->held_bytes + block_size > log->max_bytes ||
+	    !rrctl_account_try_add(log->source->account, block_size))
 		goto fail;
 	block = rrctl_blocks_get(log->source, block_size);
 	if (!block)
-		goto fail;
+		goto refund;
 	if (xa_insert(&log->blocks, log->nr_blocks, block, RRCTL_GFP)) {
 		rrctl_blocks_put(log->source, block);
-		goto fail;
+		goto refund;
 	}
 
 	end_block(log);
@@ -81,6 +85,8 @@ bool rrctl_log_grow(struct rrctl_log *log, size_t size)
 	log->room = block_size - sizeof(*block);
 	return true;
 
+refund:
+	rrctl_account_add(log->source->account, -block_size);
 fail:
 	rrctl_log_fail(log);
 	return false;

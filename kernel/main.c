@@ -8,6 +8,9 @@
 #include "device.h"
 #include "hooks.h"
 #include "netlink.h"
+#include "relief.h"
+#include "roster.h"
+#include "steward.h"
 #include "tree.h"
 
 static int __init rrctl_init(void)
@@ -18,12 +21,13 @@ static int __init rrctl_init(void)
 	BUILD_BUG_ON(sizeof(struct rrctl_record) != 8);
 	BUILD_BUG_ON(sizeof(struct rrctl_mapping) != 40);
 	BUILD_BUG_ON(sizeof(struct rrctl_thread_state) != 176);
-	BUILD_BUG_ON(sizeof(struct rrctl_epoch_info) != 96);
+	BUILD_BUG_ON(sizeof(struct rrctl_epoch_info) != 104);
 	BUILD_BUG_ON(sizeof(struct rrctl_file_info) != 40);
 	BUILD_BUG_ON(sizeof(struct rrctl_read) != 40);
 	BUILD_BUG_ON(sizeof(struct rrctl_pages) != 160);
 	BUILD_BUG_ON(sizeof(struct rrctl_process_info) != 72);
 	BUILD_BUG_ON(sizeof(struct rrctl_sites) != 16);
+	BUILD_BUG_ON(sizeof(struct rrctl_state) != 576);
 
 	err = rrctl_cpu_init();
 	if (err)
@@ -34,6 +38,9 @@ static int __init rrctl_init(void)
 	err = rrctl_trees_init();
 	if (err)
 		return err;
+	err = rrctl_relief_init();
+	if (err)
+		goto err_relief;
 	preempt_notifier_inc();
 	err = rrctl_hooks_init();
 	if (err)
@@ -52,11 +59,13 @@ err_netlink:
 	rrctl_hooks_deinit();
 err_hooks:
 	preempt_notifier_dec();
+	rrctl_relief_deinit();
+err_relief:
 	rrctl_trees_deinit();
 	return err;
 }
 
-/* Every recorded thread and every open device pins the module, so none is left. */
+/* Every recorded thread and every open device pins the module. Only the dead have rings left. */
 static void __exit rrctl_exit(void)
 {
 	rrctl_device_deinit();
@@ -65,6 +74,9 @@ static void __exit rrctl_exit(void)
 	preempt_notifier_dec();
 	/* The last thread may still be returning from the function that unpinned us. */
 	synchronize_rcu_tasks();
+	rrctl_roster_deinit();
+	rrctl_steward_deinit();
+	rrctl_relief_deinit();
 	rrctl_trees_deinit();
 }
 

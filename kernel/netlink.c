@@ -5,15 +5,19 @@
  */
 #include "netlink.h"
 
+#include <linux/audit.h>
 #include <linux/file.h>
+#include <linux/nospec.h>
 #include <net/genetlink.h>
 
 #include "access.h"
-#include "compat/symbols.h"
+#include "commands.h"
 #include "device.h"
+#include "history.h"
 
-#define DEFAULT_EPOCH_NS (5 * NSEC_PER_SEC)
-#define START_FLAGS (RRCTL_START_AT_EXEC | RRCTL_START_LOSSLESS | RRCTL_START_FINDS_SITES)
+#define START_FLAGS                                                             \
+	(RRCTL_START_AT_EXEC | RRCTL_START_LOSSLESS | RRCTL_START_FINDS_SITES | \
+	 RRCTL_START_NO_FOLLOW | RRCTL_START_HOLD)
 
 static struct genl_family family;
 
@@ -27,6 +31,7 @@ static const struct nla_policy start_policy[] = {
 	[RRCTL_A_KEEP_EPOCHS] = { .type = NLA_U32 },
 	[RRCTL_A_MAX_MEMORY] = { .type = NLA_U64 },
 	[RRCTL_A_CHAOS_SEED] = { .type = NLA_U64 },
+	[RRCTL_A_MAX_OVERHEAD] = { .type = NLA_U32 },
 };
 
 static const struct nla_policy stop_policy[] = {
@@ -34,12 +39,30 @@ static const struct nla_policy stop_policy[] = {
 	[RRCTL_A_SIGNAL] = { .type = NLA_U32 },
 };
 
+static const struct nla_policy add_policy[] = {
+	[RRCTL_A_DEVICE] = { .type = NLA_U32 },
+	[RRCTL_A_PIDFD] = { .type = NLA_U32 },
+};
+
+static const struct nla_policy subject_policy[] = {
+	[RRCTL_A_DEVICE] = { .type = NLA_U32 },
+	[RRCTL_A_PID] = { .type = NLA_U32 },
+	[RRCTL_A_RECORDING] = { .type = NLA_U64 },
+	[RRCTL_A_PROCESS] = { .type = NLA_U32 },
+};
+
+static const struct nla_policy open_policy[] = {
+	[RRCTL_A_DEVICE] = { .type = NLA_U32 },	     [RRCTL_A_KEEP_NS] = { .type = NLA_U64 },
+	[RRCTL_A_KEEP_EPOCHS] = { .type = NLA_U32 }, [RRCTL_A_PID] = { .type = NLA_U32 },
+	[RRCTL_A_RECORDING] = { .type = NLA_U64 },   [RRCTL_A_PROCESS] = { .type = NLA_U32 },
+};
+
 static const struct nla_policy device_policy[] = {
 	[RRCTL_A_DEVICE] = { .type = NLA_U32 },
 };
 
 /* Leaves @value alone if the attribute is absent. */
-static bool get_in_range(struct genl_info *info, enum rrctl_attr type, u64 min, u64 max, u64 *value)
+bool rrctl_command_get(struct genl_info *info, enum rrctl_attr type, u64 min, u64 max, u64 *value)
 {
 	const struct nlattr *attr = info->attrs[type];
 
@@ -52,100 +75,19 @@ static bool get_in_range(struct genl_info *info, enum rrctl_attr type, u64 min, 
 	return false;
 }
 
-static int parse_options(struct genl_info *info, struct rrctl_options *options)
+void rrctl_command_audit(const char *operation, const struct rrctl_tree *tree,
+			 struct rrctl_history *history, int err)
 {
-	u64 keep_epochs = 0;
-	u32 flags;
+	struct audit_buffer *record =
+		audit_enabled ? audit_log_start(NULL, GFP_KERNEL, AUDIT_KERNEL) : NULL;
 
-	if (GENL_REQ_ATTR_CHECK(info, RRCTL_A_PIDFD) || GENL_REQ_ATTR_CHECK(info, RRCTL_A_FLAGS) ||
-	    GENL_REQ_ATTR_CHECK(info, RRCTL_A_VDSO))
-		return -EINVAL;
-	flags = nla_get_u32(info->attrs[RRCTL_A_FLAGS]);
-	if (!(flags & RRCTL_START_AT_EXEC)) {
-		GENL_SET_ERR_MSG(info, "a recording can only begin at an exec");
-		return -EINVAL;
-	}
-
-	*options = (struct rrctl_options){
-		.epoch_ns = DEFAULT_EPOCH_NS,
-		.lossless = flags & RRCTL_START_LOSSLESS,
-		.finds_sites = flags & RRCTL_START_FINDS_SITES,
-		.chaos = info->attrs[RRCTL_A_CHAOS_SEED],
-	};
-	if (options->chaos)
-		options->chaos_seed = nla_get_u64(info->attrs[RRCTL_A_CHAOS_SEED]);
-	nla_memcpy(options->vdso, info->attrs[RRCTL_A_VDSO], sizeof(options->vdso));
-	if (!get_in_range(info, RRCTL_A_EPOCH_NS, RRCTL_EPOCH_NS_MIN, RRCTL_SPAN_NS_MAX,
-			  &options->epoch_ns) ||
-	    !get_in_range(info, RRCTL_A_KEEP_NS, 1, RRCTL_SPAN_NS_MAX, &options->keep_ns) ||
-	    !get_in_range(info, RRCTL_A_KEEP_EPOCHS, 1, RRCTL_KEEP_EPOCHS_MAX, &keep_epochs) ||
-	    !get_in_range(info, RRCTL_A_MAX_MEMORY, RRCTL_MEMORY_MIN, U64_MAX,
-			  &options->max_memory))
-		return -ERANGE;
-	options->keep_epochs = keep_epochs;
-
-	if (options->lossless && (options->keep_ns || options->keep_epochs)) {
-		GENL_SET_ERR_MSG(info, "a lossless recording keeps everything");
-		return -EINVAL;
-	}
-	return 0;
-}
-
-static struct task_struct *get_target(struct genl_info *info)
-{
-	struct task_struct *task;
-	unsigned int flags;
-	struct pid *pid;
-
-	pid = rrctl_import(pidfd_get_pid)(nla_get_u32(info->attrs[RRCTL_A_PIDFD]), &flags);
-	if (IS_ERR(pid)) {
-		GENL_SET_ERR_MSG(info, "not a pidfd");
-		return ERR_CAST(pid);
-	}
-	task = get_pid_task(pid, PIDTYPE_TGID);
-	put_pid(pid);
-	if (!task)
-		return ERR_PTR(-ESRCH);
-
-	if (!same_thread_group(task, current) && !(task->flags & PF_KTHREAD) &&
-	    task_pid_vnr(task) && rrctl_access_task(task))
-		return task;
-	GENL_SET_ERR_MSG(info, "no permission to trace the process");
-	put_task_struct(task);
-	return ERR_PTR(-EPERM);
-}
-
-static int start(struct file *device, struct genl_info *info)
-{
-	struct rrctl_options options;
-	struct task_struct *leader;
-	int err = parse_options(info, &options);
-
-	if (err)
-		return err;
-	leader = get_target(info);
-	if (IS_ERR(leader))
-		return PTR_ERR(leader);
-	err = rrctl_device_start(device, leader, &options);
-	if (err == -EBUSY)
-		GENL_SET_ERR_MSG(info,
-				 "the process or the device is already in use by a recording");
-	put_task_struct(leader);
-	return err;
-}
-
-static int stop(struct file *device, struct genl_info *info)
-{
-	struct rrctl_tree *tree = rrctl_device_tree(device);
-	u64 signal = 0;
-
-	if (IS_ERR(tree))
-		return PTR_ERR(tree);
-	if (!get_in_range(info, RRCTL_A_SIGNAL, 1, _NSIG, &signal))
-		return -ERANGE;
-	rrctl_tree_close(tree);
-	rrctl_tree_stop(tree, signal);
-	return 0;
+	if (!record)
+		return;
+	audit_log_format(record, "op=rrctl-%s recording=%lu opid=%d", operation, tree->id,
+			 pid_nr(history->pid));
+	audit_log_task_info(record);
+	audit_log_format(record, " res=%d", !err);
+	audit_log_end(record);
 }
 
 static int put_u64(struct sk_buff *reply, enum rrctl_attr type, u64 value)
@@ -178,19 +120,33 @@ static int put_status(struct sk_buff *reply, struct rrctl_tree *tree)
 	       nla_put_u32(reply, RRCTL_A_RUNNING, running);
 }
 
-static int status(struct file *device, struct genl_info *info)
+static s64 status(struct file *device, struct genl_info *info)
 {
-	struct rrctl_tree *tree = rrctl_device_tree(device);
-	struct sk_buff *reply;
+	return PTR_ERR_OR_ZERO(rrctl_device_tree(device));
+}
+
+static int put_reply(struct sk_buff *reply, struct file *device, u8 command, s64 result)
+{
+	struct rrctl_tree *tree;
+
+	if (command != RRCTL_CMD_STATUS)
+		return put_u64(reply,
+			       command == RRCTL_CMD_COMMIT ? RRCTL_A_RECORDING : RRCTL_A_EPOCH,
+			       result);
+	tree = rrctl_device_tree(device);
+	return PTR_ERR_OR_ZERO(tree) ?: put_status(reply, tree);
+}
+
+static int send_reply(struct file *device, struct genl_info *info, s64 result)
+{
+	struct sk_buff *reply = genlmsg_new(NLMSG_DEFAULT_SIZE, GFP_KERNEL);
+	u8 command = info->genlhdr->cmd;
 	void *header;
 
-	if (IS_ERR(tree))
-		return PTR_ERR(tree);
-	reply = genlmsg_new(NLMSG_DEFAULT_SIZE, GFP_KERNEL);
 	if (!reply)
 		return -ENOMEM;
-	header = genlmsg_put_reply(reply, info, &family, 0, RRCTL_CMD_STATUS);
-	if (!header || put_status(reply, tree)) {
+	header = genlmsg_put_reply(reply, info, &family, 0, command);
+	if (!header || put_reply(reply, device, command, result)) {
 		nlmsg_free(reply);
 		return -EMSGSIZE;
 	}
@@ -198,11 +154,31 @@ static int status(struct file *device, struct genl_info *info)
 	return genlmsg_reply(reply, info);
 }
 
+/* clang-format off */
+#define COMMANDS(command)							\
+	command(START,		rrctl_command_start,		start_policy)	\
+	command(STOP,		rrctl_command_stop,		stop_policy)	\
+	command(STATUS,		status,				device_policy)	\
+	command(ADD,		rrctl_command_add,		add_policy)	\
+	command(COMMIT,		rrctl_command_commit,		device_policy)	\
+	command(DETACH,		rrctl_command_detach,		subject_policy)	\
+	command(FREEZE,		rrctl_command_freeze,		subject_policy)	\
+	command(THAW,		rrctl_command_thaw,		subject_policy)	\
+	command(PAUSE,		rrctl_command_pause,		subject_policy)	\
+	command(RESUME,		rrctl_command_resume,		subject_policy)	\
+	command(CHECKPOINT,	rrctl_command_checkpoint,	subject_policy)	\
+	command(OPEN,		rrctl_command_open,		open_policy)
+/* clang-format on */
+
+#define HANDLER(name, handler, attributes) [RRCTL_CMD_##name] = (handler),
+
 /* Netlink is open to everybody, so every command has to show an open device. */
 static int with_device(struct sk_buff *skb, struct genl_info *info)
 {
+	static rrctl_command_t *const handlers[] = { COMMANDS(HANDLER) };
+	u8 command = array_index_nospec(info->genlhdr->cmd, ARRAY_SIZE(handlers));
 	struct file *device;
-	int err;
+	s64 result;
 
 	if (GENL_REQ_ATTR_CHECK(info, RRCTL_A_DEVICE))
 		return -EINVAL;
@@ -211,28 +187,22 @@ static int with_device(struct sk_buff *skb, struct genl_info *info)
 		GENL_SET_ERR_MSG(info, "not a /dev/rrctl that the sender has opened");
 		return PTR_ERR(device);
 	}
-
-	if (info->genlhdr->cmd == RRCTL_CMD_START)
-		err = start(device, info);
-	else if (info->genlhdr->cmd == RRCTL_CMD_STOP)
-		err = stop(device, info);
-	else
-		err = status(device, info);
+	result = handlers[command](device, info);
+	if (result > 0 || (!result && command == RRCTL_CMD_STATUS))
+		result = send_reply(device, info, result);
 	fput(device);
-	return err;
+	return result;
 }
 
-#define COMMAND(command, attributes)                                           \
-	{                                                                      \
-		.cmd = (command), .doit = with_device, .policy = (attributes), \
-		.maxattr = ARRAY_SIZE(attributes) - 1,                         \
-	}
+#define OPERATION(name, handler, attributes)           \
+	{                                              \
+		.cmd = RRCTL_CMD_##name,               \
+		.doit = with_device,                   \
+		.policy = (attributes),                \
+		.maxattr = ARRAY_SIZE(attributes) - 1, \
+	},
 
-static const struct genl_ops commands[] = {
-	COMMAND(RRCTL_CMD_START, start_policy),
-	COMMAND(RRCTL_CMD_STOP, stop_policy),
-	COMMAND(RRCTL_CMD_STATUS, device_policy),
-};
+static const struct genl_ops commands[] = { COMMANDS(OPERATION) };
 
 static struct genl_family family __ro_after_init = {
 	.name = RRCTL_GENL_NAME,

@@ -88,6 +88,19 @@ bool rrctl_pages_find_private(struct mm_struct *mm, unsigned long start, unsigne
 	return search.found;
 }
 
+/* Likewise, but finds nothing rather than wait for a process that may be waiting for us. */
+bool rrctl_pages_try_find_private(struct mm_struct *mm, unsigned long start, unsigned long end,
+				  struct rrctl_window *window)
+{
+	struct search search = { .window = window };
+
+	if (!mmap_read_trylock(mm))
+		return false;
+	rrctl_import(walk_page_range)(mm, start, end, &search_ops, &search);
+	mmap_read_unlock(mm);
+	return search.found;
+}
+
 /* Ignores the page's protection. A hole is -EFAULT, and stays a hole. */
 struct page *rrctl_pages_get(struct mm_struct *mm, unsigned long addr)
 {

@@ -21,6 +21,8 @@ static inline unsigned long rrctl_pages_id(unsigned long pfn)
 
 bool rrctl_pages_find_private(struct mm_struct *mm, unsigned long start, unsigned long end,
 			      struct rrctl_window *window);
+bool rrctl_pages_try_find_private(struct mm_struct *mm, unsigned long start, unsigned long end,
+				  struct rrctl_window *window);
 struct page *rrctl_pages_get(struct mm_struct *mm, unsigned long addr);
 
 #endif /* RRCTL_PAGES_H */

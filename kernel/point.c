@@ -16,18 +16,19 @@
 /* How long a thread keeps the token from others, if it reaches points at all. */
 #define SLICE_NS (2 * NSEC_PER_MSEC)
 
-bool rrctl_point_retake(struct rrctl_thread *thread)
+/* The thread has just got its process's token. Returns as rrctl_point_hold() does. */
+bool rrctl_point_resume(struct rrctl_thread *thread)
 {
 	struct rrctl_process *process = thread->process;
 
-	if (!rrctl_token_wait(&process->token, thread))
-		goto fail;
 	if (rrctl_process_is_stopped(process))
 		return false;
 	rrctl_log_select(process->log, thread->tid);
-	if (process->sharer.shares && !rrctl_sharing_take(thread))
-		goto fail;
-
+	if (process->sharer.shares && !rrctl_sharing_take(thread)) {
+		thread->ran_unlogged = true;
+		rrctl_thread_release_tokens(thread);
+		return false;
+	}
 	WRITE_ONCE(thread->resumed_ns, ktime_get_mono_fast_ns());
 	rrctl_log_append(process->log, RRCTL_LOG_RESUME, 0, 0, &thread->resumed_ns, sizeof(u64));
 	if (unlikely(process->unlogged_futex)) {
@@ -35,8 +36,12 @@ bool rrctl_point_retake(struct rrctl_thread *thread)
 		process->unlogged_futex = NULL;
 	}
 	return true;
+}
 
-fail:
+bool rrctl_point_retake(struct rrctl_thread *thread)
+{
+	if (rrctl_token_wait(&thread->process->token, thread))
+		return rrctl_point_resume(thread);
 	thread->ran_unlogged = true;
 	rrctl_thread_release_tokens(thread);
 	return false;
@@ -78,6 +83,11 @@ static __always_inline void release_deferred(struct rrctl_thread *thread)
 	}
 }
 
+void rrctl_point_release_deferred(struct rrctl_thread *thread)
+{
+	release_deferred(thread);
+}
+
 void rrctl_point_begin(struct rrctl_thread *thread, struct pt_regs *regs, enum rrctl_point kind)
 {
 	struct rrctl_process *process = thread->process;
@@ -94,6 +104,7 @@ void rrctl_point_begin(struct rrctl_thread *thread, struct pt_regs *regs, enum r
 
 	if (unlikely(thread->preemption.due_ns))
 		rrctl_preempt_cancel(thread);
+	rrctl_epoch_check_intrusions(process);
 	thread->point_ns = ktime_get_mono_fast_ns();
 	if (unlikely(thread->cpu.nr_moves))
 		rrctl_cpu_log_migrations(thread);

@@ -24,6 +24,7 @@ static inline void rrctl_point_mark(struct pt_regs *regs)
 		regs->orig_ax = RRCTL_POINT_MARK;
 }
 
+bool rrctl_point_resume(struct rrctl_thread *thread);
 bool rrctl_point_retake(struct rrctl_thread *thread);
 
 /*
@@ -52,6 +53,7 @@ void rrctl_point_end(struct rrctl_thread *thread, struct pt_regs *regs);
 void rrctl_point_return(struct rrctl_thread *thread, u64 result);
 void rrctl_point_force(struct rrctl_thread *thread, struct pt_regs *regs);
 void rrctl_point_log_regs(struct rrctl_thread *thread, const struct pt_regs *regs);
+void rrctl_point_release_deferred(struct rrctl_thread *thread);
 void rrctl_point_yield(struct rrctl_thread *thread);
 
 #endif /* RRCTL_POINT_H */

@@ -42,8 +42,11 @@ void rrctl_preempt_deinit(struct rrctl_thread *thread)
 
 bool rrctl_preempt_slice_is_over(const struct rrctl_thread *thread, u64 now_ns)
 {
-	u64 slice_ns = SLICE_PER_COST * READ_ONCE(thread->process->pace.cost_ns);
+	const struct rrctl_process *process = thread->process;
+	u64 slice_ns = SLICE_PER_COST * READ_ONCE(process->pace.cost_ns);
 
+	if (READ_ONCE(process->token.errands))
+		return true;
 	return now_ns >=
 	       READ_ONCE(thread->resumed_ns) + clamp_t(u64, slice_ns, SLICE_MIN_NS, SLICE_MAX_NS);
 }
@@ -52,6 +55,13 @@ static void set_timer(struct rrctl_preemption *preemption, u64 due_ns)
 {
 	preemption->due_ns = due_ns;
 	hrtimer_start(&preemption->timer, ns_to_ktime(due_ns), HRTIMER_MODE_ABS);
+}
+
+/* For a stray, which has no points. */
+void rrctl_preempt_kick_after(struct rrctl_thread *thread, u64 delay_ns)
+{
+	hrtimer_start(&thread->preemption.timer, ns_to_ktime(ktime_get_ns() + delay_ns),
+		      HRTIMER_MODE_ABS);
 }
 
 /* Asks for a point within @delay_ns. */
@@ -161,7 +171,9 @@ void rrctl_preempt_attend(struct rrctl_thread *thread, struct pt_regs *regs)
 	}
 	cost_ns = preemption->cost_ns;
 	begin_point(thread, regs);
-	note_cost(&thread->process->pace, cost_ns + ktime_get_ns() - start_ns);
+	cost_ns += ktime_get_ns() - start_ns;
+	note_cost(&thread->process->pace, cost_ns);
+	rrctl_process_add_cost(thread->process, cost_ns);
 	rrctl_point_end(thread, regs);
 }
 

@@ -27,6 +27,7 @@ struct rrctl_preemption {
 void rrctl_preempt_init(struct rrctl_thread *thread);
 void rrctl_preempt_deinit(struct rrctl_thread *thread);
 bool rrctl_preempt_slice_is_over(const struct rrctl_thread *thread, u64 now_ns);
+void rrctl_preempt_kick_after(struct rrctl_thread *thread, u64 delay_ns);
 void rrctl_preempt_after(struct rrctl_thread *thread, u64 delay_ns);
 void rrctl_preempt_soon(struct rrctl_thread *thread);
 void rrctl_preempt_cancel(struct rrctl_thread *thread);

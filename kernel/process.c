@@ -7,11 +7,13 @@
 #include "access.h"
 #include "epoch.h"
 #include "gfp.h"
+#include "program.h"
 #include "thread.h"
 
 static void finish(struct work_struct *work)
 {
 	struct rrctl_process *process = container_of(work, struct rrctl_process, finish);
+	struct rrctl_history *history = process->history;
 	struct rrctl_epoch *farewell;
 
 	if (!rrctl_token_is_retired(&process->token) || !process->farewell)
@@ -19,18 +21,22 @@ static void finish(struct work_struct *work)
 	rrctl_epoch_close_last(process);
 	rrctl_survey_deinit(&process->survey);
 
+	/* An errand may have joined it after the last thread left. */
+	rrctl_sharing_leave(process);
+	rrctl_program_set_present(process, true);
+
+	mutex_lock(&history->lock);
+	history->about.stop = process->stop;
+	history->about.stop_detail = process->stop_detail;
+	history->about.end_ns = ktime_get_mono_fast_ns();
+	history->about.epochs = process->epochs;
+	history->events = process->events;
+	history->cost_ns = rrctl_steward_cost_ns(process);
+	mutex_unlock(&history->lock);
+
 	farewell = process->farewell;
 	process->farewell = NULL;
-	farewell->about.process = process->number;
-	farewell->about.stop = process->stop;
-	farewell->about.stop_detail = process->stop_detail;
-	farewell->about.end_ns = ktime_get_mono_fast_ns();
-	farewell->about.epochs = process->epochs;
-	farewell->about.shortages = process->shortages;
-	farewell->info.process = process->number;
-	farewell->info.pid = farewell->about.pid;
-	farewell->info.start_ns = farewell->about.end_ns;
-	farewell->info.end_ns = farewell->about.end_ns;
+	rrctl_history_write_farewell(history, farewell);
 	rrctl_ring_add(&process->tree->ring, farewell);
 	rrctl_tree_remove(process->tree, process);
 }
@@ -45,7 +51,9 @@ static void release(struct work_struct *work)
 	cancel_work_sync(&process->finish);
 	rrctl_checkpoint_put(process->newest);
 	rrctl_epoch_put(process->farewell);
-	put_pid(process->pid);
+	rrctl_history_put(process->history);
+	if (process->armed_mm)
+		mmdrop(process->armed_mm);
 	rrctl_tree_put(process->tree);
 	kfree(process);
 }
@@ -66,39 +74,21 @@ static void epoch_is_overdue(struct timer_list *timer)
 	rrctl_token_kick_owner(&container_of(timer, struct rrctl_process, epoch_timer)->token);
 }
 
-static void set_arguments(struct rrctl_epoch *farewell, char *arguments, size_t size)
-{
-	kfree(farewell->arguments);
-	farewell->arguments = arguments;
-	farewell->arguments_size = arguments ? size : 0;
-}
-
-static void inherit(struct rrctl_process *process, struct rrctl_process *parent)
-{
-	const struct rrctl_epoch *theirs = parent->farewell;
-
-	process->started = true;
-	process->farewell->about.parent = parent->number;
-	memcpy(process->farewell->about.name, theirs->about.name, RRCTL_NAME_SIZE);
-	set_arguments(process->farewell,
-		      kmemdup(theirs->arguments, theirs->arguments_size, RRCTL_GFP),
-		      theirs->arguments_size);
-	/* Its first checkpoint can share the copies that are in this one. */
-	process->newest = rrctl_checkpoint_get(parent->newest);
-}
-
-/* The caller holds the token of the @parent, if there is one. */
-struct rrctl_process *rrctl_process_create(struct rrctl_tree *tree, struct rrctl_process *parent)
+/* @parent may be NULL. */
+struct rrctl_process *rrctl_process_create(struct rrctl_tree *tree, struct rrctl_history *parent)
 {
 	struct rrctl_process *process = kzalloc(sizeof(*process), RRCTL_GFP);
 
 	if (!process)
 		return NULL;
-	process->farewell = rrctl_epoch_create();
+	process->history = rrctl_history_create(parent);
+	process->farewell = process->history ? rrctl_epoch_create(process->history) : NULL;
 	if (!process->farewell) {
+		rrctl_history_put(process->history);
 		kfree(process);
 		return NULL;
 	}
+	process->started = parent || !tree->options.at_exec;
 	kref_init(&process->refs);
 	INIT_WORK(&process->finish, finish);
 	INIT_WORK(&process->release, release);
@@ -108,39 +98,100 @@ struct rrctl_process *rrctl_process_create(struct rrctl_tree *tree, struct rrctl
 	INIT_LIST_HEAD(&process->threads);
 	rrctl_token_init(&process->token, &process->finish);
 	mutex_init(&process->vdso.lock);
+	sema_init(&process->errand_turn, 1);
 	rrctl_sharer_init(&process->sharer);
 	timer_setup(&process->epoch_timer, epoch_is_overdue, 0);
 	rrctl_survey_init(&process->survey);
-	if (parent)
-		inherit(process, parent);
 	return process;
 }
 
 /* Enters it in the tree, as the recording of @task, which the caller then makes its thread. */
 int rrctl_process_begin(struct rrctl_process *process, struct task_struct *task)
 {
-	struct rrctl_process_info *about = &process->farewell->about;
+	struct rrctl_history *history = process->history;
+	int err;
 
-	process->pid = get_task_pid(task, PIDTYPE_TGID);
+	history->pid = get_task_pid(task, PIDTYPE_TGID);
+	history->about.pid = pid_nr_ns(history->pid, process->tree->pid_ns);
+	history->about.start_ns = ktime_get_mono_fast_ns();
 	process->mm = READ_ONCE(task->mm);
-	about->pid = pid_nr_ns(process->pid, process->tree->pid_ns);
-	about->start_ns = ktime_get_mono_fast_ns();
-	return rrctl_tree_add(process->tree, process);
+	atomic_add(!process->present, &process->tree->absent);
+	err = rrctl_tree_add(process->tree, process);
+	if (err)
+		rrctl_program_set_present(process, true);
+	return err;
 }
 
-/* After an exec. */
-void rrctl_process_note_program(struct rrctl_process *process)
+/* As rrctl_process_begin(), and takes in all of its threads. */
+int rrctl_process_begin_as_stray(struct rrctl_process *process, struct task_struct *leader)
 {
-	const struct mm_struct *mm = current->mm;
-	size_t size = min_t(size_t, mm->arg_end - mm->arg_start, RRCTL_ARGUMENTS_MAX);
-	char *arguments = kmalloc(size, RRCTL_GFP);
+	int err = rrctl_process_begin(process, leader);
 
-	strscpy_pad(process->farewell->about.name, current->comm, RRCTL_NAME_SIZE);
-	if (arguments)
-		size -= copy_from_user(arguments, (const void __user *)mm->arg_start, size);
-	if (arguments && size)
-		arguments[size - 1] = '\0';
-	set_arguments(process->farewell, arguments, size);
+	if (err)
+		return err;
+	err = rrctl_strays_enlist(process, leader);
+	if (err > 0)
+		return 0;
+	rrctl_ring_discard(&process->tree->ring, process->history);
+	rrctl_process_stop(process, RRCTL_STOP_REQUEST, 0);
+	return err ?: -ESRCH;
+}
+
+/* Returns a reference to one of its threads, if possible of its own; NULL if it has none. */
+struct task_struct *rrctl_process_get_task(struct rrctl_process *process)
+{
+	struct task_struct *task = NULL;
+	struct rrctl_thread *thread;
+
+	spin_lock(&process->threads_lock);
+	list_for_each_entry(thread, &process->threads, sibling) {
+		task = thread->task;
+		if (!thread->lodger && !(task->flags & PF_EXITING))
+			break;
+	}
+	if (task)
+		get_task_struct(task);
+	spin_unlock(&process->threads_lock);
+	return task;
+}
+
+/* For one of its threads, or an errand. Without a thread, only root will have access. */
+void rrctl_process_identify(struct rrctl_process *process, struct rrctl_identity *identity)
+{
+	struct task_struct *task = current->flags & PF_KTHREAD ? rrctl_process_get_task(process) :
+								 get_task_struct(current);
+
+	*identity = (struct rrctl_identity){};
+	if (task) {
+		rrctl_identity_init(identity, task, current->mm);
+		put_task_struct(task);
+	}
+}
+
+/* Its credentials may have changed. Ends the recording if its starter has lost access. */
+bool rrctl_process_may_go_on(struct rrctl_process *process)
+{
+	struct rrctl_identity identity;
+	bool allowed;
+
+	rrctl_process_identify(process, &identity);
+	allowed = rrctl_access_identity(process->tree->starter, &identity);
+	if (allowed)
+		rrctl_history_note_identity(process->history, &identity);
+	else
+		rrctl_process_stop(process, RRCTL_STOP_PRIVILEGE, 0);
+	rrctl_identity_deinit(&identity);
+	return allowed;
+}
+
+void rrctl_process_kick(struct rrctl_process *process)
+{
+	struct rrctl_thread *thread;
+
+	spin_lock(&process->threads_lock);
+	list_for_each_entry(thread, &process->threads, sibling)
+		rrctl_thread_kick(thread);
+	spin_unlock(&process->threads_lock);
 }
 
 /* Ends the recording, from any task. The first reason given is the one that counts. */
@@ -179,7 +230,7 @@ void rrctl_process_signal(struct rrctl_process *process, int signal)
 {
 	struct rrctl_thread *thread;
 
-	kill_pid(process->pid, signal, 0);
+	kill_pid(process->history->pid, signal, 0);
 	spin_lock(&process->threads_lock);
 	list_for_each_entry(thread, &process->threads, sibling) {
 		if (thread->lodger && thread_group_leader(thread->task))
@@ -198,7 +249,7 @@ void rrctl_process_check_access(struct rrctl_process *process)
 
 	if (rrctl_process_is_stopped(process))
 		return;
-	task = get_pid_task(process->pid, PIDTYPE_TGID);
+	task = get_pid_task(process->history->pid, PIDTYPE_TGID);
 	if (!task)
 		return;
 	if (!rrctl_access_task(task))

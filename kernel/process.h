@@ -3,7 +3,9 @@
 #define RRCTL_PROCESS_H
 
 #include "clues.h"
+#include "history.h"
 #include "preempt.h"
+#include "steward.h"
 #include "tree.h"
 #include "vdso.h"
 
@@ -22,7 +24,7 @@ struct rrctl_process {
 
 	/* Constant, once it has begun. */
 	struct rrctl_tree *tree;
-	struct pid *pid;
+	struct rrctl_history *history;
 	u32 number;
 
 	spinlock_t threads_lock; /* guards the next group */
@@ -37,15 +39,27 @@ struct rrctl_process {
 	struct rrctl_sharer sharer;
 	struct timer_list epoch_timer;
 	const struct mm_struct *mm; /* compared, and never followed */
+	struct mm_struct *armed_mm; /* grabbed: the one whose sites trap; under the sites' lock */
+	struct rrctl_meter meter;
+	struct semaphore errand_turn; /* so that one process cannot occupy every worker */
+	atomic_t nr_roaming;	      /* strays */
+	atomic_t intrusions;	      /* how often one has begun to */
+	bool gathered; /* it has come to a checkpoint since it began, or was last paused */
 
 	/* Under the token; once that is retired, the finishing work's. */
 	bool started;
+	bool present; /* its memory is fit to be recorded, but perhaps for the vDSO */
+	u64 exec_id;  /* the self_exec_id of the program that is present */
+	enum rrctl_vdso_state vdso_state;
+	bool is_held;		      /* at a crash; also read racily */
+	int intrusions_seen;	      /* when the open epoch, or those that it follows on, began */
+	u64 closing_id;		      /* of the last epoch's closing checkpoint, or 0 */
+	u64 cost_ns;		      /* also read racily */
 	struct rrctl_epoch *epoch;    /* the open one, if any */
 	struct rrctl_log *log;	      /* its log */
 	struct rrctl_epoch *farewell; /* until it is said */
 	struct rrctl_checkpoint *newest;
 	u64 epochs;
-	u64 shortages;
 	u64 events;
 	u64 retry_ns;			/* after a failed checkpoint, when to try again */
 	unsigned int irrevocable_calls; /* in flight */
@@ -55,13 +69,46 @@ struct rrctl_process {
 	struct rrctl_pace pace;
 };
 
-struct rrctl_process *rrctl_process_create(struct rrctl_tree *tree, struct rrctl_process *parent);
+struct rrctl_process *rrctl_process_create(struct rrctl_tree *tree, struct rrctl_history *parent);
 void rrctl_process_put(struct rrctl_process *process);
 int rrctl_process_begin(struct rrctl_process *process, struct task_struct *task);
-void rrctl_process_note_program(struct rrctl_process *process);
+int rrctl_process_begin_as_stray(struct rrctl_process *process, struct task_struct *leader);
+struct task_struct *rrctl_process_get_task(struct rrctl_process *process);
+void rrctl_process_identify(struct rrctl_process *process, struct rrctl_identity *identity);
+bool rrctl_process_may_go_on(struct rrctl_process *process);
+void rrctl_process_kick(struct rrctl_process *process);
 void rrctl_process_stop(struct rrctl_process *process, enum rrctl_stop reason, u32 detail);
 void rrctl_process_signal(struct rrctl_process *process, int signal);
 void rrctl_process_check_access(struct rrctl_process *process);
+
+static inline struct rrctl_process *rrctl_process_get(struct rrctl_process *process)
+{
+	kref_get(&process->refs);
+	return process;
+}
+
+static inline void rrctl_process_add_cost(struct rrctl_process *process, u64 cost_ns)
+{
+	WRITE_ONCE(process->cost_ns, process->cost_ns + cost_ns);
+}
+
+/* Whether no stray is changing its memory. If so, intrusions count from here. */
+static inline bool rrctl_process_is_calm(struct rrctl_process *process)
+{
+	int intrusions = atomic_read_acquire(&process->intrusions);
+
+	if (atomic_read_acquire(&process->nr_roaming))
+		return false;
+	process->intrusions_seen = intrusions;
+	return true;
+}
+
+/* Whether a stray may have changed any memory that the caller has read. */
+static inline bool rrctl_process_is_disturbed(const struct rrctl_process *process)
+{
+	smp_rmb(); /* pairs with rrctl_stray_set() */
+	return atomic_read(&process->intrusions) != process->intrusions_seen;
+}
 
 static inline bool rrctl_process_is_stopped(const struct rrctl_process *process)
 {

@@ -10,29 +10,27 @@
 static DEFINE_SPINLOCK(lock);
 static DEFINE_HASHTABLE(threads, 10);
 
-static struct rrctl_thread *find(const struct task_struct *task)
+/* A thread of a recording that has stopped stays until it wakes. */
+static struct rrctl_thread *find(const struct task_struct *task, bool also_stopped)
 {
 	struct rrctl_thread *thread;
 
 	lockdep_assert_held(&lock);
 	hash_for_each_possible(threads, thread, registered, (unsigned long)task) {
-		if (thread->task == task)
+		if (thread->task == task &&
+		    (also_stopped || !rrctl_process_is_stopped(thread->process)))
 			return thread;
 	}
 	return NULL;
 }
 
-/* Adds it, unless a thread of its task's group is being recorded. */
-int rrctl_registry_claim(struct rrctl_thread *thread)
+/* Adds it, unless its task is being recorded. Only a stray can wait for an earlier one to leave. */
+int rrctl_registry_claim(struct rrctl_thread *thread, bool is_stray)
 {
-	struct task_struct *sibling;
-	bool busy = false;
+	bool busy;
 
 	spin_lock(&lock);
-	rcu_read_lock();
-	for_each_thread(thread->task, sibling)
-		busy |= !!find(sibling);
-	rcu_read_unlock();
+	busy = find(thread->task, !is_stray);
 	if (!busy)
 		hash_add(threads, &thread->registered, (unsigned long)thread->task);
 	spin_unlock(&lock);
@@ -53,18 +51,22 @@ void rrctl_registry_remove(struct rrctl_thread *thread)
 	spin_unlock(&lock);
 }
 
-/* NULL if @task is not being recorded. */
-struct rrctl_process *rrctl_registry_get_process(const struct task_struct *task)
+/* Returns a reference to the recording of any thread of @task's group, or NULL. */
+struct rrctl_process *rrctl_registry_get_process(struct task_struct *task)
 {
 	struct rrctl_process *process = NULL;
-	struct rrctl_thread *thread;
+	struct rrctl_thread *thread = NULL;
+	struct task_struct *sibling;
 
 	spin_lock(&lock);
-	thread = find(task);
-	if (thread) {
-		process = thread->process;
-		kref_get(&process->refs);
+	rcu_read_lock();
+	if (pid_alive(task)) {
+		for_each_thread(task, sibling)
+			thread = thread ?: find(sibling, false);
 	}
+	rcu_read_unlock();
+	if (thread)
+		process = rrctl_process_get(thread->process);
 	spin_unlock(&lock);
 	return process;
 }

@@ -50,7 +50,10 @@ void rrctl_wrap___rseq_handle_notify_resume(struct ksignal *ksig, struct pt_regs
 	struct rrctl_thread *thread = rrctl_thread_current();
 	bool may_pass = thread->may_pass;
 
-	if ((current->flags & PF_EXITING) || !rrctl_point_hold(thread) || !thread->process->started)
+	if (thread->stray == RRCTL_QUIET)
+		thread->rseq_deferred = true;
+	else if (thread->stray || (current->flags & PF_EXITING) || !rrctl_point_hold(thread) ||
+		 !thread->process->started)
 		rrctl_original(__rseq_handle_notify_resume)(ksig, regs);
 	else if (rrctl_point_is_reached(current_pt_regs()))
 		update_and_log(thread, ksig, regs);

@@ -195,7 +195,9 @@ void rrctl_wrap_arch_do_signal_or_restart(struct pt_regs *regs)
 	if (!thread->in_exit_stop)
 		rrctl_thread_enter(thread);
 	thread->in_exit_stop = false;
-	if (rrctl_point_is_reached(regs) || make_point(thread, regs)) {
+	if (thread->stray && !rrctl_stray_arrive(thread, regs)) {
+		rrctl_original(arch_do_signal_or_restart)(regs);
+	} else if (rrctl_point_is_reached(regs) || make_point(thread, regs)) {
 		bool at_point = rrctl_point_is_reached(regs);
 
 		thread->handler_chosen = false;
@@ -212,6 +214,57 @@ void rrctl_wrap_arch_do_signal_or_restart(struct pt_regs *regs)
 	rrctl_thread_return(thread);
 }
 
+static bool would_dump_core(int signal)
+{
+	const struct sighand_struct *handlers = rcu_dereference_protected(current->sighand, true);
+
+	return sig_kernel_coredump(signal) && !sigismember(&current->blocked, signal) &&
+	       handlers->action[signal - 1].sa.sa_handler == SIG_DFL;
+}
+
+static bool find_crash(const struct sigpending *pending, kernel_siginfo_t *info)
+{
+	const struct sigqueue *queued;
+
+	list_for_each_entry(queued, &pending->list, list) {
+		if (would_dump_core(queued->info.si_signo)) {
+			*info = queued->info;
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool peek_crash(kernel_siginfo_t *info)
+{
+	bool found;
+
+	spin_lock_irq(siglock());
+	found = !(current->signal->flags & SIGNAL_UNKILLABLE) &&
+		(find_crash(&current->pending, info) ||
+		 find_crash(&current->signal->shared_pending, info));
+	spin_unlock_irq(siglock());
+	return found;
+}
+
+/* Freezes the process while the signal is still pending, and nothing has been done about it. */
+static void hold_crash(struct rrctl_thread *thread)
+{
+	struct rrctl_process *process = thread->process;
+	kernel_siginfo_t info;
+
+	if (thread->lodger || current->ptrace || !peek_crash(&info) || !rrctl_point_hold(thread) ||
+	    process->is_held)
+		return;
+	log_signal(process->log, &info, true);
+	rrctl_epoch_close_here(process, RRCTL_END_CRASH, info.si_signo);
+	WRITE_ONCE(process->is_held, true);
+	thread->crashing = true;
+	rrctl_token_set_closed(&process->token, true);
+	rrctl_point_yield(thread);
+	rrctl_point_hold(thread);
+}
+
 /* Stops happen in here, and the frame is written afterwards: the token passes, and comes back. */
 bool rrctl_wrap_get_signal(struct ksignal *ksig)
 {
@@ -219,8 +272,10 @@ bool rrctl_wrap_get_signal(struct ksignal *ksig)
 	struct pt_regs *regs = current_pt_regs();
 	bool has_handler;
 
-	if (!rrctl_point_is_reached(regs))
+	if (thread->stray || !rrctl_point_is_reached(regs))
 		return rrctl_original(get_signal)(ksig);
+	if (unlikely(thread->process->tree->options.hold))
+		hold_crash(thread);
 
 	/* Tracers and core dumps are not to see the mark. */
 	if (regs->orig_ax == RRCTL_POINT_MARK)
@@ -228,7 +283,11 @@ bool rrctl_wrap_get_signal(struct ksignal *ksig)
 	rrctl_thread_may_pass(thread);
 	has_handler = rrctl_original(get_signal)(ksig);
 	rrctl_point_mark(regs);
-
+	if (unlikely(thread->crashing) && rrctl_point_hold(thread)) {
+		/* A debugger has taken the signal away. */
+		thread->crashing = false;
+		WRITE_ONCE(thread->process->is_held, false);
+	}
 	if (rrctl_point_hold(thread) && has_handler)
 		log_signal(thread->process->log, &ksig->info, false);
 	thread->handler_chosen = has_handler;
@@ -242,7 +301,7 @@ void rrctl_wrap_do_coredump(const kernel_siginfo_t *info)
 	struct rrctl_thread *thread = rrctl_thread_current();
 	struct rrctl_process *process = thread->process;
 
-	if (rrctl_point_hold(thread)) {
+	if (!thread->stray && rrctl_point_hold(thread)) {
 		log_signal(process->log, info, true);
 		rrctl_epoch_close_here(process, RRCTL_END_CRASH, info->si_signo);
 	}

@@ -10,6 +10,7 @@
 #include <linux/file.h>
 #include <linux/slab.h>
 
+#include "compat/symbols.h"
 #include "gfp.h"
 #include "point.h"
 
@@ -70,6 +71,13 @@ void rrctl_sites_finish(struct rrctl_sites_table *table)
 	wake_up_all(&table->changed);
 }
 
+/* The client has gone, or has once failed to answer: nobody is to wait for it again. */
+void rrctl_sites_abandon(struct rrctl_sites_table *table)
+{
+	WRITE_ONCE(table->abandoned, true);
+	wake_up_all(&table->changed);
+}
+
 static bool is_version(const struct rrctl_code *code, const struct rrctl_file_info *info)
 {
 	return !memcmp(&code->info, info, sizeof(*info));
@@ -109,9 +117,11 @@ static void ask(struct rrctl_thread *thread, struct rrctl_file *file)
 	WRITE_ONCE(table->question, file->reopened);
 	mutex_unlock(&table->lock);
 	wake_up_all(&table->changed);
-	wait_event_killable_timeout(
-		table->changed,
-		READ_ONCE(table->answer) || rrctl_process_is_stopped(thread->process), PATIENCE);
+	if (!wait_event_killable_timeout(table->changed,
+					 READ_ONCE(table->answer) || READ_ONCE(table->abandoned) ||
+						 rrctl_process_is_stopped(thread->process),
+					 PATIENCE))
+		rrctl_sites_abandon(table);
 
 	mutex_lock(&table->lock);
 	code = table->answer;
@@ -130,7 +140,7 @@ static void learn(struct rrctl_thread *thread, struct file *mapped)
 	struct rrctl_file_info info = rrctl_file_describe(mapped);
 	struct rrctl_file *file;
 
-	if (is_known(&tree->sites, &info))
+	if (READ_ONCE(tree->sites.abandoned) || is_known(&tree->sites, &info))
 		return;
 	file = rrctl_file_get(&tree->files, mapped);
 	WRITE_ONCE(thread->throttled, true);
@@ -167,8 +177,8 @@ static bool next_text(struct mm_struct *mm, struct text *text, unsigned long end
 	return vma;
 }
 
-static void replace(struct task_struct *task, const struct text *text,
-		    const struct rrctl_code *code, u8 old, u8 new, struct rrctl_log *log)
+static void replace(struct mm_struct *mm, const struct text *text, const struct rrctl_code *code,
+		    u8 old, u8 new, struct rrctl_log *log)
 {
 	for (u32 i = 0; i < code->count; i++) {
 		u64 distance = code->offsets[i] - text->offset;
@@ -176,11 +186,39 @@ static void replace(struct task_struct *task, const struct text *text,
 		u8 bytes[2];
 
 		if (distance < text->end - text->start &&
-		    access_process_vm(task, addr, bytes, 2, FOLL_FORCE) == 2 && bytes[0] == old &&
-		    bytes[1] == OPCODE_RANDOM &&
-		    access_process_vm(task, addr, &new, 1, FOLL_FORCE | FOLL_WRITE) == 1)
+		    rrctl_import(access_remote_vm)(mm, addr, bytes, 2, FOLL_FORCE) == 2 &&
+		    bytes[0] == old && bytes[1] == OPCODE_RANDOM &&
+		    rrctl_import(access_remote_vm)(mm, addr, &new, 1, FOLL_FORCE | FOLL_WRITE) == 1)
 			rrctl_log_bytes(log, addr, &new, 1);
 	}
+}
+
+/* A program that has been running has already asked CPUID. */
+static bool are_wanted(const struct rrctl_tree *tree)
+{
+	return tree->options.finds_sites &&
+	       !(tree->options.at_exec && boot_cpu_has(X86_FEATURE_CPUID_FAULT));
+}
+
+/* Asks about all that @mm has mapped, so that its process will not have to wait for the answers. */
+void rrctl_sites_learn(struct rrctl_thread *visitor, struct mm_struct *mm)
+{
+	struct text text = {};
+
+	if (!are_wanted(visitor->process->tree))
+		return;
+	for (; next_text(mm, &text, TASK_SIZE_MAX, true); fput(text.file))
+		learn(visitor, text.file);
+}
+
+void rrctl_sites_note_armed(struct rrctl_process *process, struct mm_struct *mm)
+{
+	mmgrab(mm);
+	mutex_lock(&process->tree->sites.lock);
+	swap(process->armed_mm, mm);
+	mutex_unlock(&process->tree->sites.lock);
+	if (mm)
+		mmdrop(mm);
 }
 
 /* For code that has just been mapped and logged. The caller holds the token. */
@@ -190,9 +228,9 @@ void rrctl_sites_arm(struct rrctl_thread *thread, unsigned long start, unsigned 
 	struct rrctl_sites_table *table = &process->tree->sites;
 	struct text text = { .end = start };
 
-	if (!process->tree->options.finds_sites || !process->started ||
-	    boot_cpu_has(X86_FEATURE_CPUID_FAULT))
+	if (!process->present || !are_wanted(process->tree))
 		return;
+	rrctl_sites_note_armed(process, current->mm);
 	for (; next_text(current->mm, &text, end, true); fput(text.file)) {
 		struct rrctl_file_info info = rrctl_file_describe(text.file);
 		struct rrctl_code *code;
@@ -202,20 +240,25 @@ void rrctl_sites_arm(struct rrctl_thread *thread, unsigned long start, unsigned 
 		hash_for_each_possible(table->files, code, node, info.inode) {
 			/* Once it has stopped, a thread may have left for good. */
 			if (is_version(code, &info) && !rrctl_process_is_stopped(process))
-				replace(current, &text, code, OPCODE_ESCAPE, RRCTL_SITE_TRAP,
+				replace(current->mm, &text, code, OPCODE_ESCAPE, RRCTL_SITE_TRAP,
 					process->log);
 		}
 		mutex_unlock(&table->lock);
 	}
 }
 
-/* @task, the current one or a child that has yet to run, is about to go on unrecorded. */
-void rrctl_sites_disarm(struct rrctl_sites_table *table, struct task_struct *task)
+/*
+ * @mm, the current one or a child's copy of it, is about to go on unrecorded. One that an exec has
+ * made since is left alone, or the client could name bytes to change in a privileged program.
+ */
+void rrctl_sites_disarm(struct rrctl_process *process, struct mm_struct *mm)
 {
+	struct rrctl_sites_table *table = &process->tree->sites;
 	struct text text = {};
 
 	mutex_lock(&table->lock);
-	for (; table->nr_sites && next_text(task->mm, &text, TASK_SIZE_MAX, false);
+	for (; table->nr_sites && process->armed_mm == current->mm &&
+	       next_text(mm, &text, TASK_SIZE_MAX, false);
 	     fput(text.file)) {
 		struct rrctl_file_info info = rrctl_file_describe(text.file);
 		struct rrctl_code *code;
@@ -223,7 +266,7 @@ void rrctl_sites_disarm(struct rrctl_sites_table *table, struct task_struct *tas
 		/* Whatever its version: the file may have been touched since. */
 		hash_for_each_possible(table->files, code, node, info.inode) {
 			if (code->info.inode == info.inode && code->info.device == info.device)
-				replace(task, &text, code, RRCTL_SITE_TRAP, OPCODE_ESCAPE, NULL);
+				replace(mm, &text, code, RRCTL_SITE_TRAP, OPCODE_ESCAPE, NULL);
 		}
 	}
 	mutex_unlock(&table->lock);

@@ -12,6 +12,7 @@
 
 struct file;
 struct mm_struct;
+struct rrctl_process;
 struct rrctl_thread;
 
 /* Where the files of one recording have RDRAND and its kin, as far as the client has said. */
@@ -25,16 +26,20 @@ struct rrctl_sites_table {
 	struct file *question;	   /* also read racily; the asker keeps it alive */
 	bool question_taken;	   /* likewise */
 	struct rrctl_code *answer; /* likewise */
+	bool abandoned;		   /* likewise */
 	bool finished;		   /* likewise */
 	wait_queue_head_t changed;
 };
 
 void rrctl_sites_init(struct rrctl_sites_table *table);
 void rrctl_sites_deinit(struct rrctl_sites_table *table);
+void rrctl_sites_abandon(struct rrctl_sites_table *table);
 void rrctl_sites_finish(struct rrctl_sites_table *table);
 
+void rrctl_sites_learn(struct rrctl_thread *visitor, struct mm_struct *mm);
 void rrctl_sites_arm(struct rrctl_thread *thread, unsigned long start, unsigned long end);
-void rrctl_sites_disarm(struct rrctl_sites_table *table, struct task_struct *task);
+void rrctl_sites_note_armed(struct rrctl_process *process, struct mm_struct *mm);
+void rrctl_sites_disarm(struct rrctl_process *process, struct mm_struct *mm);
 
 long rrctl_sites_take_question(struct rrctl_sites_table *table);
 long rrctl_sites_answer(struct rrctl_sites_table *table, const struct rrctl_sites __user *argument);

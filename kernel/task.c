@@ -6,6 +6,7 @@
 #include "epoch.h"
 #include "hooks.h"
 #include "point.h"
+#include "program.h"
 
 static void log_spawn(struct rrctl_log *log, struct rrctl_thread *parent,
 		      struct rrctl_thread *thread)
@@ -56,6 +57,13 @@ static bool follow_process(struct rrctl_thread *parent, struct task_struct *chil
 
 	rrctl_vdso_inherit(&process->vdso, &parent->process->vdso);
 	rrctl_sharer_inherit(&process->sharer, &parent->process->sharer);
+	if (parent->process->armed_mm == current->mm)
+		rrctl_sites_note_armed(process, child->mm);
+	process->present = parent->process->present;
+	process->exec_id = parent->process->exec_id;
+	process->vdso_state = parent->process->vdso_state;
+	/* Its first checkpoint can share the copies that are in this one. */
+	process->newest = rrctl_checkpoint_get(parent->process->newest);
 	/* It still maps the rings. */
 	process->lasting_hazards = parent->process->lasting_hazards & RRCTL_HAZARD_ASYNC_IO;
 	if (rrctl_process_begin(process, child))
@@ -88,8 +96,7 @@ static void let_child_go(struct rrctl_thread *parent, struct task_struct *child)
 	struct rrctl_process *process = parent->process;
 
 	rrctl_cpu_disarm_child(parent, child);
-	rrctl_vdso_restore_child(&process->vdso, child);
-	rrctl_sites_disarm(&process->tree->sites, child);
+	rrctl_program_release_child(process, child);
 	if (!same_thread_group(child, current))
 		atomic64_inc(&process->tree->forks);
 }
@@ -99,6 +106,8 @@ void rrctl_wrap_wake_up_new_task(struct task_struct *child)
 	struct rrctl_thread *parent = rrctl_thread_current();
 	bool parent_waits = child->vfork_done || current->ptrace;
 
+	if (parent->stray)
+		rrctl_stray_follow(parent, child);
 	/* The kernel's own workers run no user code. */
 	if (!parent->is_cloning) {
 		rrctl_original(wake_up_new_task)(child);
@@ -145,6 +154,16 @@ static void log_robust_list(struct rrctl_log *log, struct robust_list_head __use
 	}
 }
 
+/* Its export will have no /proc to ask. Most children end well, and are not worth it. */
+static void note_death(struct rrctl_process *process)
+{
+	enum rrctl_stop stop = READ_ONCE(process->stop);
+
+	if (READ_ONCE(process->tree->attached) && (!stop || stop == RRCTL_STOP_EXIT) &&
+	    (current->signal->group_exit_code || process->number == 1))
+		rrctl_history_note_death(process->history);
+}
+
 /* Where a dying thread writes to its process's memory for the last time. */
 void rrctl_wrap_exit_mm_release(struct task_struct *task, struct mm_struct *mm)
 {
@@ -155,9 +174,13 @@ void rrctl_wrap_exit_mm_release(struct task_struct *task, struct mm_struct *mm)
 	struct rrctl_log *log = NULL;
 
 	WRITE_ONCE(thread->may_pass, false);
+	if (thread->stray)
+		rrctl_stray_set(thread, RRCTL_ROAMING);
 	if (!thread->lodger && (READ_ONCE(task->signal->flags) & SIGNAL_GROUP_EXIT)) {
+		note_death(process);
 		rrctl_process_stop(process, RRCTL_STOP_EXIT, task->signal->group_exit_code);
-	} else if (!READ_ONCE(task->signal->group_exec_task) && rrctl_point_hold(thread)) {
+	} else if (!thread->stray && !READ_ONCE(task->signal->group_exec_task) &&
+		   rrctl_point_hold(thread)) {
 		if (thread->ran_unlogged)
 			rrctl_epoch_close(process, NULL, RRCTL_END_STALL, 0);
 		rrctl_preempt_cancel(thread);

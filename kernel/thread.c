@@ -19,13 +19,18 @@ static void sched_in(struct preempt_notifier *notifier, int cpu)
 	struct rrctl_thread *thread = container_of(notifier, struct rrctl_thread, notifier);
 
 	WRITE_ONCE(thread->switching_out, false);
-	rrctl_cpu_note_migration(thread, cpu);
+	if (unlikely(thread->stray))
+		rrctl_stray_sched_in(thread);
+	else
+		rrctl_cpu_note_migration(thread, cpu);
 }
 
 static void sched_out(struct preempt_notifier *notifier, struct task_struct *next)
 {
 	struct rrctl_thread *thread = container_of(notifier, struct rrctl_thread, notifier);
 
+	if (unlikely(thread->stray))
+		rrctl_stray_sched_out(thread);
 	if (!thread->may_pass || task_is_running(current))
 		return;
 	WRITE_ONCE(thread->switching_out, true);
@@ -53,13 +58,56 @@ static void attend_between_points(struct rrctl_thread *thread, struct pt_regs *r
 	rrctl_preempt_attend(thread, regs);
 }
 
+/* Behind that of an earlier recording, which stays in charge until it has left. */
+void rrctl_thread_hook(struct rrctl_thread *thread)
+{
+	hlist_add_tail_rcu(&thread->notifier.link, &thread->task->preempt_notifiers);
+}
+
+static void hook_self(struct rrctl_thread *thread)
+{
+	preempt_disable();
+	if (hlist_unhashed(&thread->notifier.link)) {
+		rrctl_thread_hook(thread);
+		if (!thread->stray) {
+			rrctl_cpu_note_migration(thread, smp_processor_id());
+			rrctl_entry_arm(thread);
+		}
+	}
+	preempt_enable();
+}
+
+static void attend_arrived(struct rrctl_thread *thread, struct pt_regs *regs)
+{
+	struct rrctl_process *process = thread->process;
+
+	rrctl_thread_enter(thread);
+	if (rrctl_point_is_reached(regs) || !process->started)
+		rrctl_point_end(thread, regs);
+	else
+		attend_between_points(thread, regs);
+	rrctl_thread_return(thread);
+	if (rrctl_process_wants_threads(process))
+		return;
+
+	/* Its next call will use the scratch area, or has to be hidden from seccomp. */
+	if (rrctl_call_may_restart(&thread->call) || rrctl_vdso_is_about_to_call(regs)) {
+		if (rrctl_process_is_stopped(process))
+			rrctl_thread_release_tokens(thread);
+		thread->work_postponed = true;
+	} else if (rrctl_process_is_stopped(process)) {
+		rrctl_thread_leave(thread);
+	} else if (process->started && !thread->lodger && rrctl_point_hold(thread)) {
+		rrctl_stray_depart(thread);
+	}
+}
+
 static void attend_in_task(struct rrctl_thread *thread)
 {
-	struct pt_regs *regs = current_pt_regs();
-
 	if (current->flags & PF_EXITING) {
 		/* It died before it was ever hooked. */
-		rrctl_process_stop(thread->process, RRCTL_STOP_EXIT, current->exit_code);
+		if (!thread->stray || (READ_ONCE(current->signal->flags) & SIGNAL_GROUP_EXIT))
+			rrctl_process_stop(thread->process, RRCTL_STOP_EXIT, current->exit_code);
 		rrctl_thread_leave(thread);
 		return;
 	}
@@ -67,30 +115,14 @@ static void attend_in_task(struct rrctl_thread *thread)
 		thread->work_postponed = true;
 		return;
 	}
-	if (hlist_unhashed(&thread->notifier.link)) {
-		preempt_disable();
-		preempt_notifier_register(&thread->notifier);
-		rrctl_cpu_note_migration(thread, smp_processor_id());
-		preempt_enable();
-		rrctl_entry_arm(thread);
-	}
 
-	rrctl_thread_enter(thread);
-	if (rrctl_point_is_reached(regs) || !thread->process->started)
-		rrctl_point_end(thread, regs);
+	hook_self(thread);
+	if (!thread->stray)
+		attend_arrived(thread, current_pt_regs());
+	else if (rrctl_process_is_stopped(thread->process))
+		rrctl_thread_leave(thread);
 	else
-		attend_between_points(thread, regs);
-	rrctl_thread_return(thread);
-
-	if (!rrctl_process_is_stopped(thread->process))
-		return;
-	/* Its next call will use the scratch area, or has to be hidden from seccomp. */
-	if (rrctl_call_may_restart(&thread->call) || rrctl_vdso_is_about_to_call(regs)) {
-		rrctl_thread_release_tokens(thread);
-		thread->work_postponed = true;
-		return;
-	}
-	rrctl_thread_leave(thread);
+		rrctl_stray_attend(thread, current_pt_regs());
 }
 
 static void attend(struct callback_head *work)
@@ -168,16 +200,32 @@ void rrctl_thread_put(struct rrctl_thread *thread)
 	module_put(THIS_MODULE);
 }
 
-static void join_process(struct rrctl_thread *thread)
+static void add_to_list(struct rrctl_thread *thread)
 {
 	struct rrctl_process *process = thread->process;
 
-	spin_lock(&process->threads_lock);
-	thread->lodger = task_tgid(thread->task) != process->pid;
+	lockdep_assert_held(&process->threads_lock);
+	thread->lodger = task_tgid(thread->task) != process->history->pid;
 	list_add_tail(&thread->sibling, &process->threads);
 	WRITE_ONCE(process->nr_threads, process->nr_threads + 1);
 	WRITE_ONCE(process->nr_lodgers, process->nr_lodgers + thread->lodger);
-	spin_unlock(&process->threads_lock);
+}
+
+static void remove_from_list(struct rrctl_thread *thread)
+{
+	struct rrctl_process *process = thread->process;
+
+	lockdep_assert_held(&process->threads_lock);
+	list_del(&thread->sibling);
+	WRITE_ONCE(process->nr_threads, process->nr_threads - 1);
+	WRITE_ONCE(process->nr_lodgers, process->nr_lodgers - thread->lodger);
+}
+
+static void join_process(struct rrctl_thread *thread)
+{
+	spin_lock(&thread->process->threads_lock);
+	add_to_list(thread);
+	spin_unlock(&thread->process->threads_lock);
 }
 
 static void part_from_process(struct rrctl_thread *thread)
@@ -188,9 +236,7 @@ static void part_from_process(struct rrctl_thread *thread)
 	rrctl_registry_remove(thread);
 	/* Before the token goes, so that the next holder's checkpoint does not find this thread. */
 	spin_lock(&process->threads_lock);
-	list_del(&thread->sibling);
-	WRITE_ONCE(process->nr_threads, process->nr_threads - 1);
-	WRITE_ONCE(process->nr_lodgers, process->nr_lodgers - thread->lodger);
+	remove_from_list(thread);
 	last = !process->nr_threads;
 	spin_unlock(&process->threads_lock);
 
@@ -202,8 +248,12 @@ static void part_from_process(struct rrctl_thread *thread)
 	rrctl_thread_release_tokens(thread);
 }
 
-/* Takes in a tree's first thread, which hooks itself on its next return to user mode. */
-int rrctl_thread_enlist(struct rrctl_process *process, struct task_struct *task)
+/*
+ * Takes in a task that exists already, which hooks itself on its next return to user mode. Fails with
+ * EBUSY if it is being recorded, and with ESRCH if it is exiting.
+ */
+int rrctl_thread_enlist(struct rrctl_process *process, struct task_struct *task,
+			enum rrctl_stray stray)
 {
 	struct rrctl_thread *thread = rrctl_thread_create(process, NULL);
 	int err;
@@ -211,15 +261,25 @@ int rrctl_thread_enlist(struct rrctl_process *process, struct task_struct *task)
 	if (!thread)
 		return -ENOMEM;
 	thread->task = task;
-	err = rrctl_registry_claim(thread);
-	if (!err) {
-		join_process(thread);
-		err = queue_attend(thread);
-		if (err)
-			part_from_process(thread);
-	}
+	thread->tid = task_pid_nr_ns(task, process->tree->pid_ns);
+	err = rrctl_registry_claim(thread, stray);
 	if (err)
-		rrctl_thread_put(thread);
+		goto put;
+
+	rrctl_stray_set(thread, stray);
+	spin_lock(&process->threads_lock);
+	add_to_list(thread);
+	err = queue_attend(thread);
+	if (err)
+		remove_from_list(thread);
+	spin_unlock(&process->threads_lock);
+	if (!err)
+		return 0;
+
+	rrctl_stray_set(thread, RRCTL_ARRIVED);
+	rrctl_registry_remove(thread);
+put:
+	rrctl_thread_put(thread);
 	return err;
 }
 
@@ -248,25 +308,39 @@ void rrctl_thread_move(struct rrctl_thread *thread, struct rrctl_process *proces
 	rrctl_thread_kick(thread);
 }
 
+/* A later recording may have changed the same code in the same way by now. */
+static bool has_successor(struct rrctl_thread *thread)
+{
+	struct preempt_notifier *notifier = &thread->notifier;
+
+	hlist_for_each_entry_continue(notifier, link) {
+		if (notifier->ops == &rrctl_preempt_ops)
+			return true;
+	}
+	return false;
+}
+
 static void go_on_unrecorded(struct rrctl_thread *thread)
 {
 	struct rrctl_process *process = thread->process;
 
 	if (thread->lodger && thread_group_leader(current))
 		atomic64_inc(&process->tree->forks);
-	if (current->mm == process->mm) {
+	if (current->mm == process->mm && !has_successor(thread)) {
 		rrctl_vdso_restore(&process->vdso);
-		rrctl_sites_disarm(&process->tree->sites, current);
+		rrctl_sites_disarm(process, current->mm);
 	}
 	rrctl_cpu_disarm(thread);
-	rrctl_signal_release_deferred(thread);
-	rrctl_entry_disarm(thread);
+	rrctl_point_release_deferred(thread);
+	if (!thread->stray)
+		rrctl_entry_disarm(thread);
 }
 
 /* Called by the thread itself, which must not use @thread afterwards. */
 void rrctl_thread_leave(struct rrctl_thread *thread)
 {
-	thread->left = true;
+	WRITE_ONCE(thread->left, true);
+	barrier(); /* from here on nobody else hooks it */
 	thread->may_pass = false;
 	rrctl_preempt_deinit(thread);
 	if (!hlist_unhashed(&thread->notifier.link)) {
@@ -279,5 +353,6 @@ void rrctl_thread_leave(struct rrctl_thread *thread)
 	rrctl_scratch_deinit(&thread->scratch);
 	rrctl_call_deinit(&thread->call);
 	part_from_process(thread);
+	rrctl_stray_set(thread, RRCTL_ARRIVED);
 	rrctl_thread_put(thread);
 }

@@ -10,6 +10,7 @@
 #include "chaos.h"
 #include "cpu.h"
 #include "process.h"
+#include "stray.h"
 #include "syscall/call.h"
 
 /* Waiting for us is no load, and must not hold up a kill or a suspend. */
@@ -23,8 +24,11 @@ struct rrctl_thread {
 	struct preempt_notifier notifier; /* also how the thread finds this structure */
 	struct rrctl_process *process;	  /* changes at an exec that leaves others behind */
 	struct task_struct *task;
-	bool lodger;  /* see struct rrctl_process; changes under its threads_lock */
-	bool visitor; /* no thread at all, but a task that has come for the token */
+	bool lodger;	/* see struct rrctl_process; changes under its threads_lock */
+	bool visitor;	/* no thread at all, but a task that has come for the token */
+	bool on_errand; /* a visitor that goes first, and does not wait for long */
+	bool crashing;	/* it goes first */
+	enum rrctl_stray stray;
 
 	unsigned int depth; /* how many of our wrappers are on its stack */
 	bool may_pass;	    /* sleeping gives the token away */
@@ -66,7 +70,7 @@ struct rrctl_thread {
 
 extern struct preempt_ops rrctl_preempt_ops;
 
-/* Only a task itself changes its notifiers once it runs, and the list is empty for nearly all. */
+/* The list is empty for nearly all, and changes only while the task is off its CPU or by its hand. */
 static __always_inline struct rrctl_thread *rrctl_thread_current(void)
 {
 	struct preempt_notifier *notifier;
@@ -82,7 +86,9 @@ struct rrctl_thread *rrctl_thread_create(struct rrctl_process *process,
 					 struct rrctl_thread *parent);
 struct rrctl_thread *rrctl_thread_create_visitor(struct rrctl_process *process);
 void rrctl_thread_put(struct rrctl_thread *thread);
-int rrctl_thread_enlist(struct rrctl_process *process, struct task_struct *task);
+int rrctl_thread_enlist(struct rrctl_process *process, struct task_struct *task,
+			enum rrctl_stray stray);
+void rrctl_thread_hook(struct rrctl_thread *thread);
 void rrctl_thread_adopt(struct rrctl_thread *thread, struct task_struct *child);
 void rrctl_thread_kick(struct rrctl_thread *thread);
 void rrctl_thread_move(struct rrctl_thread *thread, struct rrctl_process *process);

@@ -12,6 +12,7 @@
 #define CHECK_INTERVAL HZ
 /* A holder that sleeps for this long is taken to be waiting for one of those that it holds up. */
 #define SLEEP_PATIENCE (10 * HZ)
+#define ERRAND_PATIENCE (5 * HZ)
 
 static void wake_owner(struct rrctl_token *token)
 {
@@ -38,6 +39,11 @@ static void wake_owner_later(struct irq_work *work)
 	wake_owner(container_of(work, struct rrctl_token, wake));
 }
 
+static struct rrctl_thread *first_waiter(struct rrctl_token *token)
+{
+	return list_first_entry_or_null(&token->waiters, struct rrctl_thread, waiting);
+}
+
 static void tick(struct timer_list *timer)
 {
 	struct rrctl_token *token = container_of(timer, struct rrctl_token, tick);
@@ -47,8 +53,10 @@ static void tick(struct timer_list *timer)
 
 	raw_spin_lock_irqsave(&token->lock, flags);
 	owner = token->owner;
-	wanted = rrctl_token_is_wanted(token);
-	if (wanted && owner && (task_is_running(owner->task) || READ_ONCE(owner->throttled))) {
+	wanted = rrctl_token_is_wanted(token) && owner;
+	if (wanted && !token->closed)
+		atomic_long_inc(&first_waiter(token)->process->token.wanted_ticks);
+	if (wanted && (task_is_running(owner->task) || READ_ONCE(owner->throttled))) {
 		WRITE_ONCE(owner->active_at, jiffies);
 		if (rrctl_preempt_slice_is_over(owner, ktime_get_mono_fast_ns()))
 			rrctl_thread_kick(owner);
@@ -81,7 +89,33 @@ static bool waits_in_vain(const struct rrctl_token *token, const struct rrctl_th
 	return rrctl_process_is_stopped(thread->process) || fatal_signal_pending(current);
 }
 
-/* Returns false, without the token, if the recording stops or the thread is being killed. */
+static void enqueue(struct rrctl_token *token, struct rrctl_thread *thread)
+{
+	if (thread->on_errand || thread->crashing)
+		list_add(&thread->waiting, &token->waiters);
+	else
+		list_add_tail(&thread->waiting, &token->waiters);
+	if (thread->on_errand)
+		rrctl_thread_kick(token->owner);
+}
+
+static bool is_stuck(const struct rrctl_token *token, const struct rrctl_thread *thread,
+		     unsigned long since)
+{
+	unsigned long patience = thread->on_errand ? ERRAND_PATIENCE : SLEEP_PATIENCE;
+
+	if (!token->owner || !time_after(jiffies, since + patience))
+		return false;
+	if (thread->on_errand)
+		return READ_ONCE(token->owner->throttled) ||
+		       time_after(jiffies, READ_ONCE(token->owner->active_at) + patience);
+	return time_after(jiffies, READ_ONCE(token->owner->active_at) + patience);
+}
+
+/*
+ * Returns false, without the token, if the recording stops, the thread is being killed, or an errand
+ * has waited for too long.
+ */
 bool rrctl_token_wait(struct rrctl_token *token, struct rrctl_thread *thread)
 {
 	unsigned int state = current->flags & PF_EXITING ? TASK_IDLE : RRCTL_TASK_WAITING;
@@ -90,8 +124,9 @@ bool rrctl_token_wait(struct rrctl_token *token, struct rrctl_thread *thread)
 
 	might_sleep();
 	raw_spin_lock_irq(&token->lock);
-	if (token->owner)
-		list_add_tail(&thread->waiting, &token->waiters);
+	WRITE_ONCE(token->errands, token->errands + thread->on_errand);
+	if (token->owner || (token->closed && !thread->visitor))
+		enqueue(token, thread);
 	else if (!token->abolished)
 		WRITE_ONCE(token->owner, thread);
 
@@ -105,25 +140,42 @@ bool rrctl_token_wait(struct rrctl_token *token, struct rrctl_thread *thread)
 			mod_timer(&token->tick, jiffies);
 		schedule_timeout(CHECK_INTERVAL);
 		raw_spin_lock_irq(&token->lock);
-		stuck = token->owner && time_after(jiffies, since + SLEEP_PATIENCE) &&
-			time_after(jiffies, READ_ONCE(token->owner->active_at) + SLEEP_PATIENCE);
+		stuck = is_stuck(token, thread, since);
 	}
 	__set_current_state(TASK_RUNNING);
 	list_del_init(&thread->waiting);
+	WRITE_ONCE(token->errands, token->errands - thread->on_errand);
 	owned = token->owner == thread;
 	raw_spin_unlock_irq(&token->lock);
 
 	if (owned)
 		WRITE_ONCE(thread->active_at, jiffies);
-	else if (stuck)
+	else if (stuck && !thread->on_errand)
 		rrctl_process_stop(thread->process, RRCTL_STOP_STUCK, 0);
 	return owned;
+}
+
+static struct rrctl_thread *hand_on(struct rrctl_token *token)
+{
+	struct rrctl_thread *waiter, *next = NULL;
+
+	lockdep_assert_held(&token->lock);
+	list_for_each_entry(waiter, &token->waiters, waiting) {
+		if (!token->abolished && (!token->closed || waiter->visitor)) {
+			next = waiter;
+			list_del_init(&next->waiting);
+			WRITE_ONCE(next->active_at, jiffies);
+			break;
+		}
+	}
+	WRITE_ONCE(token->owner, next);
+	return next;
 }
 
 /* Returns whether wake_owner() has anything to do. */
 static bool pass(struct rrctl_token *token, struct rrctl_thread *thread)
 {
-	struct rrctl_thread *next = NULL;
+	struct rrctl_thread *next;
 	unsigned long flags;
 	bool abolished;
 
@@ -132,12 +184,7 @@ static bool pass(struct rrctl_token *token, struct rrctl_thread *thread)
 
 	raw_spin_lock_irqsave(&token->lock, flags);
 	abolished = token->abolished;
-	if (!abolished && !list_empty(&token->waiters)) {
-		next = list_first_entry(&token->waiters, struct rrctl_thread, waiting);
-		list_del_init(&next->waiting);
-		WRITE_ONCE(next->active_at, jiffies);
-	}
-	WRITE_ONCE(token->owner, next);
+	next = hand_on(token);
 	raw_spin_unlock_irqrestore(&token->lock, flags);
 	return next || abolished;
 }
@@ -168,6 +215,21 @@ bool rrctl_token_kick_owner(struct rrctl_token *token)
 		rrctl_thread_kick(token->owner);
 	raw_spin_unlock_irqrestore(&token->lock, flags);
 	return owned;
+}
+
+/* Only its holder closes it. */
+void rrctl_token_set_closed(struct rrctl_token *token, bool closed)
+{
+	bool handed;
+
+	raw_spin_lock_irq(&token->lock);
+	WRITE_ONCE(token->closed, closed);
+	handed = !token->owner && hand_on(token);
+	raw_spin_unlock_irq(&token->lock);
+	if (handed) {
+		wake_owner(token);
+		mod_timer(&token->tick, jiffies);
+	}
 }
 
 /* The caller wakes the waiters. */

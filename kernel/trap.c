@@ -176,14 +176,14 @@ static void emulate_rdtsc(struct pt_regs *regs, bool with_cpu)
 }
 
 /* Hides the instructions whose results can be neither trapped nor repeated. */
-static void emulate_cpuid(struct pt_regs *regs)
+static void emulate_cpuid(struct pt_regs *regs, bool hide)
 {
 	u32 leaf = regs->ax, subleaf = regs->cx, ax, bx, cx, dx;
 
 	cpuid_count(leaf, subleaf, &ax, &bx, &cx, &dx);
-	if (leaf == 1) {
+	if (hide && leaf == 1) {
 		cx &= ~LEAF1_ECX_RDRAND;
-	} else if (leaf == 7 && subleaf == 0) {
+	} else if (hide && leaf == 7 && subleaf == 0) {
 		bx &= ~(LEAF7_EBX_HLE | LEAF7_EBX_RTM | LEAF7_EBX_RDSEED);
 		cx &= ~(LEAF7_ECX_WAITPKG | LEAF7_ECX_RDPID);
 	}
@@ -201,9 +201,14 @@ bool rrctl_wrap_fixup_vdso_exception(struct pt_regs *regs, int trap, unsigned lo
 	struct decoded decoded = {};
 	enum rrctl_point kind;
 
-	if (trap == X86_TRAP_GP && thread->cpu.armed)
+	if (trap == X86_TRAP_GP && (thread->cpu.armed || thread->stray))
 		decoded = decode(regs);
-	if (!is_ours(&thread->cpu, decoded.instruction))
+	if (thread->stray && decoded.instruction >= RDRAND) {
+		emulate_random(regs, &decoded);
+		regs->ip += decoded.length;
+		return true;
+	}
+	if (thread->stray || !is_ours(&thread->cpu, decoded.instruction))
 		return rrctl_original(fixup_vdso_exception)(regs, trap, error_code, addr);
 	if (decoded.instruction >= RDRAND)
 		kind = RRCTL_POINT_RANDOM;
@@ -216,7 +221,7 @@ bool rrctl_wrap_fixup_vdso_exception(struct pt_regs *regs, int trap, unsigned lo
 	if (kind == RRCTL_POINT_RANDOM)
 		emulate_random(regs, &decoded);
 	else if (kind == RRCTL_POINT_CPUID)
-		emulate_cpuid(regs);
+		emulate_cpuid(regs, thread->process->tree->options.at_exec);
 	else
 		emulate_rdtsc(regs, decoded.instruction == RDTSCP);
 	regs->ip += decoded.length;

@@ -5,28 +5,55 @@
 #include <linux/pid_namespace.h>
 #include <linux/slab.h>
 
+#include "account.h"
 #include "gfp.h"
+#include "relief.h"
+#include "roster.h"
 #include "thread.h"
 
 #define CLOSING_PATIENCE HZ
 
 /* Takes what is slow, above all freeing checkpoints, off the recorded threads. */
 static struct workqueue_struct *workqueue;
+/* What waits for a process's token has workers of its own, or it could starve the above. */
+static struct workqueue_struct *errands;
 
 int __init rrctl_trees_init(void)
 {
 	workqueue = alloc_workqueue("rrctl", WQ_UNBOUND, 0);
-	return workqueue ? 0 : -ENOMEM;
+	if (!workqueue)
+		return -ENOMEM;
+	errands = alloc_workqueue("rrctl-errands", WQ_UNBOUND, 0);
+	if (!errands)
+		destroy_workqueue(workqueue);
+	return errands ? 0 : -ENOMEM;
 }
 
 void rrctl_trees_deinit(void)
 {
+	/* Errands put processes, and releasing a tree cancels its conductor. */
+	flush_workqueue(errands);
 	destroy_workqueue(workqueue);
+	destroy_workqueue(errands);
 }
 
 void rrctl_trees_queue_work(struct work_struct *work)
 {
 	queue_work(workqueue, work);
+}
+
+void rrctl_trees_queue_errand(struct work_struct *work)
+{
+	queue_work(errands, work);
+}
+
+void rrctl_trees_queue_delayed(struct delayed_work *work, unsigned long delay)
+{
+	/* Never later than it is queued for already. */
+	if (delay)
+		queue_delayed_work(errands, work, delay);
+	else
+		mod_delayed_work(errands, work, 0);
 }
 
 static void upkeep(struct work_struct *work)
@@ -39,6 +66,9 @@ static void upkeep(struct work_struct *work)
 	mutex_unlock(&tree->lock);
 
 	rrctl_ring_trim(&tree->ring, &tree->options);
+	if (rrctl_account_is_over(tree->ring.account) ||
+	    rrctl_accounts_bytes() > rrctl_accounts_limit())
+		rrctl_steward_enforce_budgets();
 	if (!over)
 		return;
 	rrctl_blocks_set_limit(&tree->blocks, 0);
@@ -50,9 +80,14 @@ static void release(struct work_struct *work)
 {
 	struct rrctl_tree *tree = container_of(work, struct rrctl_tree, release);
 
+	rrctl_roster_remove(tree);
+	cancel_delayed_work_sync(&tree->conductor);
 	cancel_work_sync(&tree->upkeep);
 	rrctl_blocks_set_limit(&tree->blocks, 0);
 	rrctl_ring_deinit(&tree->ring);
+	/* A checkpoint refers to the tree's files. */
+	rrctl_relief_sync();
+	rrctl_account_put(tree->ring.account);
 	rrctl_sites_deinit(&tree->sites);
 	rrctl_sharing_deinit(&tree->sharing);
 	xa_destroy(&tree->processes);
@@ -71,53 +106,65 @@ void rrctl_tree_put(struct rrctl_tree *tree)
 	kref_put(&tree->refs, release_later);
 }
 
-static int add_first(struct rrctl_tree *tree, struct task_struct *leader)
+/* It has no process yet. */
+struct rrctl_tree *rrctl_tree_create(const struct rrctl_options *options)
 {
-	struct rrctl_process *process = rrctl_process_create(tree, NULL);
+	struct rrctl_account *account = rrctl_account_get(current_uid());
+	struct rrctl_tree *tree;
 	int err;
 
-	if (!process)
-		return -ENOMEM;
-	err = rrctl_process_begin(process, leader);
-	if (!err) {
-		err = rrctl_thread_enlist(process, leader);
-		if (err)
-			rrctl_process_stop(process, RRCTL_STOP_REQUEST, 0);
-	}
-	rrctl_process_put(process);
-	return err;
-}
-
-/* The caller has checked its access to @leader. */
-struct rrctl_tree *rrctl_tree_create(struct task_struct *leader,
-				     const struct rrctl_options *options)
-{
-	struct rrctl_tree *tree = kzalloc(sizeof(*tree), GFP_KERNEL_ACCOUNT);
-	int err;
-
-	if (!tree)
+	if (IS_ERR(account))
+		return ERR_CAST(account);
+	tree = kzalloc(sizeof(*tree), GFP_KERNEL_ACCOUNT);
+	if (!tree) {
+		rrctl_account_put(account);
 		return ERR_PTR(-ENOMEM);
+	}
 	kref_init(&tree->refs);
 	INIT_WORK(&tree->upkeep, upkeep);
 	INIT_WORK(&tree->release, release);
+	INIT_DELAYED_WORK(&tree->conductor, rrctl_conductor_work);
 	tree->pid_ns = get_pid_ns(task_active_pid_ns(current));
 	tree->starter = get_current_cred();
 	tree->options = *options;
 	mutex_init(&tree->lock);
 	xa_init(&tree->processes);
-	rrctl_ring_init(&tree->ring);
-	rrctl_blocks_init(&tree->blocks);
+	rrctl_ring_init(&tree->ring, account);
+	rrctl_blocks_init(&tree->blocks, account);
 	rrctl_files_init(&tree->files);
 	rrctl_sharing_init(&tree->sharing);
 	rrctl_sites_init(&tree->sites);
 	rrctl_streams_init(&tree->streams);
 
-	err = add_first(tree, leader);
+	if (!options->at_exec) {
+		tree->pauses = BIT(RRCTL_PAUSE_UNCOMMITTED);
+		tree->phase = RRCTL_PAUSED;
+	}
+
+	err = rrctl_roster_add(tree);
 	if (err) {
 		rrctl_tree_put(tree);
 		return ERR_PTR(err);
 	}
+	rrctl_steward_start();
 	return tree;
+}
+
+static int enter(struct rrctl_tree *tree, struct rrctl_process *process)
+{
+	struct rrctl_history *history = process->history;
+	int err = xa_insert(&tree->processes, process->number, process, RRCTL_GFP);
+
+	if (err)
+		return err;
+	history->number = process->number;
+	history->about.process = process->number;
+	err = xa_insert(&tree->ring.histories, history->number, history, RRCTL_GFP);
+	if (err)
+		xa_erase(&tree->processes, process->number);
+	else
+		rrctl_history_get(history);
+	return err;
 }
 
 /* Gives @process its number. From here on it has to be stopped, in order to go away. */
@@ -128,7 +175,7 @@ int rrctl_tree_add(struct rrctl_tree *tree, struct rrctl_process *process)
 	mutex_lock(&tree->lock);
 	process->number = tree->last_number + 1;
 	if (!tree->stopped && (tree->running || !tree->last_number) && process->number)
-		err = xa_insert(&tree->processes, process->number, process, RRCTL_GFP);
+		err = enter(tree, process);
 	if (!err) {
 		kref_get(&process->refs);
 		WRITE_ONCE(tree->last_number, process->number);
@@ -151,6 +198,55 @@ void rrctl_tree_remove(struct rrctl_tree *tree, struct rrctl_process *process)
 	mutex_unlock(&tree->lock);
 	rrctl_trees_queue_work(&tree->upkeep);
 	rrctl_process_put(process);
+}
+
+/* Returns a reference to the first with at least this @number, which it updates; or NULL. */
+struct rrctl_process *rrctl_tree_process_from(struct rrctl_tree *tree, unsigned long *number)
+{
+	struct rrctl_process *process;
+
+	mutex_lock(&tree->lock);
+	process = xa_find(&tree->processes, number, ULONG_MAX, XA_PRESENT);
+	if (process)
+		rrctl_process_get(process);
+	mutex_unlock(&tree->lock);
+	return process;
+}
+
+/* From now on it lasts until it is detached. */
+int rrctl_tree_attach(struct rrctl_tree *tree)
+{
+	int err = 0;
+
+	mutex_lock(&tree->lock);
+	if (tree->attached || tree->options.at_exec) {
+		err = -EALREADY;
+	} else if (tree->stopped || !tree->running) {
+		err = -ESRCH;
+	} else {
+		kref_get(&tree->refs);
+		WRITE_ONCE(tree->attached, true);
+	}
+	mutex_unlock(&tree->lock);
+	return err;
+}
+
+/* The caller has a reference. A tree that is not attached keeps its epochs, for its client. */
+void rrctl_tree_detach(struct rrctl_tree *tree)
+{
+	bool was_attached;
+
+	if (!READ_ONCE(tree->attached))
+		rrctl_tree_close(tree);
+	rrctl_tree_stop(tree, 0);
+	mutex_lock(&tree->lock);
+	was_attached = tree->attached;
+	WRITE_ONCE(tree->attached, false);
+	mutex_unlock(&tree->lock);
+	if (was_attached) {
+		rrctl_ring_discard(&tree->ring, NULL);
+		rrctl_tree_put(tree);
+	}
 }
 
 static bool kick_running(struct rrctl_tree *tree)

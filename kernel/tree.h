@@ -8,6 +8,7 @@
 #include <linux/xarray.h>
 
 #include "blocks.h"
+#include "conductor.h"
 #include "file.h"
 #include "ring.h"
 #include "sharing.h"
@@ -16,9 +17,13 @@
 
 struct rrctl_options {
 	u64 epoch_ns;
-	u64 keep_ns;	 /* 0: no limit */
-	u64 max_memory;	 /* 0: by the resident size */
-	u32 keep_epochs; /* 0: no limit */
+	u64 keep_ns;	  /* 0: no limit */
+	u64 max_memory;	  /* 0: by the resident size */
+	u32 keep_epochs;  /* 0: no limit */
+	u32 max_overhead; /* in thousandths; 0: no limit */
+	bool at_exec;
+	bool no_follow;
+	bool hold;
 	bool lossless;
 	bool finds_sites;
 	bool chaos;
@@ -36,11 +41,13 @@ struct rrctl_options {
  * Tokens are held across sleeps, outside all of these: a process's first, then the sharing token.
  */
 struct rrctl_tree {
-	struct kref refs; /* each process, and the open device */
+	struct kref refs; /* each process, an open device, and while it is attached */
 	struct work_struct upkeep;
 	struct work_struct release;
+	struct delayed_work conductor;
 
 	/* Constant. */
+	unsigned long id;
 	struct pid_namespace *pid_ns; /* the starter's */
 	const struct cred *starter;
 	struct rrctl_options options;
@@ -54,6 +61,16 @@ struct rrctl_tree {
 	u32 stop_detail;
 	u32 signal;   /* that its processes were sent; written before stopped */
 	bool stopped; /* it takes no more processes; also read with acquire semantics */
+
+	unsigned long pauses; /* atomic bits of enum rrctl_pause */
+	atomic_t orders;      /* how often those have changed */
+	int orders_done;      /* the conductor's, as are the next two; also read racily */
+	enum rrctl_phase phase;
+	unsigned long gather_delay; /* jiffies */
+	s64 debt_ns;		    /* the steward's */
+	atomic_t absent;	    /* processes that are not present */
+	atomic_t snapshots;
+	bool attached; /* set and cleared under the lock; also read racily */
 
 	bool closing; /* threads are to wait at their next point until it has stopped */
 	atomic64_t epochs;
@@ -71,14 +88,22 @@ struct rrctl_tree {
 int rrctl_trees_init(void);
 void rrctl_trees_deinit(void);
 void rrctl_trees_queue_work(struct work_struct *work);
+void rrctl_trees_queue_errand(struct work_struct *work);
+void rrctl_trees_queue_delayed(struct delayed_work *work, unsigned long delay);
 
-struct rrctl_tree *rrctl_tree_create(struct task_struct *leader,
-				     const struct rrctl_options *options);
+struct rrctl_tree *rrctl_tree_create(const struct rrctl_options *options);
 void rrctl_tree_put(struct rrctl_tree *tree);
 int rrctl_tree_add(struct rrctl_tree *tree, struct rrctl_process *process);
 void rrctl_tree_remove(struct rrctl_tree *tree, struct rrctl_process *process);
+struct rrctl_process *rrctl_tree_process_from(struct rrctl_tree *tree, unsigned long *number);
+int rrctl_tree_attach(struct rrctl_tree *tree);
+void rrctl_tree_detach(struct rrctl_tree *tree);
 void rrctl_tree_close(struct rrctl_tree *tree);
 void rrctl_tree_stop(struct rrctl_tree *tree, u32 signal);
 void rrctl_tree_check_access(struct rrctl_tree *tree);
+
+/* Of those that have yet to say farewell. The body gets a reference to each, which it has to put. */
+#define rrctl_for_each_process(process, number, tree) \
+	for ((number) = 1; ((process) = rrctl_tree_process_from(tree, &(number))); (number)++)
 
 #endif /* RRCTL_TREE_H */

@@ -87,7 +87,7 @@ static int redirect(struct rrctl_vdso_patch *patch, enum rrctl_vdso_function fun
 	return err;
 }
 
-/* For a new program, before its first instruction. */
+/* No thread may be under a patch. */
 int rrctl_vdso_redirect(struct rrctl_vdso *vdso, const u32 *offsets)
 {
 	const struct vdso_image *image = current->mm->context.vdso_image;
@@ -153,6 +153,32 @@ static unsigned long offset_in_stubs(unsigned long addr)
 	if (!image)
 		return STUBS_SIZE;
 	return addr - (unsigned long)current->mm->context.vdso - stub_offset(image, 0);
+}
+
+/* Returns how far @addr is into a function's first instructions, or else -1. */
+static int offset_in_entry(const u32 *offsets, unsigned long addr)
+{
+	unsigned long offset = addr - (unsigned long)current->mm->context.vdso;
+
+	for (unsigned int i = 0; i < RRCTL_NR_VDSO; i++) {
+		if (offsets[i] && offset - offsets[i] < JUMP_SIZE)
+			return offset - offsets[i];
+	}
+	return -1;
+}
+
+bool rrctl_vdso_is_under_patch(const u32 *offsets, unsigned long addr)
+{
+	return offset_in_entry(offsets, addr) > 0;
+}
+
+/* Whether @addr is in code that no thread can enter once the vDSO is redirected. */
+bool rrctl_vdso_is_original_code(const u32 *offsets, unsigned long addr)
+{
+	const struct vdso_image *image = current->mm->context.vdso_image;
+
+	return image && addr - (unsigned long)current->mm->context.vdso < stub_offset(image, 0) &&
+	       offset_in_entry(offsets, addr);
 }
 
 bool rrctl_vdso_is_about_to_call(const struct pt_regs *regs)

@@ -13,6 +13,12 @@ struct rrctl_vdso_patch {
 	u64 originals[RRCTL_NR_VDSO];
 };
 
+enum rrctl_vdso_state {
+	RRCTL_VDSO_ORIGINAL,
+	RRCTL_VDSO_DRAINING, /* it is redirected, but a thread was inside it then */
+	RRCTL_VDSO_READY,
+};
+
 struct rrctl_vdso {
 	struct mutex lock; /* guards the patch, since threads leave without the token */
 	struct rrctl_vdso_patch patch;
@@ -23,6 +29,8 @@ void rrctl_vdso_inherit(struct rrctl_vdso *vdso, struct rrctl_vdso *parent);
 void rrctl_vdso_forget(struct rrctl_vdso *vdso);
 void rrctl_vdso_restore(struct rrctl_vdso *vdso);
 void rrctl_vdso_restore_child(struct rrctl_vdso *vdso, struct task_struct *child);
+bool rrctl_vdso_is_under_patch(const u32 *offsets, unsigned long addr);
+bool rrctl_vdso_is_original_code(const u32 *offsets, unsigned long addr);
 bool rrctl_vdso_is_about_to_call(const struct pt_regs *regs);
 bool rrctl_vdso_made_call(const struct pt_regs *regs);
 

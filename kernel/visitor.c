@@ -49,6 +49,8 @@ static long visit(struct rrctl_process *process, struct task_struct *task,
 	struct rrctl_thread *self = rrctl_thread_current(), *visitor;
 	long ret;
 
+	if (self && self->stray)
+		self = NULL;
 	if (self && self->process == process && rrctl_point_hold(self))
 		return write_and_log(process, task, regs);
 	/* The target may be waiting for one of its own tokens. */

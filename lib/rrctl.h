@@ -42,8 +42,14 @@ const char *rrctl_version(void);
 #define RRCTL_RECORD_CHAOS (1U << 0)
 /* Another thread will be in rrctl_recorder_serve_sites(). */
 #define RRCTL_RECORD_FINDS_SITES (1U << 1)
+/* When attaching, also record the descendants that exist already. */
+#define RRCTL_RECORD_TREE (1U << 2)
+/* Leave new children unrecorded. */
+#define RRCTL_RECORD_NO_FOLLOW (1U << 3)
+/* Freeze a process when it crashes. */
+#define RRCTL_RECORD_HOLD (1U << 4)
 
-/* Zero selects the default. Without a keep limit, nothing is dropped. */
+/* Zero selects the default. Without a keep limit, nothing is dropped; attached, 30 s stay. */
 struct rrctl_record_options {
 	size_t size; /* sizeof(struct rrctl_record_options) */
 	uint64_t epoch_ns;
@@ -53,6 +59,7 @@ struct rrctl_record_options {
 	const char *const *argv; /* the command line to note in the recording, or NULL */
 	uint64_t flags;		 /* RRCTL_RECORD_* */
 	uint64_t chaos_seed;
+	uint64_t max_overhead_permille;
 };
 
 struct rrctl_recorder;
@@ -66,6 +73,12 @@ int rrctl_recorder_start(struct rrctl_recorder *recorder, int pid,
 /* Streams the recording to @fd until it ends, and seals it. @name is for messages. */
 int rrctl_recorder_save(struct rrctl_recorder *recorder, int fd, const char *name,
 			const struct rrctl_progress *progress, struct rrctl_error *error);
+
+/* The two halves of rrctl_process_attach(), for a caller that serves sites from in between. */
+int rrctl_recorder_prepare(struct rrctl_recorder *recorder, int pid,
+			   const struct rrctl_record_options *options, struct rrctl_error *error);
+int rrctl_recorder_attach(struct rrctl_recorder *recorder, uint64_t *recording,
+			  struct rrctl_error *error);
 
 /* Unlike the rest, the following may be called from other threads while one saves. */
 
@@ -83,6 +96,51 @@ typedef size_t (*rrctl_site_finder)(void *context, int fd, uint64_t *offsets, si
 /* Asks @find about each file whose code is mapped, until the recording ends. The process waits. */
 int rrctl_recorder_serve_sites(struct rrctl_recorder *recorder, rrctl_site_finder find,
 			       void *context, struct rrctl_error *error);
+
+/* Begins a ring in the kernel, which lasts until rrctl_process_detach(). @options may be NULL. */
+int rrctl_process_attach(int pid, const struct rrctl_record_options *options,
+			 struct rrctl_error *error);
+int rrctl_process_detach(int pid, struct rrctl_error *error);
+
+int rrctl_process_freeze(int pid, struct rrctl_error *error);
+int rrctl_process_thaw(int pid, struct rrctl_error *error);
+int rrctl_process_pause_recording(int pid, struct rrctl_error *error);
+int rrctl_process_resume_recording(int pid, struct rrctl_error *error);
+
+/* Ends its epoch. @epoch, unless NULL, gets the number of the new one. */
+int rrctl_process_checkpoint(int pid, uint64_t *epoch, struct rrctl_error *error);
+
+/* Zero or NULL leaves each of these out. */
+struct rrctl_export {
+	size_t size; /* sizeof(struct rrctl_export) */
+	uint64_t last_ns;
+	uint64_t last_epochs;
+	const char *note;
+	const struct rrctl_progress *progress;
+	unsigned char *sha256; /* gets the 32 bytes of the whole file's */
+};
+
+/* Writes what is held of it, alive or dead, to @fd. @name is for messages; @request may be NULL. */
+int rrctl_process_export(int pid, int fd, const char *name, const struct rrctl_export *request,
+			 struct rrctl_error *error);
+
+/* See <linux/rrctl.h>. */
+struct rrctl_state;
+
+/* Returns 0 to go on, or -1 after filling in @error. */
+typedef int (*rrctl_state_visitor)(void *context, const struct rrctl_state *state,
+				   struct rrctl_error *error);
+
+/* Calls @visit for each recorded process, alive or dead, that the caller may see. */
+int rrctl_process_list(rrctl_state_visitor visit, void *context, struct rrctl_error *error);
+
+/*
+ * For a program's own use, from any thread or signal handler. They return 0; -ESRCH if it is not
+ * being recorded; or -EINVAL for a text that is NULL or longer than 255 bytes.
+ */
+int rrctl_mark(const char *label);
+int rrctl_checkpoint(void);
+int rrctl_request_export(const char *reason);
 
 struct rrctl_recording;
 

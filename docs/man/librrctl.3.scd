@@ -4,7 +4,7 @@ librrctl(3)
 
 # NAME
 
-librrctl - record a tree of processes, and open recordings
+librrctl - record processes, control their recordings, and open them
 
 # SYNOPSIS
 
@@ -27,6 +27,30 @@ int rrctl_recorder_running(struct rrctl_recorder *recorder, size_t *count,
 typedef size_t (*rrctl_site_finder)(void *context, int fd, uint64_t *offsets, size_t room);
 int rrctl_recorder_serve_sites(struct rrctl_recorder *recorder, rrctl_site_finder find,
         void *context, struct rrctl_error *error);
+
+int rrctl_recorder_prepare(struct rrctl_recorder *recorder, int pid,
+        const struct rrctl_record_options *options, struct rrctl_error *error);
+int rrctl_recorder_attach(struct rrctl_recorder *recorder, uint64_t *recording,
+        struct rrctl_error *error);
+
+int rrctl_process_attach(int pid, const struct rrctl_record_options *options,
+        struct rrctl_error *error);
+int rrctl_process_detach(int pid, struct rrctl_error *error);
+int rrctl_process_freeze(int pid, struct rrctl_error *error);
+int rrctl_process_thaw(int pid, struct rrctl_error *error);
+int rrctl_process_pause_recording(int pid, struct rrctl_error *error);
+int rrctl_process_resume_recording(int pid, struct rrctl_error *error);
+int rrctl_process_checkpoint(int pid, uint64_t *epoch, struct rrctl_error *error);
+int rrctl_process_export(int pid, int fd, const char *name,
+        const struct rrctl_export *request, struct rrctl_error *error);
+
+typedef int (*rrctl_state_visitor)(void *context, const struct rrctl_state *state,
+        struct rrctl_error *error);
+int rrctl_process_list(rrctl_state_visitor visit, void *context, struct rrctl_error *error);
+
+int rrctl_mark(const char *label);
+int rrctl_checkpoint(void);
+int rrctl_request_export(const char *reason);
 
 struct rrctl_recording *rrctl_recording_open(const char *path, struct rrctl_error *error);
 void rrctl_recording_close(struct rrctl_recording *recording);
@@ -67,6 +91,18 @@ of the 0x0f bytes of those instructions, and returns how many; meanwhile the pro
 to ten seconds. The call returns once the recording has ended, and must have done so before the
 recorder is destroyed.
 
+The *rrctl_process_* functions do what the commands of *rrctl*(1) do, and need no handle.
+*RRCTL_RECORD_TREE*, *RRCTL_RECORD_NO_FOLLOW* and *RRCTL_RECORD_HOLD* are the options of *attach*.
+*rrctl_process_list*() calls _visit_ for each recorded process; _<linux/rrctl.h>_ describes its state.
+To serve sites for an attached process, call *rrctl_recorder_prepare*(), start that thread, and call
+*rrctl_recorder_attach*(); from then on the recording outlives the recorder.
+
+*rrctl_mark*(), *rrctl_checkpoint*() and *rrctl_request_export*() are for a program's own use, from any
+thread or signal handler, and replay identically. They set a mark that *rrctl info* lists, end the
+epoch, and ask *rrctl watch* for an export. Each is one *getpid*(2) call, so it needs no device or
+socket. They return 0; -ESRCH while the program is not being recorded; or -EINVAL for a text that is
+NULL or longer than 255 bytes.
+
 *rrctl_recording_open*() reads a file's description and finds its epochs. It accepts an incomplete
 file. *rrctl_recording_verify*() reads all of it. *rrctl_recording_property*() returns value number
 _index_ of a property from *rrctl*(5), or NULL; it lasts until the recording is closed.
@@ -86,6 +122,26 @@ terminal. Its *status* is one of:
 	failed, or the file is damaged, malformed, incomplete, foreign or too new.
 
 # EXAMPLES
+
+Ask for an export of a slow request:
+
+```
+rrctl_mark(request->path);
+handle(request);
+if (request->elapsed_ms > 1000)
+        rrctl_request_export("a request took over a second");
+```
+
+Save ten seconds of another process:
+
+```
+if (rrctl_process_attach(pid, NULL, &error) || sleep(10) ||
+    rrctl_process_export(pid, STDOUT_FILENO, "the output", NULL, &error) ||
+    rrctl_process_detach(pid, &error))
+        fprintf(stderr, "%s\\n", error.message);
+```
+
+Verify a file:
 
 ```
 #include <rrctl.h>

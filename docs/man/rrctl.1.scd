@@ -9,6 +9,13 @@ rrctl - record Linux processes, and replay them exactly
 # SYNOPSIS
 
 *rrctl record* [_OPTIONS_] [*--*] _COMMAND_ [_ARGUMENTS_]++
+*rrctl attach* [_OPTIONS_] _PID_...++
+*rrctl status* [*--check*] [*--format* _FORMAT_] [_PID_]++
+*rrctl export* [_OPTIONS_] _PID_ *-o* _FILE_++
+*rrctl checkpoint* | *detach* _PID_++
+*rrctl pause* | *resume* [*--recording*] _PID_ | *--all*++
+*rrctl watch* *-o* _FOLDER_ [*--unit* _NAME_ | *--cgroup* _PATH_]... [_OPTIONS_]++
+*rrctl doctor* [*--json*]++
 *rrctl replay* [_OPTIONS_] [_FILE_]++
 *rrctl verify* [*--json*] [_FILE_]++
 *rrctl info* [*-p* _PROCESS_] [*--epochs*] [*--json*] [_FILE_]++
@@ -23,9 +30,13 @@ _epochs_: a checkpoint, and a log of everything that reached it from outside unt
 file carries the programs and their libraries.
 
 Recording needs the rrctl kernel module and access to _/dev/rrctl_, which members of the group
-*rrctl* have. *rrctl-vm*(1) provides both in a virtual machine. The other commands need neither the
-module nor any privilege. Without _FILE_, they take the newest recording in the data folder, and
-print its path.
+*rrctl* have. *rrctl-vm*(1) provides both in a virtual machine. The commands that read a file need
+neither the module nor any privilege. Without _FILE_, they take the newest recording in the data
+folder, and print its path. *replay*, *info* and *ps* also take *--live* _PID_, and then read an
+unnamed export of that process, which runs on.
+
+The _PID_ of a recording's first process stands for all of its processes in *status*, *export* and
+*detach*. After a process's death, its _PID_ means the last recorded process that had it.
 
 Results go to standard output; messages and progress go to standard error. Every command takes
 *--help*. Fields are only ever added to the output of *--json*.
@@ -81,18 +92,23 @@ of code.
 
 *--keep* _SPAN_
 	Save only the end of the run: the epochs that cover a duration, or a number of them, as in
-	*3epochs*. Processes that ended before that are left out. The epochs stay in the kernel until the run is over, so nothing is saved if *rrctl* is
-	killed.
+	*3epochs*. Each process keeps its own last span; a child that ended before that is left
+	out, unless it crashed or was killed. The epochs stay in the kernel until the run is over, so
+	nothing is saved if *rrctl* is killed.
 
 *--epoch* _DURATION_
 	The time between checkpoints, from 1ms; the default is 5s. An epoch that is due ends at the
-	next system call or trap. A large log, an irrevocable call and an exec end one too.
+	next system call or trap, or 20 ms later. A large log, an irrevocable call and an exec end one too.
 
 *--max-memory* _SIZE_
 	The most that ended epochs and the open log may hold in the kernel, from 4M. The default is
-	twice the process's resident size and at least 256M; the ceiling is half of the machine's
-	memory. It wins over *--keep*, but the newest epoch is always kept. A single call whose
+	twice the process's resident size and at least 256M; the ceilings are the module's
+	parameters *user_percent* and *machine_percent*. It wins over *--keep*, but the newest epoch is always kept. A single call whose
 	result needs more than half of it leaves a gap.
+
+*--max-overhead* _PERCENT_
+	Pause the recording for long enough that it holds no process up for more than this share of
+	the time, on average. Each pause leaves a gap.
 
 *-q*, *--quiet*
 	Print only errors.
@@ -100,6 +116,103 @@ of code.
 A size is a number with *B*, *K*, *M*, *G* or *T*, in either case and optionally with *B* or *iB*;
 multiples are powers of 1024. A duration is one or more numbers with *ns*, *us*, *ms*, *s*, *min*,
 *h* or *d*, up to 366 days. Numbers may have a fraction, and must have a unit.
+
+# ATTACH
+
+Begins a ring in the kernel for each _PID_ and its future children, and returns. Nothing before that
+is recorded, and no thread is woken. It takes *--keep* (30s by default), *--epoch*, *--max-memory*,
+*--max-overhead* and *--quiet*, as *record* does. A helper, _rrctl-scanner_, stays to look for RDRAND
+in code that is mapped later; recording goes on without it.
+
+*--tree*
+	Also record the descendants that exist already, as far as you may trace them.
+
+*--no-follow*
+	Leave new children unrecorded.
+
+*--hold*
+	Freeze a process just before a signal makes it dump core. *resume* lets it go on to die.
+
+# STATUS
+
+Lists the recorded processes that you may trace, without the children that ended quietly. Each has
+its state, the epochs and the span that are held, their memory, and the share of time for which the
+recorder lately held it up. Below it stand its irrevocable calls and whatever limits its replay. The
+states are *recording*, *starting*, *frozen*, *held*, *paused*, *braked* (by *--max-overhead*), *dead*
+and *stopped*.
+
+*--check*
+	End with status 4 if anything limits replay.
+
+*--format* *text*|*json*|*prometheus*, *--json*
+	JSON is an array, with *pid*, *name*, *uid*, *recording*, *process*, *state*, *attached*,
+	*outcome*, *oom_killed*, *threads*, *first_epoch*, *last_epoch*, *held_ns*, *span_ns*, *gaps*,
+	*keep_ns*, *keep_epochs*, *epoch_ns*, *memory_bytes*, *max_memory_bytes*, *events*, *cost_ns*,
+	*overhead_percent*, *shortages*, *export_requests*, *export_reason*, *irrevocable_calls* and
+	*limits*.
+
+# EXPORT
+
+Ends the open epochs, writes what is held to _FILE_, and prints its SHA-256 as *sha256sum*(1) does.
+Recording goes on meanwhile. At most eight exports of one recording can be under way.
+
+*-o*, *--output* _FILE_
+	With *-*, write to standard output, and the SHA-256 to standard error.
+
+*-f*, *--force*
+	Replace _FILE_ if it exists, once the new one is whole.
+
+*--last* _SPAN_
+	Only the epochs that cover so much of the end.
+
+*--note* _TEXT_
+	Keep this in the file; up to 64 KiB.
+
+*--json*
+	Print *path* and *sha256*.
+
+# CHECKPOINT, PAUSE, RESUME, DETACH
+
+*checkpoint* ends the process's epoch now, and prints the new one's number.
+
+*pause* freezes every thread, unseen by the process and its parent; calls that are under way finish,
+and timeouts run on. With *--recording*, it pauses only the recording of the process's whole tree,
+which runs on at full speed and keeps its epochs; *--all* does that to every recording. *resume*
+undoes either.
+
+*detach* ends the recording and frees its epochs, also after the process's death.
+
+# WATCH
+
+Attaches to every present and future process of some systemd units or cgroups, exports their
+failures into _FOLDER_, and frees the rings of the dead. On SIGTERM, SIGINT or SIGHUP it detaches
+what it had attached. It takes *--keep*, *--epoch*, *--max-memory* and *--max-overhead*. An export is
+named _PROGRAM_._CAUSE_._TIME_._PID_.rrctl, and appears once it is whole. One that fails is tried
+again after 30 s.
+
+*--unit* _NAME_, *--cgroup* _PATH_
+	What to record, with the cgroups below it. It need not exist yet.
+
+*--on* _EVENTS_
+	Some of *crash*, *oom*, *request* (by *rrctl_request_export*(), with its reason as the note),
+	*kill* (SIGKILL) and *failure*; by default the first three. A failure is an exit status of a
+	recording's first process other than 0, 129, 130 and 143.
+
+*--max-disk* _SIZE_
+	Past this much (4G) of its own exports, delete repeats of one program's cause, and then the
+	oldest. One always stays.
+
+*--pipe* _COMMAND_
+	Filter each export through this shell command before it reaches the disk.
+
+*--on-export* _COMMAND_
+	Run this shell command after each export, with the file as *$1*. Further exports wait for it.
+
+# DOCTOR
+
+Checks the CPU, replay's confinement, the kernel's headers, module signing, the module, the device
+and Yama, and says how to mend each. It ends with 5 if anything is missing. *--json* prints an array
+with *check*, *verdict* (*ok*, *limited* or *missing*), *text* and *hint*.
 
 # REPLAY
 
@@ -137,7 +250,7 @@ shown, without the share of those processes. Of an incomplete file, the whole ep
 
 *--json*
 	Print the verdict in place of the program's output: *path*, *identical*, *complete*,
-	*processes*, *epochs*, *events*, *unclosed_epochs*, *same_cpu*, *timed_out*, *limits* and
+	*processes*, *epochs*, *events*, *preemptions*, *unclosed_epochs*, *same_cpu*, *timed_out*, *limits* and
 	*divergences*. The limits name the parts of the run that the recording lacks. A divergence has
 	*process* (its number), *pid*, *name*, *epoch*, *thread*, *event*, *event_name*, *difference* and
 	*possible_cause*.
@@ -151,7 +264,8 @@ signature, since whoever changes a file can seal it again.
 # INFO
 
 Prints the command line and its descriptors, the host, boot id and operator, the time range in UTC,
-the outcome, the irrevocable calls by name, and a note for each part of the run that the recording
+the outcome, the irrevocable calls by name, an export's time and note, the build IDs, the first
+100,000 marks, and a note for each part of the run that the recording
 lacks, with the process that it concerns. The counts are of all processes and the outcome is the
 command's, unless *-p* picks one. In *--json*, *process*, *pid*, *threads*, *first_epoch* and
 *last_epoch* are always of one process.
@@ -160,12 +274,16 @@ command's, unless *-p* picks one. In *--json*, *process*, *pid*, *threads*, *fir
 
 [[ *time*, *size*
 :< It was due, or its log was full.
+|  *request*, *pause*
+:  A checkpoint or an export was asked for, or the recording was paused.
 |  *call*, *exec*
 :  An irrevocable call began, or the program was replaced.
 |  *exit*, *crash*
 :  The process ended.
 |  *return*
 :  An irrevocable call returned after other threads had run.
+|  *stray*
+:  A call returned that had begun before an attach, or in a pause.
 |  *stall*
 :  A debugger or a kill stopped a thread where replay cannot follow.
 |  *shortage*
@@ -173,7 +291,7 @@ command's, unless *-p* picks one. In *--json*, *process*, *pid*, *threads*, *fir
 |  *stop*
 :  The process was killed, or the recording was stopped.
 
-The last four leave the epoch _unclosed_: it has no closing checkpoint, and is verified by its
+The last five leave the epoch _unclosed_: it has no closing checkpoint, and is verified by its
 events alone.
 
 # PS
@@ -202,8 +320,10 @@ that cannot be read.
 :  Wrong usage.
 |  3
 :  Replay diverged.
+|  4
+:  *status --check* found something.
 |  5
-:  This machine cannot do it: it lacks an instruction, or forbids ptrace or seccomp.
+:  This machine cannot do it: it lacks the module or an instruction, or you lack permission.
 
 *record* ends as _COMMAND_ did, by the same status or signal. As with *env*(1), it exits with 127 if
 _COMMAND_ is not found, 126 if it cannot be run, and 125 for any failure of its own, wrong usage
@@ -212,7 +332,7 @@ included. A timeout is 124.
 # FILES
 
 _$TMPDIR_, by default _/tmp_
-	Has unnamed files for output that *replay* holds back beyond 1 MiB, and for a run of
+	Has unnamed files for *--live*, for output that *replay* holds back beyond 1 MiB, and for a run of
 	*--until-fail* that is bound for a FIFO.
 
 _$XDG_DATA_HOME/rrctl_, by default _~/.local/share/rrctl_

@@ -51,8 +51,9 @@ else.
 
 Strings of the form _name_=_value_, each ending in a NUL. Values are bytes in no particular encoding.
 Readers ignore names that they do not know, and any may be missing: *recorder*, *host*, *kernel*,
-*boot_id*, *operator*, *operator_uid*, *directory*, *chaos_seed*, an *argument* for each word of the
-command line, and a *descriptor* (number, space, target) for each of the first 1024 that the command inherited.
+*boot_id*, *operator*, *operator_uid*, *directory*, *chaos_seed*, *exported* (UTC), *note*, an
+*argument* for each word of the command line, and a *descriptor* (number, space, target) for each of
+the first 1024 that the command inherited or, in an export, for up to 128 KiB of those then open.
 
 ## 2: CPU (up to 16 MiB)
 
@@ -97,7 +98,7 @@ multiple of 8. Only parts that were mapped are stored; the rest reads as zero. F
 file was written to after it was mapped, and flag 2 that this happened before it was stored, so
 that the epoch cannot be trusted.
 
-## 7: EPOCH (144 bytes)
+## 7: EPOCH (152 bytes)
 
 [[ _u64_
 :< Its number in its process, from 1
@@ -114,18 +115,20 @@ that the epoch cannot be trusted.
 |  _u32_
 :  The process's id
 |  2 _u32_
-:  Why it ended, and the call's or signal's number: 0 time, 1 size, 2 call, 3 exec, 4 exit, 5 crash, 6 return, 7 stall, 8 shortage, 9 stop; see *rrctl*(1)
+:  Why it ended, and the call's or signal's number: 0 time, 1 size, 2 request, 3 pause, 4 call, 5 exec, 6 exit, 7 crash, 8 return, 9 stray, 10 stall, 11 shortage, 12 stop; see *rrctl*(1)
 |  _u32_
 :  What may have changed memory unrecorded: 1 io_uring or AIO, 2 an irrevocable call, 4 a tracer, 8 a device, 16 shared memory
 |  2 _u32_
 :  The most threads that it had, and the process's number in the recording, from 1
+|  2 _u32_
+:  How many MARK records it has, and 0
 |  5 _u64_
 :  The offsets of the previous EPOCH of any process, its first CHECKPOINT, its closing one, its FILES and its first LOG; 0 for none
 |  _u64_
 :  The number of LOG chunks
 
 Each process's epochs and events are numbered without holes, up to the last epoch that it began. An
-epoch that ends by time or size passes its closing checkpoint on as the first of that process's
+epoch that ends by time, size or request passes its closing checkpoint on as the first of that process's
 next, unless memory was short. After any other end, the next epoch begins afresh. No process's
 epochs depend on another's, though they share pages and file ids.
 
@@ -159,7 +162,7 @@ The SHA-256 of every byte before this chunk. Nothing follows it.
 
 That program's arguments follow, each with a NUL, cut off at 4096 bytes.
 
-The reasons are: 0 unknown; 1 the process ended, with that wait status; 2 on request, with that
+The reasons are: 0 it had not, in an export; 1 the process ended, with that wait status; 2 on request, with that
 signal or 0; 3 it gained privilege or forbade tracing; 4 32-bit code; 5 a thread slept while others
 had to wait; 6 the vDSO could not be redirected; 7 no memory for a new thread.
 
@@ -233,6 +236,10 @@ logged for that thread.
 	_u64_ time, which places the next SENT and RELAYED among the output of other processes.
 	Without one since the last POINT, that POINT's time does. Within a process, output keeps the
 	order of the log.
+
+19: MARK
+	Up to 255 bytes of text from the program: a label or, if the detail is 1, its reason to ask
+	for an export.
 
 A stack grows without a record, when the thread or a record reaches below it.
 

@@ -13,6 +13,7 @@
 #include <asm/syscall.h>
 #include <linux/entry-common.h>
 #include <linux/ftrace.h>
+#include <linux/file.h>
 #include <linux/mm.h>
 #include <linux/pagewalk.h>
 #include <linux/pid.h>
@@ -55,8 +56,10 @@ void flush_tlb_mm_range(struct mm_struct *mm, unsigned long start, unsigned long
 #define RRCTL_IMPORTS(import)		\
 	RRCTL_PTE_IMPORT(import)	\
 	RRCTL_ENTRY_IMPORT(import)	\
+	import(access_remote_vm)	\
 	import(anon_vma_fork)		\
 	import(copy_page_range)		\
+	import(fget_task)		\
 	import(flush_tlb_mm_range)	\
 	import(fpu_sync_fpstate)	\
 	import(ftrace_location)		\
@@ -66,12 +69,14 @@ void flush_tlb_mm_range(struct mm_struct *mm, unsigned long start, unsigned long
 	import(ptrace_may_access)	\
 	import(security_capable)	\
 	import(shmem_kernel_file_setup)	\
+	import(task_call_func)		\
 	import(task_work_add)		\
 	import(vm_area_alloc)		\
 	import(vm_area_free)		\
 	import(walk_page_range)		\
 	import(x64_sys_call)		\
-	import(xstateregs_get)
+	import(xstateregs_get)		\
+	import(zap_page_range_single)
 /* clang-format on */
 
 #define RRCTL_DECLARE_IMPORT(name) DECLARE_STATIC_CALL(rrctl_import_##name, name);

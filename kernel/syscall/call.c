@@ -2,6 +2,7 @@
 /* call.c - runs a system call that has been described, and logs what it did. */
 #include "syscall/call.h"
 
+#include <linux/hash.h>
 #include <linux/nospec.h>
 #include <linux/slab.h>
 
@@ -11,6 +12,11 @@
 #include "syscall/handlers.h"
 #include "syscall/output.h"
 #include "syscall/table.h"
+
+/* One call in 64 is timed. One that seems to take longer than this was interrupted. */
+#define SAMPLE_BITS 6
+#define SAMPLE_MAX_NS (200 * NSEC_PER_USEC)
+#define UNFINISHED_MAX SZ_4M
 
 static __always_inline long invoke(const struct pt_regs *regs, unsigned int nr)
 {
@@ -46,6 +52,7 @@ long rrctl_call_run_irrevocable(struct rrctl_call *call)
 	rrctl_epoch_close_here(process, RRCTL_END_CALL, call->nr);
 	rrctl_sharing_publish(process, 0, TASK_SIZE_MAX);
 	process->irrevocable_calls++;
+	rrctl_history_note_call(process->history, call->nr);
 	if (call->waits)
 		rrctl_thread_may_pass(thread);
 	ret = invoke(call->regs, call->nr);
@@ -55,8 +62,8 @@ long rrctl_call_run_irrevocable(struct rrctl_call *call)
 	/* If others ran meanwhile, they opened an epoch. */
 	rrctl_epoch_close(process, NULL, RRCTL_END_RETURN, call->nr);
 	process->irrevocable_calls--;
-	if (process->started && !rrctl_access_current(process->tree->starter))
-		rrctl_process_stop(process, RRCTL_STOP_PRIVILEGE, 0);
+	if (process->started)
+		rrctl_process_may_go_on(process);
 	return ret;
 }
 
@@ -94,6 +101,7 @@ static __always_inline long finish(struct rrctl_call *call, long ret)
 	if (unlikely(call->target.has_turn))
 		rrctl_output_end_turn(call);
 	log = rrctl_point_log(call->thread);
+	call->unfinished = false;
 	for (unsigned int i = 0; i < call->nr_buffers; i++) {
 		const struct rrctl_buffer *buffer = &call->buffers[i];
 		ssize_t size = rrctl_buffer_written(buffer, call->faulted ? -EFAULT : ret);
@@ -122,6 +130,22 @@ static noinline long run_redirected(struct rrctl_call *call)
 	return ret;
 }
 
+/* Times our part before and after the call, and takes the wrapper to cost as much as the first. */
+static noinline long run_sampled(struct rrctl_call *call)
+{
+	struct rrctl_thread *thread = call->thread;
+	u64 cost_ns = 2 * (ktime_get_mono_fast_ns() - max(thread->point_ns, thread->resumed_ns));
+	long ret = invoke(call->regs, call->nr);
+	u64 returned_ns = ktime_get_mono_fast_ns();
+
+	ret = finish(call, ret);
+	cost_ns += ktime_get_mono_fast_ns() - max(returned_ns, thread->resumed_ns);
+	if (rrctl_point_hold(thread))
+		rrctl_process_add_cost(thread->process, min_t(u64, cost_ns, SAMPLE_MAX_NS)
+								<< SAMPLE_BITS);
+	return ret;
+}
+
 long rrctl_call_run(struct rrctl_call *call)
 {
 	struct rrctl_thread *thread = call->thread;
@@ -135,8 +159,11 @@ long rrctl_call_run(struct rrctl_call *call)
 		if (call->nr_buffers && rrctl_process_has_company(process) &&
 		    !rrctl_process_is_stopped(process))
 			return run_redirected(call);
+		call->unfinished = true;
 		rrctl_thread_may_pass(thread);
 	}
+	if (unlikely(!hash_64(process->events, SAMPLE_BITS)))
+		return run_sampled(call);
 	return finish(call, invoke(call->regs, call->nr));
 }
 
@@ -148,8 +175,37 @@ long rrctl_handle_restart(struct rrctl_call *call)
 		call->waits = true;
 		return rrctl_call_run_irrevocable(call);
 	}
+	call->unfinished = true;
 	rrctl_thread_may_pass(call->thread);
 	return finish(call, invoke(call->regs, call->nr));
+}
+
+/*
+ * For an errand, which is about to take a checkpoint beside this call. Logs whatever that may have
+ * written so far. Returns false if that is too much, or is not known.
+ */
+bool rrctl_call_log_unfinished(struct rrctl_log *log, const struct rrctl_call *call)
+{
+	unsigned int nr_parts = READ_ONCE(call->nr_parts);
+
+	if (!READ_ONCE(call->unfinished))
+		return true;
+	if (call->nr == __NR_recvmmsg)
+		return false;
+	for (unsigned int i = 0; i < READ_ONCE(call->nr_buffers); i++) {
+		const struct rrctl_buffer *buffer = &call->buffers[i];
+
+		/* A longer vector is freed without the token, should the recording stop. */
+		if (buffer->size > UNFINISHED_MAX ||
+		    (buffer->fill == RRCTL_VECTOR && nr_parts > UIO_FASTIOV))
+			return false;
+		if (buffer->fill != RRCTL_VECTOR)
+			rrctl_log_memory(log, buffer->addr, buffer->size);
+		for (unsigned int j = 0; buffer->fill == RRCTL_VECTOR && j < nr_parts; j++)
+			rrctl_log_memory(log, call->few_parts[j].iov_base,
+					 call->few_parts[j].iov_len);
+	}
+	return true;
 }
 
 void rrctl_call_deinit(struct rrctl_call *call)

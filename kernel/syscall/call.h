@@ -45,6 +45,7 @@ struct rrctl_call {
 	bool plain;	  /* of the registers, it changes only rax */
 	bool undescribed; /* the buffers below are not the whole truth */
 	bool restartable; /* restart_syscall would write to the same buffers */
+	bool unfinished;  /* it is writing straight to those, perhaps without the token */
 	bool faulted;	  /* a store failed, so the result may not count those before it */
 	unsigned int nr_buffers;
 	struct rrctl_buffer buffers[RRCTL_CALL_BUFFERS];
@@ -77,6 +78,7 @@ void rrctl_call_gathers(struct rrctl_call *call, const void __user *vector, size
 long rrctl_call_run(struct rrctl_call *call);
 long rrctl_call_run_irrevocable(struct rrctl_call *call);
 long rrctl_call_run_unlogged(struct rrctl_call *call);
+bool rrctl_call_log_unfinished(struct rrctl_log *log, const struct rrctl_call *call);
 void rrctl_call_log_clone(struct rrctl_call *call);
 
 static inline bool rrctl_call_may_restart(const struct rrctl_call *call)

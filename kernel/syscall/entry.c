@@ -81,14 +81,14 @@ bool rrctl_wrap_syscall_user_dispatch(struct pt_regs *regs)
 	int nr = regs->orig_ax;
 	bool checked = false;
 
-	if (unlikely(thread->in_entry_checks))
+	if (unlikely(thread->in_entry_checks || thread->stray))
 		return rrctl_original(syscall_user_dispatch)(regs);
 	if (unlikely(is_other_abi(regs))) {
 		rrctl_process_stop(thread->process, RRCTL_STOP_ABI, 0);
 		rrctl_thread_release_tokens(thread);
 		/* The call may be an exec. */
 		rrctl_vdso_restore(&thread->process->vdso);
-		rrctl_sites_disarm(&thread->process->tree->sites, current);
+		rrctl_sites_disarm(thread->process, current->mm);
 		rrctl_cpu_disarm(thread);
 		return rrctl_original(syscall_user_dispatch)(regs);
 	}

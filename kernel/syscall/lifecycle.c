@@ -7,6 +7,7 @@
 
 #include "epoch.h"
 #include "point.h"
+#include "program.h"
 #include "syscall/entry.h"
 #include "syscall/handlers.h"
 #include "syscall/output.h"
@@ -54,7 +55,9 @@ static struct rrctl_thread *create_unborn(struct rrctl_thread *parent, u64 flags
 		return NULL;
 	if (flags & CLONE_VM)
 		return rrctl_thread_create(process, parent);
-	process = rrctl_process_create(process->tree, process);
+	if (process->tree->options.no_follow)
+		return NULL;
+	process = rrctl_process_create(process->tree, process->history);
 	thread = process ? rrctl_thread_create(process, parent) : NULL;
 	rrctl_process_put(process);
 	return thread;
@@ -76,48 +79,6 @@ long rrctl_handle_clone(struct rrctl_call *call)
 	if (!thread->may_pass)
 		rrctl_call_log_clone(call);
 	return ret;
-}
-
-static bool exec_gained_privilege(void)
-{
-	const unsigned long *auxv = current->mm->saved_auxv;
-
-	for (unsigned int i = 0; i < AT_VECTOR_SIZE - 1 && auxv[i] != AT_NULL; i += 2) {
-		if (auxv[i] == AT_SECURE && auxv[i + 1])
-			return true;
-	}
-	return false;
-}
-
-/* The new program has yet to run, and its thread is the only one. */
-static void begin_program(struct rrctl_thread *thread)
-{
-	struct rrctl_process *process = thread->process;
-	struct rrctl_tree *tree = process->tree;
-
-	rrctl_process_note_program(process);
-	if (exec_gained_privilege() || !rrctl_access_current(tree->starter)) {
-		/* Undoing changes that were never made would let the client name bytes to change. */
-		process->mm = NULL;
-		rrctl_process_stop(process, RRCTL_STOP_PRIVILEGE, 0);
-		return;
-	}
-	process->mm = current->mm;
-	if (!user_64bit_mode(current_pt_regs()) || test_thread_flag(TIF_ADDR32)) {
-		rrctl_process_stop(process, RRCTL_STOP_ABI, 0);
-	} else if (rrctl_vdso_redirect(&process->vdso, tree->options.vdso)) {
-		rrctl_process_stop(process, RRCTL_STOP_VDSO, 0);
-	} else {
-		if (!process->started)
-			rrctl_streams_note(&tree->streams);
-		process->started = true;
-		process->retry_ns = 0;
-		process->irrevocable_calls = 0;
-		process->lasting_hazards = 0;
-		thread->tid = task_pid_nr_ns(current, tree->pid_ns);
-		rrctl_cpu_arm(thread);
-		rrctl_sites_arm(thread, 0, TASK_SIZE_MAX);
-	}
 }
 
 /* Returns whether the address space has been replaced. */
@@ -170,8 +131,15 @@ static long exec_in_place(struct rrctl_call *call)
 	rrctl_sharing_leave(process);
 	rrctl_token_release(&process->tree->sharing.token, thread);
 	process->unlogged_futex = NULL;
-	begin_program(thread);
+	rrctl_program_begin(thread);
 	return ret;
+}
+
+static void let_go(struct rrctl_process *process)
+{
+	atomic64_inc(&process->tree->forks);
+	rrctl_ring_discard(&process->tree->ring, process->history);
+	rrctl_process_stop(process, RRCTL_STOP_REQUEST, 0);
 }
 
 /* Others stay in the old address space, so the thread goes on as a process of its own. */
@@ -185,7 +153,7 @@ static long exec_and_move(struct rrctl_call *call)
 	long ret;
 
 	if (rrctl_point_hold(thread))
-		new = rrctl_process_create(old->tree, old);
+		new = rrctl_process_create(old->tree, old->history);
 	if (run_exec(call, &ret)) {
 		if (rrctl_point_hold(thread) && leaves_traces)
 			rrctl_epoch_close(old, NULL, RRCTL_END_STALL, 0);
@@ -193,10 +161,13 @@ static long exec_and_move(struct rrctl_call *call)
 		if (!new || rrctl_process_begin(new, current)) {
 			rrctl_process_stop(old, RRCTL_STOP_MEMORY, 0);
 		} else {
-			new->mm = NULL;
+			bool unwanted = thread->lodger && old->tree->options.no_follow;
+
 			rrctl_thread_move(thread, new);
+			if (unwanted)
+				let_go(new);
 			if (rrctl_point_hold(thread))
-				begin_program(thread);
+				rrctl_program_begin(thread);
 		}
 	}
 	rrctl_process_put(new);
@@ -235,6 +206,8 @@ long rrctl_handle_sigreturn(struct rrctl_call *call)
 	long ret = rrctl_call_run_unlogged(call);
 
 	rrctl_point_mark(call->regs);
+	if (rrctl_vdso_is_near(call->regs))
+		rrctl_program_returned_to(call->thread, call->regs);
 	rrctl_cpu_log_extended(rrctl_point_log(call->thread), current);
 	return ret;
 }

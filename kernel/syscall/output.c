@@ -10,6 +10,7 @@
 #include <linux/xxhash.h>
 
 #include "compat/fs.h"
+#include "compat/symbols.h"
 #include "mapped.h"
 #include "point.h"
 #include "syscall/handlers.h"
@@ -31,12 +32,13 @@ static struct rrctl_stream_id id_of(const struct file *file)
 					 inode->i_sb->s_dev };
 }
 
-static struct rrctl_stream_id stream_id(unsigned int number)
+static struct rrctl_stream_id stream_id(struct task_struct *task, unsigned int fd)
 {
-	struct fd fd = fdget(number);
-	struct rrctl_stream_id id = id_of(fd_file(fd));
+	struct file *file = rrctl_import(fget_task)(task, fd);
+	struct rrctl_stream_id id = id_of(file);
 
-	fdput(fd);
+	if (file)
+		fput(file);
 	return id;
 }
 
@@ -45,10 +47,10 @@ void rrctl_streams_init(struct rrctl_streams *streams)
 	sema_init(&streams->turn, 1);
 }
 
-void rrctl_streams_note(struct rrctl_streams *streams)
+void rrctl_streams_note(struct rrctl_streams *streams, struct task_struct *task)
 {
-	streams->ids[RRCTL_STREAM_STDOUT] = stream_id(1);
-	streams->ids[RRCTL_STREAM_STDERR] = stream_id(2);
+	streams->ids[RRCTL_STREAM_STDOUT] = stream_id(task, 1);
+	streams->ids[RRCTL_STREAM_STDERR] = stream_id(task, 2);
 }
 
 static bool is_stream(const struct rrctl_streams *streams, enum rrctl_stream stream,

@@ -31,7 +31,7 @@ struct rrctl_target {
 };
 
 void rrctl_streams_init(struct rrctl_streams *streams);
-void rrctl_streams_note(struct rrctl_streams *streams);
+void rrctl_streams_note(struct rrctl_streams *streams, struct task_struct *task);
 
 void rrctl_output_prepare(struct rrctl_call *call, unsigned int fd);
 void rrctl_output_end_turn(struct rrctl_call *call);

@@ -13,15 +13,18 @@ struct request {
 	struct nl_sock *socket;
 	struct nl_msg *message;
 	const char *action;
+	int pid; /* that it is about, or 0 */
+	uint64_t *result;
 	struct rrctl_error *error;
 	struct rrctl_module_status *status;
-	bool refused;
+	int refusal; /* an errno */
 };
 
 static void request_deinit(struct request *request)
 {
 	nlmsg_free(request->message);
 	nl_socket_free(request->socket);
+	errno = request->refusal;
 }
 
 static int request_begin(struct request *request, enum rrctl_cmd command, int device)
@@ -51,19 +54,72 @@ static int request_begin(struct request *request, enum rrctl_cmd command, int de
 	return 0;
 }
 
+/* NULL for one that speaks for itself. */
+static const char *explain(int refusal, enum rrctl_cmd command)
+{
+	switch (refusal) {
+	case EPERM:
+		return "no permission to trace the process";
+	case ESRCH:
+		return command >= RRCTL_CMD_DETACH ? "there is no recording of it" : "it has ended";
+	case EBUSY:
+		return command == RRCTL_CMD_OPEN ? "too many exports of it are under way" :
+						   "it is already being recorded";
+	case EOWNERDEAD:
+		return "it has ended, or its recording has";
+	case ETIMEDOUT:
+		return "one of its threads does not come out of the kernel";
+	case EAGAIN:
+		return "its recording is paused, held at a crash, or has yet to begin";
+	case EXDEV:
+		return "another process shares its address space";
+	case ENOEXEC:
+		return "it is a 32-bit program";
+	case EDQUOT:
+		return "you have too many recordings";
+	case EDEADLK:
+		return "a process cannot freeze itself";
+	default:
+		return NULL;
+	}
+}
+
+static void report_refusal(struct request *request, const char *text)
+{
+	const struct genlmsghdr *header = genlmsg_hdr(nlmsg_hdr(request->message));
+	int refusal = request->refusal, pid = request->pid;
+	enum rrctl_status status = refusal == EPERM ? RRCTL_UNSUPPORTED : RRCTL_FAILED;
+
+	if (!pid) {
+		rrctl_error_set(request->error, status, "cannot %s: %s", request->action,
+				text ?: strerror(refusal));
+		return;
+	}
+	rrctl_error_set(request->error, status, "cannot %s pid %d: %s", request->action, pid,
+			explain(refusal, header->cmd) ?:
+				text		      ?:
+							strerror(refusal));
+	if (refusal == EBUSY && header->cmd < RRCTL_CMD_DETACH)
+		rrctl_error_hint(request->error,
+				 "see 'rrctl status %d', or stop that with 'rrctl detach %d'", pid,
+				 pid);
+	else if (refusal == ESRCH && header->cmd >= RRCTL_CMD_DETACH)
+		rrctl_error_hint(request->error, "'rrctl status' lists the recordings");
+	else if (refusal == EAGAIN || refusal == EOWNERDEAD)
+		rrctl_error_hint(request->error, "see 'rrctl status %d'", pid);
+}
+
 static int on_refusal(struct sockaddr_nl *sender, struct nlmsgerr *refusal, void *context)
 {
 	struct nlmsghdr *header = (void *)refusal - NLMSG_HDRLEN;
-	const char *reason = strerror(-refusal->error);
 	struct request *request = context;
 	struct nlattr *text = NULL;
 
 	(void)sender;
 	if ((header->nlmsg_flags & NLM_F_ACK_TLVS) && (header->nlmsg_flags & NLM_F_CAPPED))
 		text = nlmsg_find_attr(header, sizeof(*refusal), NLMSGERR_ATTR_MSG);
-	rrctl_error_set(request->error, refusal->error == -EPERM ? RRCTL_UNSUPPORTED : RRCTL_FAILED,
-			"cannot %s: %s", request->action, text ? nla_get_string(text) : reason);
-	request->refused = true;
+	request->refusal = -refusal->error;
+	report_refusal(request, text ? nla_get_string(text) : NULL);
 	return NL_STOP;
 }
 
@@ -77,13 +133,18 @@ static uint32_t get_u32(struct nlattr *attribute)
 	return attribute && nla_len(attribute) == sizeof(uint32_t) ? nla_get_u32(attribute) : 0;
 }
 
-static int on_status(struct nl_msg *reply, void *context)
+static int on_reply(struct nl_msg *reply, void *context)
 {
 	struct nlattr *attributes[RRCTL_A_MAX + 1];
 	struct request *request = context;
 
-	if (!request->status || genlmsg_parse(nlmsg_hdr(reply), 0, attributes, RRCTL_A_MAX, NULL))
+	if (genlmsg_parse(nlmsg_hdr(reply), 0, attributes, RRCTL_A_MAX, NULL))
 		return NL_SKIP;
+	if (request->result)
+		*request->result =
+			get_u64(attributes[RRCTL_A_EPOCH] ?: attributes[RRCTL_A_RECORDING]);
+	if (!request->status)
+		return NL_OK;
 	request->status->running = get_u32(attributes[RRCTL_A_RUNNING]);
 	request->status->ending = (struct rrctl_ending){
 		.processes = get_u64(attributes[RRCTL_A_PROCESSES]),
@@ -105,11 +166,11 @@ static int request_send(struct request *request)
 	int err;
 
 	nl_socket_modify_err_cb(request->socket, NL_CB_CUSTOM, on_refusal, request);
-	nl_socket_modify_cb(request->socket, NL_CB_VALID, NL_CB_CUSTOM, on_status, request);
+	nl_socket_modify_cb(request->socket, NL_CB_VALID, NL_CB_CUSTOM, on_reply, request);
 	err = nl_send_auto(request->socket, request->message);
 	if (err >= 0)
 		err = nl_wait_for_ack(request->socket);
-	if (request->refused)
+	if (request->refusal)
 		return -1;
 	if (err < 0)
 		return rrctl_fail(request->error, "cannot %s: %s", request->action,
@@ -150,19 +211,27 @@ static int put_unless_zero(struct nl_msg *message, enum rrctl_attr type, uint64_
 	return value ? nla_put_u64(message, type, value) : 0;
 }
 
-int rrctl_netlink_start(int device, int pidfd, const struct rrctl_record_options *options,
-			struct rrctl_error *error)
+static int put_u32_unless_zero(struct nl_msg *message, enum rrctl_attr type, uint64_t value)
 {
-	struct request request __cleanup(request_deinit) = { .action = "start recording",
-							     .error = error };
-	uint32_t keep_epochs = min_u64(options->keep_epochs, UINT32_MAX);
-	uint32_t flags = RRCTL_START_AT_EXEC, vdso[RRCTL_NR_VDSO] = {};
+	return value ? nla_put_u32(message, type, min_u64(value, UINT32_MAX)) : 0;
+}
+
+int rrctl_netlink_start(int device, int pid, int pidfd, bool at_exec,
+			const struct rrctl_record_options *options, struct rrctl_error *error)
+{
+	struct request request __cleanup(
+		request_deinit) = { .action = "record", .pid = pid, .error = error };
+	uint32_t flags = at_exec ? RRCTL_START_AT_EXEC : 0, vdso[RRCTL_NR_VDSO] = {};
 	struct nl_msg *message;
 
-	if (!options->keep_ns && !keep_epochs)
+	if (!options->keep_ns && !options->keep_epochs)
 		flags |= RRCTL_START_LOSSLESS;
 	if (options->flags & RRCTL_RECORD_FINDS_SITES)
 		flags |= RRCTL_START_FINDS_SITES;
+	if (options->flags & RRCTL_RECORD_NO_FOLLOW)
+		flags |= RRCTL_START_NO_FOLLOW;
+	if (options->flags & RRCTL_RECORD_HOLD)
+		flags |= RRCTL_START_HOLD;
 	if (find_vdso_functions(vdso, error) || request_begin(&request, RRCTL_CMD_START, device))
 		return -1;
 	message = request.message;
@@ -174,7 +243,77 @@ int rrctl_netlink_start(int device, int pidfd, const struct rrctl_record_options
 	    put_unless_zero(message, RRCTL_A_MAX_MEMORY, options->max_memory_bytes) ||
 	    ((options->flags & RRCTL_RECORD_CHAOS) &&
 	     nla_put_u64(message, RRCTL_A_CHAOS_SEED, options->chaos_seed)) ||
-	    (keep_epochs && nla_put_u32(message, RRCTL_A_KEEP_EPOCHS, keep_epochs)))
+	    put_u32_unless_zero(message, RRCTL_A_MAX_OVERHEAD, options->max_overhead_permille) ||
+	    put_u32_unless_zero(message, RRCTL_A_KEEP_EPOCHS, options->keep_epochs))
+		return rrctl_fail_memory(error);
+	return request_send(&request);
+}
+
+int rrctl_netlink_add(int device, int pid, int pidfd, struct rrctl_error *error)
+{
+	struct request request __cleanup(
+		request_deinit) = { .action = "record", .pid = pid, .error = error };
+
+	if (request_begin(&request, RRCTL_CMD_ADD, device))
+		return -1;
+	if (nla_put_u32(request.message, RRCTL_A_PIDFD, pidfd))
+		return rrctl_fail_memory(error);
+	return request_send(&request);
+}
+
+int rrctl_netlink_commit(int device, int pid, uint64_t *recording, struct rrctl_error *error)
+{
+	struct request request __cleanup(
+		request_deinit) = { .action = "record", .pid = pid, .error = error };
+
+	request.result = recording;
+	return request_begin(&request, RRCTL_CMD_COMMIT, device) ?: request_send(&request);
+}
+
+static int begin_on_subject(struct request *request, enum rrctl_cmd command, int device,
+			    const struct rrctl_subject *subject)
+{
+	static const char *const actions[] = {
+		[RRCTL_CMD_DETACH] = "detach from",
+		[RRCTL_CMD_FREEZE] = "pause",
+		[RRCTL_CMD_THAW] = "resume",
+		[RRCTL_CMD_PAUSE] = "pause the recording of",
+		[RRCTL_CMD_RESUME] = "resume the recording of",
+		[RRCTL_CMD_CHECKPOINT] = "take a checkpoint of",
+		[RRCTL_CMD_OPEN] = "export",
+	};
+	int failed;
+
+	request->action = actions[command];
+	request->pid = subject->pid;
+	if (request_begin(request, command, device))
+		return -1;
+	if (subject->recording)
+		failed = nla_put_u64(request->message, RRCTL_A_RECORDING, subject->recording) ||
+			 nla_put_u32(request->message, RRCTL_A_PROCESS, subject->process);
+	else
+		failed = nla_put_u32(request->message, RRCTL_A_PID, subject->pid);
+	return failed ? rrctl_fail_memory(request->error) : 0;
+}
+
+int rrctl_netlink_control(int device, enum rrctl_cmd command, const struct rrctl_subject *subject,
+			  uint64_t *epoch, struct rrctl_error *error)
+{
+	struct request request __cleanup(request_deinit) = { .error = error };
+
+	request.result = epoch;
+	return begin_on_subject(&request, command, device, subject) ?: request_send(&request);
+}
+
+int rrctl_netlink_open(int device, const struct rrctl_subject *subject, uint64_t last_ns,
+		       uint64_t last_epochs, struct rrctl_error *error)
+{
+	struct request request __cleanup(request_deinit) = { .error = error };
+
+	if (begin_on_subject(&request, RRCTL_CMD_OPEN, device, subject))
+		return -1;
+	if (put_unless_zero(request.message, RRCTL_A_KEEP_NS, last_ns) ||
+	    put_u32_unless_zero(request.message, RRCTL_A_KEEP_EPOCHS, last_epochs))
 		return rrctl_fail_memory(error);
 	return request_send(&request);
 }

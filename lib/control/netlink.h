@@ -10,8 +10,22 @@ struct rrctl_module_status {
 	uint32_t running;
 };
 
-int rrctl_netlink_start(int device, int pidfd, const struct rrctl_record_options *options,
-			struct rrctl_error *error);
+/* A process: by its pid or, if @recording is not 0, by its number there. */
+struct rrctl_subject {
+	int pid;
+	uint32_t process;
+	uint64_t recording;
+};
+
+/* After a refusal, these leave the module's reason in errno. */
+int rrctl_netlink_start(int device, int pid, int pidfd, bool at_exec,
+			const struct rrctl_record_options *options, struct rrctl_error *error);
+int rrctl_netlink_add(int device, int pid, int pidfd, struct rrctl_error *error);
+int rrctl_netlink_commit(int device, int pid, uint64_t *recording, struct rrctl_error *error);
+int rrctl_netlink_control(int device, enum rrctl_cmd command, const struct rrctl_subject *subject,
+			  uint64_t *epoch, struct rrctl_error *error);
+int rrctl_netlink_open(int device, const struct rrctl_subject *subject, uint64_t last_ns,
+		       uint64_t last_epochs, struct rrctl_error *error);
 int rrctl_netlink_stop(int device, int signal, struct rrctl_error *error);
 int rrctl_netlink_status(int device, struct rrctl_module_status *status, struct rrctl_error *error);
 

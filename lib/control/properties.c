@@ -10,6 +10,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/utsname.h>
+#include <time.h>
 
 #define DESCRIPTORS_MAX 1024
 
@@ -102,13 +103,56 @@ static int add_descriptors(struct rrctl_buffer *properties, int pid, struct rrct
 	return result;
 }
 
+static int add_origin(struct rrctl_buffer *properties, struct rrctl_error *error)
+{
+	if (add(properties, error, "recorder=rrctl %s", rrctl_version()))
+		return -1;
+	return add_host(properties, error) ?: add_operator(properties, error);
+}
+
+/* @note may be NULL. */
+int rrctl_properties_add_export(struct rrctl_buffer *properties, const char *note,
+				struct rrctl_error *error)
+{
+	time_t now = time(NULL);
+	struct tm parts;
+	char utc[32];
+
+	strftime(utc, sizeof(utc), "%FT%TZ", gmtime_r(&now, &parts));
+	if (add_origin(properties, error) || add(properties, error, "exported=%s", utc))
+		return -1;
+	return note ? add(properties, error, "note=%s", note) : 0;
+}
+
+/* One for each of the strings in the @size bytes of @values, which a NUL follows. */
+int rrctl_properties_add_each(struct rrctl_buffer *properties, const char *name, const char *values,
+			      size_t size, struct rrctl_error *error)
+{
+	for (const char *value = values; value < values + size; value += strlen(value) + 1) {
+		if (add(properties, error, "%s=%s", name, value))
+			return -1;
+	}
+	return 0;
+}
+
+/* Likewise, from the module's list of descriptors. */
+int rrctl_properties_add_files(struct rrctl_buffer *properties, const char *list, size_t size,
+			       struct rrctl_error *error)
+{
+	size_t first = min_u64(strlen(list) + 1, size);
+
+	if (list[0] && add(properties, error, "directory=%s", list))
+		return -1;
+	return rrctl_properties_add_each(properties, "descriptor", list + first, size - first,
+					 error);
+}
+
 int rrctl_properties_collect(struct rrctl_buffer *properties, int pid,
 			     const struct rrctl_record_options *options, struct rrctl_error *error)
 {
 	char directory[PATH_MAX];
 
-	if (add(properties, error, "recorder=rrctl %s", rrctl_version()) ||
-	    add_host(properties, error) || add_operator(properties, error))
+	if (add_origin(properties, error))
 		return -1;
 	if ((options->flags & RRCTL_RECORD_CHAOS) &&
 	    add(properties, error, "chaos_seed=%" PRIu64, options->chaos_seed))

@@ -8,34 +8,26 @@
 #include <sys/ioctl.h>
 #include <sys/pidfd.h>
 
-#include "control/netlink.h"
+#include "control/control.h"
+#include "control/family.h"
 #include "control/properties.h"
 #include "control/saver.h"
 #include "epoch/cpu.h"
 
-#define DEVICE "/dev/rrctl"
-#define KNOWN_FLAGS (RRCTL_RECORD_CHAOS | RRCTL_RECORD_FINDS_SITES)
+#define DEFAULT_KEEP_NS (30 * NS_PER_SECOND)
+#define KNOWN_FLAGS                                                          \
+	(RRCTL_RECORD_CHAOS | RRCTL_RECORD_FINDS_SITES | RRCTL_RECORD_TREE | \
+	 RRCTL_RECORD_NO_FOLLOW | RRCTL_RECORD_HOLD)
 
 struct rrctl_recorder {
 	int device;
-	bool started;
+	int pid;	/* 0 while it is unused */
+	bool started;	/* at an exec */
 	bool keeps_end; /* the ring drops epochs, and is saved once it is final */
 	atomic_bool timed_out;
 	struct rrctl_buffer properties;
 	struct rrctl_cpu cpu;
 };
-
-static void explain_no_device(struct rrctl_error *error)
-{
-	if (errno == ENOENT || errno == ENODEV || errno == ENXIO) {
-		rrctl_error_set(error, RRCTL_UNSUPPORTED, "the rrctl module is not loaded");
-	} else if (errno == EACCES || errno == EPERM) {
-		rrctl_error_set(error, RRCTL_UNSUPPORTED, "cannot open " DEVICE ": %m");
-		rrctl_error_hint(error, "ask an administrator to add you to the group rrctl");
-	} else {
-		rrctl_error_set(error, RRCTL_FAILED, "cannot open " DEVICE ": %m");
-	}
-}
 
 struct rrctl_recorder *rrctl_recorder_create(struct rrctl_error *error)
 {
@@ -45,12 +37,8 @@ struct rrctl_recorder *rrctl_recorder_create(struct rrctl_error *error)
 		rrctl_error_set(error, RRCTL_FAILED, "out of memory");
 		return NULL;
 	}
-	recorder->device = open(DEVICE, O_RDWR | O_CLOEXEC);
-	if (recorder->device < 0) {
-		explain_no_device(error);
-		return NULL;
-	}
-	return TAKE(recorder);
+	recorder->device = rrctl_device_open(error);
+	return recorder->device < 0 ? NULL : TAKE(recorder);
 }
 
 void rrctl_recorder_destroy(struct rrctl_recorder *recorder)
@@ -63,33 +51,83 @@ void rrctl_recorder_destroy(struct rrctl_recorder *recorder)
 	free(recorder);
 }
 
+/* Returns a pidfd, with the @options that this version knows in @known; or -1. */
+static int check_request(const struct rrctl_recorder *recorder, int pid,
+			 const struct rrctl_record_options *options,
+			 struct rrctl_record_options *known, struct rrctl_error *error)
+{
+	int pidfd;
+
+	if (recorder->pid)
+		return rrctl_fail(error, "cannot record pid %d: the recorder is in use", pid);
+	if (!rrctl_options_import(known, sizeof(*known), options) ||
+	    (known->flags & ~(uint64_t)KNOWN_FLAGS))
+		return rrctl_fail(error, "cannot record pid %d: an option needs a newer librrctl",
+				  pid);
+	pidfd = pidfd_open(pid, 0);
+	if (pidfd < 0 && pid > 0 && (errno == EINVAL || errno == ENOENT))
+		return rrctl_fail(error, "cannot record pid %d: it is a thread; name its process",
+				  pid);
+	return pidfd < 0 ? rrctl_fail(error, "cannot record pid %d: %m", pid) : pidfd;
+}
+
 int rrctl_recorder_start(struct rrctl_recorder *recorder, int pid,
 			 const struct rrctl_record_options *options, struct rrctl_error *error)
 {
-	int pidfd __cleanup_close = pidfd_open(pid, 0);
-	struct rrctl_record_options known = {};
+	int pidfd __cleanup_close = -1;
+	struct rrctl_record_options known;
 
+	pidfd = check_request(recorder, pid, options, &known, error);
 	if (pidfd < 0)
-		return rrctl_fail(error, "cannot record pid %d: %m", pid);
-	if (recorder->started)
-		return rrctl_fail(error, "cannot record pid %d: the recorder is in use", pid);
-	/* The caller may have been built against an older or a newer header. */
-	if (options)
-		memcpy(&known, options, min_u64(options->size, sizeof(known)));
-	if ((known.flags & ~(uint64_t)KNOWN_FLAGS) ||
-	    (known.size > sizeof(known) && !is_all_zero(options + 1, known.size - sizeof(known))))
-		return rrctl_fail(error, "cannot record pid %d: an option needs a newer librrctl",
-				  pid);
-
+		return -1;
 	recorder->properties.size = 0;
 	recorder->cpu.payload.size = 0;
 	if (rrctl_properties_collect(&recorder->properties, pid, &known, error) ||
 	    rrctl_cpu_probe(&recorder->cpu, true, error) ||
-	    rrctl_netlink_start(recorder->device, pidfd, &known, error))
+	    rrctl_netlink_start(recorder->device, pid, pidfd, true, &known, error))
 		return -1;
+	recorder->pid = pid;
 	recorder->started = true;
 	recorder->keeps_end = known.keep_ns || known.keep_epochs;
 	return 0;
+}
+
+int rrctl_recorder_prepare(struct rrctl_recorder *recorder, int pid,
+			   const struct rrctl_record_options *options, struct rrctl_error *error)
+{
+	int pidfd __cleanup_close = -1;
+	struct rrctl_record_options known;
+
+	pidfd = check_request(recorder, pid, options, &known, error);
+	if (pidfd < 0)
+		return -1;
+	if (!known.keep_ns && !known.keep_epochs)
+		known.keep_ns = DEFAULT_KEEP_NS;
+	if (rrctl_netlink_start(recorder->device, pid, pidfd, false, &known, error))
+		return -1;
+	recorder->pid = pid;
+	return known.flags & RRCTL_RECORD_TREE ?
+		       rrctl_family_add_descendants(recorder->device, pid, error) :
+		       0;
+}
+
+int rrctl_recorder_attach(struct rrctl_recorder *recorder, uint64_t *recording,
+			  struct rrctl_error *error)
+{
+	if (!recorder->pid || recorder->started)
+		return rrctl_fail(error, "cannot attach: no process has been prepared");
+	return rrctl_netlink_commit(recorder->device, recorder->pid, recording, error);
+}
+
+int rrctl_process_attach(int pid, const struct rrctl_record_options *options,
+			 struct rrctl_error *error)
+{
+	struct rrctl_recorder *recorder = rrctl_recorder_create(error);
+	int failed = !recorder || rrctl_recorder_prepare(recorder, pid, options, error) ||
+		     rrctl_recorder_attach(recorder, NULL, error);
+
+	rrctl_recorder_destroy(recorder);
+	return failed ? -1 : 0;
 }
 
 int rrctl_recorder_stop(struct rrctl_recorder *recorder, struct rrctl_error *error)

@@ -48,6 +48,10 @@ static ssize_t ask(struct rrctl_saver *saver, unsigned long command, void *argum
 	do {
 		result = ioctl(saver->device, command, argument);
 	} while (result < 0 && errno == EINTR);
+	if (result < 0 && errno == ESTALE)
+		return rrctl_fail(saver->error,
+				  "epoch %llu of process %u was given up for lack of memory",
+				  saver->current.number, saver->current.pid);
 	if (result < 0)
 		return rrctl_fail(saver->error,
 				  "cannot read epoch %llu of process %u from the module: %m",

@@ -147,7 +147,7 @@ struct rrctl_cpuid {
 _Static_assert(sizeof(struct rrctl_file_head) == 24, "format");
 _Static_assert(sizeof(struct rrctl_chunk_head) == 32, "format");
 _Static_assert(sizeof(struct rrctl_stored_file) == 24, "format");
-_Static_assert(sizeof(struct rrctl_epoch_entry) == 144, "format");
+_Static_assert(sizeof(struct rrctl_epoch_entry) == 152, "format");
 _Static_assert(sizeof(struct rrctl_process_entry) == 80, "format");
 _Static_assert(sizeof(struct rrctl_ending) == 72, "format");
 _Static_assert(sizeof(struct rrctl_cpu_head) == 24, "format");

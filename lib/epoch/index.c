@@ -157,6 +157,21 @@ static int add_stranger(struct rrctl_recording *recording, struct rrctl_buffer *
 	return rrctl_buffer_append(strangers, &process, sizeof(process), error);
 }
 
+/* A process that was held at its crash had yet to die of it. */
+static int note_held_crash(struct rrctl_recording *recording, struct rrctl_process *process,
+			   struct rrctl_error *error)
+{
+	struct rrctl_epoch_entry last;
+
+	if (!process->outcome.is_running)
+		return 0;
+	if (rrctl_recording_entry(recording, process->first_epoch + process->nr_epochs - 1, &last,
+				  error))
+		return -1;
+	process->crashed = last.info.end == RRCTL_END_CRASH;
+	return 0;
+}
+
 static int group(struct rrctl_recording *recording, struct rrctl_error *error)
 {
 	struct rrctl_buffer strangers __cleanup_buffer = {};
@@ -170,6 +185,8 @@ static int group(struct rrctl_recording *recording, struct rrctl_error *error)
 		if (process) {
 			process->first_epoch = first;
 			process->nr_epochs = end - first;
+			if (note_held_crash(recording, process, error))
+				return -1;
 		} else if (add_stranger(recording, &strangers, first, end - first, error)) {
 			return -1;
 		}

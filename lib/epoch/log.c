@@ -96,6 +96,8 @@ bool rrctl_record_is_valid(const struct rrctl_record *record)
 	case RRCTL_LOG_RESUME:
 	case RRCTL_LOG_ORDER:
 		return size == WORD;
+	case RRCTL_LOG_MARK:
+		return record->detail <= 1 && size <= RRCTL_LABEL_MAX;
 	case RRCTL_LOG_CLUE:
 		return clue_is_valid(record->detail, words, size);
 	default:

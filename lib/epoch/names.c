@@ -52,6 +52,8 @@ struct rrctl_name rrctl_outcome_name(struct rrctl_outcome outcome)
 
 	if (outcome.timed_out)
 		snprintf(name.text, sizeof(name.text), "timed out");
+	else if (outcome.is_running)
+		snprintf(name.text, sizeof(name.text), "still running");
 	else if (outcome.stop != RRCTL_STOP_EXIT)
 		snprintf(name.text, sizeof(name.text), "%s", reasons[outcome.stop]);
 	else if (WIFEXITED(status))
@@ -89,11 +91,13 @@ const char *rrctl_stop_name(enum rrctl_stop stop)
 const char *rrctl_end_name(enum rrctl_end end)
 {
 	static const char *const names[RRCTL_NR_ENDS] = {
-		[RRCTL_END_TIME] = "time",	   [RRCTL_END_SIZE] = "size",
-		[RRCTL_END_CALL] = "call",	   [RRCTL_END_EXEC] = "exec",
-		[RRCTL_END_EXIT] = "exit",	   [RRCTL_END_CRASH] = "crash",
-		[RRCTL_END_RETURN] = "return",	   [RRCTL_END_STALL] = "stall",
-		[RRCTL_END_SHORTAGE] = "shortage", [RRCTL_END_STOP] = "stop",
+		[RRCTL_END_TIME] = "time",	 [RRCTL_END_SIZE] = "size",
+		[RRCTL_END_REQUEST] = "request", [RRCTL_END_PAUSE] = "pause",
+		[RRCTL_END_STRAY] = "stray",	 [RRCTL_END_CALL] = "call",
+		[RRCTL_END_EXEC] = "exec",	 [RRCTL_END_EXIT] = "exit",
+		[RRCTL_END_CRASH] = "crash",	 [RRCTL_END_RETURN] = "return",
+		[RRCTL_END_STALL] = "stall",	 [RRCTL_END_SHORTAGE] = "shortage",
+		[RRCTL_END_STOP] = "stop",
 	};
 
 	return names[end];

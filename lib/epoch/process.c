@@ -3,7 +3,6 @@
 #include "epoch/process.h"
 
 #include <signal.h>
-#include <sys/wait.h>
 
 /* NULL if the recording lacks it. */
 const struct rrctl_process *rrctl_process_find(const struct rrctl_recording *recording,
@@ -33,16 +32,6 @@ const struct rrctl_process *rrctl_process_default(const struct rrctl_recording *
 			crashed = process;
 	}
 	return crashed ?: first;
-}
-
-static bool is_crash(const struct rrctl_process_info *info)
-{
-	const uint64_t faults = BIT(SIGILL) | BIT(SIGTRAP) | BIT(SIGABRT) | BIT(SIGBUS) |
-				BIT(SIGFPE) | BIT(SIGSEGV) | BIT(SIGSYS);
-	int status = info->stop_detail;
-
-	return info->stop == RRCTL_STOP_EXIT && WTERMSIG(status) <= SIGSYS &&
-	       (faults & BIT(WTERMSIG(status)));
 }
 
 static int read_farewell(struct rrctl_source *source, uint64_t offset, struct rrctl_buffer *payload,
@@ -79,12 +68,14 @@ int rrctl_process_read(struct rrctl_process *process, struct rrctl_recording *re
 		.start_ns = info->start_ns,
 		.end_ns = info->end_ns,
 		.pid = info->pid,
-		.crashed = is_crash(info),
+		.crashed = info->stop == RRCTL_STOP_EXIT && is_crash_status(info->stop_detail),
 		.farewell = offset,
 		.parent = info->parent,
 		.epochs_begun = info->epochs,
 		.shortages = info->shortages,
-		.outcome = { .stop = info->stop, .detail = info->stop_detail },
+		.outcome = { .stop = info->stop,
+			     .detail = info->stop_detail,
+			     .is_running = !info->stop },
 	};
 	process->outcome.timed_out = rrctl_recording_outcome(recording).timed_out &&
 				     info->stop == RRCTL_STOP_REQUEST &&
@@ -113,5 +104,6 @@ struct rrctl_outcome rrctl_recording_outcome(const struct rrctl_recording *recor
 	const struct rrctl_ending *ending = &recording->ending;
 
 	return (struct rrctl_outcome){ ending->stop, ending->stop_detail,
-				       ending->flags & RRCTL_ENDING_TIMED_OUT };
+				       ending->flags & RRCTL_ENDING_TIMED_OUT,
+				       recording->sealed && !ending->stop };
 }

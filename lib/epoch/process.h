@@ -2,6 +2,8 @@
 #ifndef RRCTL_EPOCH_PROCESS_H
 #define RRCTL_EPOCH_PROCESS_H
 
+#include <sys/wait.h>
+
 #include "epoch/recording.h"
 
 /* Why a recording ended, or one process's part in it. */
@@ -9,6 +11,7 @@ struct rrctl_outcome {
 	enum rrctl_stop stop;
 	uint32_t detail;
 	bool timed_out;
+	bool is_running; /* it was, at its export */
 };
 
 /* A process that a recording has epochs of, or a farewell, or both. */
@@ -28,6 +31,15 @@ struct rrctl_process {
 	struct rrctl_outcome outcome;
 	char name[RRCTL_NAME_SIZE + 1];
 };
+
+/* Whether a wait status is that of a fault or an abort. */
+static inline bool is_crash_status(int status)
+{
+	const uint64_t faults = BIT(SIGILL) | BIT(SIGTRAP) | BIT(SIGABRT) | BIT(SIGBUS) |
+				BIT(SIGFPE) | BIT(SIGSEGV) | BIT(SIGSYS);
+
+	return WTERMSIG(status) <= SIGSYS && (faults & BIT(WTERMSIG(status)));
+}
 
 static inline size_t rrctl_process_count(const struct rrctl_recording *recording)
 {

@@ -17,7 +17,7 @@ static int count_call(struct rrctl_buffer *calls, uint64_t number, struct rrctl_
 static bool follows(const struct rrctl_process *process, const struct rrctl_epoch_entry *entry,
 		    const struct rrctl_epoch_entry *previous)
 {
-	bool continues = previous->end && previous->info.end <= RRCTL_END_SIZE;
+	bool continues = previous->end && previous->info.end <= RRCTL_END_REQUEST;
 	bool may_have_gap = !process->farewell || process->shortages;
 
 	return entry->info.number == previous->info.number + 1 &&
@@ -63,7 +63,7 @@ static int add_process(struct rrctl_summary *summary, struct rrctl_recording *re
 {
 	struct rrctl_epoch_entry entry, previous = {};
 	const char *path = recording->source.path;
-	uint64_t stalls = 0, overlaps = 0;
+	uint64_t stalls = 0, overlaps = 0, pauses = 0;
 
 	for (size_t i = 0; i < process->nr_epochs; i++, previous = entry) {
 		if (rrctl_recording_entry(recording, process->first_epoch + i, &entry, error) ||
@@ -75,6 +75,7 @@ static int add_process(struct rrctl_summary *summary, struct rrctl_recording *re
 				"%s is malformed: epoch %llu of process %u does not follow epoch %llu",
 				path, entry.info.number, process->pid, previous.info.number);
 		stalls += entry.info.end == RRCTL_END_STALL;
+		pauses += entry.info.end == RRCTL_END_PAUSE;
 		overlaps += !!(entry.info.hazards & RRCTL_HAZARD_CALL);
 	}
 	if (recording->sealed && !process->farewell)
@@ -89,6 +90,7 @@ static int add_process(struct rrctl_summary *summary, struct rrctl_recording *re
 	summary->dropped_epochs +=
 		max_u64(previous.info.number, process->epochs_begun) - process->nr_epochs;
 	tally(&summary->stalls, process, stalls);
+	tally(&summary->pauses, process, pauses);
 	tally(&summary->overlaps, process, overlaps);
 	tally(&summary->shortages, process, process->shortages);
 	tally(&summary->stops[process->outcome.stop], process,

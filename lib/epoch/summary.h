@@ -32,6 +32,7 @@ struct rrctl_summary {
 	uint64_t dropped_epochs;
 	uint64_t dropped_processes;
 	struct rrctl_tally stalls;
+	struct rrctl_tally pauses;
 	struct rrctl_tally shortages;
 	struct rrctl_tally overlaps; /* epochs in which threads ran beside an irrevocable call */
 	struct rrctl_tally stops[RRCTL_NR_STOPS]; /* other than by a timeout */

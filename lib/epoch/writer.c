@@ -189,6 +189,17 @@ int rrctl_writer_process(struct rrctl_writer *writer, const struct rrctl_process
 				  &writer->last_process);
 }
 
+/* Stores the SHA-256 of all that has been written, unless @digest is NULL. */
+int rrctl_writer_digest(struct rrctl_writer *writer, unsigned char *digest)
+{
+	EVP_MD_CTX *copy = EVP_MD_CTX_new();
+	bool done = !digest || (copy && EVP_MD_CTX_copy_ex(copy, writer->sha256) &&
+				EVP_DigestFinal_ex(copy, digest, NULL));
+
+	EVP_MD_CTX_free(copy);
+	return done ? 0 : rrctl_fail(writer->error, "cannot compute SHA-256");
+}
+
 int rrctl_writer_seal(struct rrctl_writer *writer, struct rrctl_ending *ending)
 {
 	unsigned char digest[RRCTL_SHA256_SIZE];
@@ -197,10 +208,8 @@ int rrctl_writer_seal(struct rrctl_writer *writer, struct rrctl_ending *ending)
 	ending->last_process = writer->last_process;
 	if (rrctl_writer_chunk(writer, RRCTL_CHUNK_END, ending, sizeof(*ending), NULL))
 		return -1;
-	if (!EVP_DigestFinal_ex(writer->sha256, digest, NULL) ||
-	    !EVP_DigestInit_ex(writer->sha256, EVP_sha256(), NULL))
-		return rrctl_fail(writer->error, "cannot compute SHA-256");
-	return put_chunk(writer, RRCTL_CHUNK_SEAL, digest, sizeof(digest));
+	return rrctl_writer_digest(writer, digest) ?:
+		       put_chunk(writer, RRCTL_CHUNK_SEAL, digest, sizeof(digest));
 }
 
 uint64_t rrctl_writer_size(const struct rrctl_writer *writer)

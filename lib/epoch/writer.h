@@ -18,6 +18,7 @@ int rrctl_writer_epoch(struct rrctl_writer *writer, struct rrctl_epoch_entry *en
 int rrctl_writer_process(struct rrctl_writer *writer, const struct rrctl_process_info *info,
 			 const void *arguments, size_t size);
 int rrctl_writer_seal(struct rrctl_writer *writer, struct rrctl_ending *ending);
+int rrctl_writer_digest(struct rrctl_writer *writer, unsigned char *digest);
 uint64_t rrctl_writer_size(const struct rrctl_writer *writer);
 
 #endif /* RRCTL_EPOCH_WRITER_H */

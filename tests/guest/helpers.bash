@@ -12,11 +12,15 @@ setup() {
 	cd "$BATS_TEST_TMPDIR/input" || return
 	file=$BATS_TEST_TMPDIR/recording.rrctl
 	out=$BATS_TEST_TMPDIR/out
-	started=()
+	started=() attached=()
 }
 
 teardown() {
 	((!${#started[@]})) || kill -KILL "${started[@]}" 2>/dev/null || true
+	# A ring outlives its process, and so would outlast the test.
+	for pid in "${attached[@]}"; do
+		rrctl detach "$pid" 2>/dev/null || true
+	done
 	# bats would keep it in the guest's memory until the last test is over.
 	rm -f "$BATS_TEST_TMPDIR/recording.rrctl"
 }
@@ -24,6 +28,29 @@ teardown() {
 # record [OPTIONS] -- COMMAND...: into $file, with the command's stdout in $out.
 record() {
 	rrctl record --quiet -o "$file" "$@" >"$out" 3>&-
+}
+
+# launch COMMAND...: in the background, as $pid, with its stdout in $out.
+launch() {
+	"$@" >"$out" 3>&- &
+	pid=$!
+	started+=("$pid")
+}
+
+# attach [OPTIONS]: to $pid.
+attach() {
+	attached+=("$pid")
+	rrctl attach --quiet "$@" "$pid"
+}
+
+# export_ring [OPTIONS]: of $pid, into $file.
+export_ring() {
+	rrctl export --force -o "$file" "$@" "$pid" >"$file.sha256"
+}
+
+# state FILTER: asks jq about the status of $pid.
+state() {
+	rrctl status --json "$pid" | jq -r ".[0] | $1"
 }
 
 # info FILTER: asks jq about $file.
@@ -35,6 +62,7 @@ info() {
 #   info=FILTER        this jq filter is true of "rrctl info --json --epochs"; may be repeated
 #   output=end         replay prints the end of $out: neither all of it nor none
 #   output=lines       it prints the same lines, in any order: processes wrote them at once
+#   output=any         it is not known what the program printed while it was recorded
 #   says=REGEX         replay prints this on stderr
 #   diverges=REGEX     replay ends with status 3, and names this cause
 #   may_diverge=REGEX  it does that, or is identical
@@ -127,4 +155,33 @@ go_public() {
 	cd "$(mktemp -d /tmp/public.XXXXXX)" || return
 	cp "$RRCTL_BUILD/rrctl" "$@" .
 	chmod 1777 .
+}
+
+# serve [PREFIX]...: starts the subject "service" as $pid, and waits until it answers.
+serve() {
+	rm -f orders answers && mkfifo orders answers
+	"$@" "${service:-$programs/service}" <orders >answers 3>&- &
+	pid=$!
+	started+=("$pid")
+	exec {orders}>orders {answers}<answers
+	order ping
+	: >"$out"
+}
+
+# order WORD...: has the service do that, and sets $answer to its result.
+order() {
+	local line
+
+	echo "$*" >&"$orders"
+	read -r line <&"$answers"
+	echo "$line" >>"$out"
+	line=${line#* }
+	# shellcheck disable=SC2034 # for the caller
+	answer=${line%% *}
+}
+
+# last_order STATUS WORD...: the service is to end of it, with this status.
+last_order() {
+	echo "${*:2}" >&"$orders"
+	wait "$pid" || (($? == $1))
 }

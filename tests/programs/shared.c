@@ -215,6 +215,17 @@ static void empty_vast(void)
 	printf("%d\n", *view);
 }
 
+static void race_for_ever(void)
+{
+	volatile uint64_t *counter = map_shared(-1, PAGE, PROT_READ | PROT_WRITE);
+	pid_t child = fork();
+
+	if (child)
+		printf("%d\n", child);
+	for (;;)
+		++*counter;
+}
+
 static void do_nothing(int signal, siginfo_t *info, void *context)
 {
 	(void)signal, (void)info, (void)context;
@@ -229,8 +240,8 @@ static void map_under_signals(void)
 
 		if (!child) {
 			set_alarm(500, 0);
-			mmap(NULL, LARGE, PROT_READ, MAP_SHARED | MAP_ANONYMOUS | MAP_POPULATE, -1,
-			     0);
+			CHECK(mmap(NULL, LARGE, PROT_READ,
+				   MAP_SHARED | MAP_ANONYMOUS | MAP_POPULATE, -1, 0) != MAP_FAILED);
 			set_alarm(0, 0);
 			_exit(0);
 		}
@@ -264,6 +275,7 @@ int main(int argc, char **argv)
 					     { "quietly", change_quietly },
 					     { "traced", trace_sharer },
 					     { "emptied", empty_vast },
+					     { "endless", race_for_ever },
 					     { "signalled", map_under_signals },
 					     { "stranger", await_stranger },
 					     { "vast", map_vast },

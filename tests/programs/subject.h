@@ -90,6 +90,19 @@ static inline void await_success(pid_t child)
 	CHECK(child > 0 && waitpid(child, &status, __WALL) == child && !status);
 }
 
+/* Lets a test attach to a program that has been linked, and has probed its CPU. */
+static void __attribute__((__constructor__)) await_attach(void)
+{
+	const char *gate = getenv("SUBJECT_GATE");
+	char byte;
+	int fd;
+
+	if (!gate)
+		return;
+	fd = open(gate, O_RDONLY);
+	CHECK(read(fd, &byte, 1) == 1 && !close(fd) && !unsetenv("SUBJECT_GATE"));
+}
+
 struct mode {
 	const char *name;
 	void (*run)(void);

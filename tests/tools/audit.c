@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* audit COMMAND...: prints the kernel's audit record of each write() that COMMAND makes. */
+/* audit COMMAND...: prints the audit records of the module, and of each write() by COMMAND. */
 #include <err.h>
 #include <linux/audit.h>
 #include <linux/netlink.h>
@@ -46,7 +46,7 @@ static void print_records(void)
 		const struct nlmsghdr *header = (void *)message;
 
 		message[size] = '\0';
-		if (header->nlmsg_type == AUDIT_SYSCALL)
+		if (header->nlmsg_type == AUDIT_SYSCALL || header->nlmsg_type == AUDIT_KERNEL)
 			puts(NLMSG_DATA(header));
 		else if (header->nlmsg_type == AUDIT_USER)
 			return;

@@ -80,20 +80,21 @@ static void refuse_bad_starts(void)
 	int device = open_device(), other = open_device();
 	struct rrctl_epoch_info info;
 
-	REFUSED(rrctl_netlink_start(STDERR_FILENO, target.pidfd, &defaults, &error),
+	REFUSED(rrctl_netlink_start(STDERR_FILENO, 0, target.pidfd, true, &defaults, &error),
 		"not a /dev/rrctl");
-	REFUSED(rrctl_netlink_start(device, device, &defaults, &error), "not a pidfd");
-	REFUSED(rrctl_netlink_start(device, pidfd_open(getpid(), 0), &defaults, &error),
+	REFUSED(rrctl_netlink_start(device, 0, device, true, &defaults, &error), "not a pidfd");
+	REFUSED(rrctl_netlink_start(device, 0, pidfd_open(getpid(), 0), true, &defaults, &error),
 		"permission");
-	REFUSED(rrctl_netlink_start(device, pidfd_open(2, 0), &defaults, &error), "permission");
-	REFUSED(rrctl_netlink_start(device, target.pidfd, &hasty, &error), "out of range");
-	REFUSED(rrctl_netlink_start(device, target.pidfd, &tiny, &error), "out of range");
+	REFUSED(rrctl_netlink_start(device, 0, pidfd_open(2, 0), true, &defaults, &error),
+		"permission");
+	REFUSED(rrctl_netlink_start(device, 0, target.pidfd, true, &hasty, &error), "out of range");
+	REFUSED(rrctl_netlink_start(device, 0, target.pidfd, true, &tiny, &error), "out of range");
 	REFUSED(rrctl_netlink_stop(device, 0, &error), strerror(ENXIO));
 	FAILS(ioctl(device, RRCTL_IOC_NEXT, &info), ENXIO);
 
-	CHECK(!rrctl_netlink_start(device, target.pidfd, &defaults, &error));
-	REFUSED(rrctl_netlink_start(other, target.pidfd, &defaults, &error), "already");
-	REFUSED(rrctl_netlink_start(device, second.pidfd, &defaults, &error), "already");
+	CHECK(!rrctl_netlink_start(device, 0, target.pidfd, true, &defaults, &error));
+	REFUSED(rrctl_netlink_start(other, 0, target.pidfd, true, &defaults, &error), "already");
+	REFUSED(rrctl_netlink_start(device, 0, second.pidfd, true, &defaults, &error), "already");
 	FAILS(ioctl(device, RRCTL_IOC_NEXT, &info), EAGAIN);
 	CHECK(rrctl_netlink_stop(device, NSIG, &error));
 	CHECK(!rrctl_netlink_stop(device, 0, &error));
@@ -101,7 +102,8 @@ static void refuse_bad_starts(void)
 	while (!ioctl(device, RRCTL_IOC_NEXT, &info))
 		CHECK(!info.number);
 	CHECK(errno == ENODATA);
-	REFUSED(rrctl_netlink_start(other, target.pidfd, &defaults, &error), strerror(ESRCH));
+	REFUSED(rrctl_netlink_start(other, 0, target.pidfd, true, &defaults, &error),
+		strerror(ESRCH));
 	finish(&second, device);
 }
 
@@ -138,7 +140,7 @@ static void refuse_bad_reads(void)
 	struct rrctl_epoch_info info;
 	int device = open_device();
 
-	CHECK(!rrctl_netlink_start(device, target.pidfd, &defaults, &error));
+	CHECK(!rrctl_netlink_start(device, 0, target.pidfd, true, &defaults, &error));
 	finish(&target, device);
 	FAILS(READ(.item = RRCTL_ITEM_THREADS), ENOENT);
 	FAILS(ioctl(device, RRCTL_IOC_NEXT, NULL), EFAULT);
@@ -185,9 +187,11 @@ static void refuse_other_users(void)
 	CHECK(!stat("/dev/rrctl", &status) && !setgroups(1, &status.st_gid));
 	become(USER);
 	device = open_device();
-	REFUSED(rrctl_netlink_start(device, foreign.pidfd, &defaults, &error), "permission");
-	REFUSED(rrctl_netlink_start(device, hidden.pidfd, &defaults, &error), "permission");
-	CHECK(!rrctl_netlink_start(device, own.pidfd, &defaults, &error));
+	REFUSED(rrctl_netlink_start(device, 0, foreign.pidfd, true, &defaults, &error),
+		"permission");
+	REFUSED(rrctl_netlink_start(device, 0, hidden.pidfd, true, &defaults, &error),
+		"permission");
+	CHECK(!rrctl_netlink_start(device, 0, own.pidfd, true, &defaults, &error));
 	_exit(0);
 }
 

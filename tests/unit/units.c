@@ -75,6 +75,18 @@ TEST(durations_are_taken_as_people_type_them)
 	check(parse_duration, examples);
 }
 
+TEST(percentages_need_no_sign)
+{
+	check(parse_percent, (struct example[]){ { "5", 50 },
+						 { "2.5 %", 25 },
+						 { "100percent", 1000 },
+						 { "0", REFUSED },
+						 { "101%", REFUSED },
+						 { "5%%", REFUSED },
+						 { "%", REFUSED },
+						 {} });
+}
+
 TEST(counts_are_whole_numbers)
 {
 	static const struct example epochs[] = {
@@ -137,6 +149,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(sizes_are_taken_as_people_type_them),
 		cmocka_unit_test(durations_are_taken_as_people_type_them),
+		cmocka_unit_test(percentages_need_no_sign),
 		cmocka_unit_test(counts_are_whole_numbers),
 		cmocka_unit_test(quantities_are_shown_in_a_fitting_unit),
 		cmocka_unit_test(what_is_shown_can_be_typed_back),

@@ -4,7 +4,8 @@
  *
  * A client opens /dev/rrctl and names that descriptor in commands of the generic netlink family
  * "rrctl". START binds a recording to the open file; its epochs are then read with ioctls, and
- * the last close ends the recording and frees it.
+ * the last close ends the recording and frees it. After COMMIT it is attached instead: it needs no
+ * open file, outlives its processes, and lasts until DETACH or until the module is unloaded.
  *
  * A recording covers a process and all that descend from it. Each has epochs of its own, which
  * replay without the others. A child that shares its parent's address space, as after vfork, counts
@@ -18,9 +19,17 @@
  *
  * RRCTL_CMD_START
  *   Request: DEVICE, PIDFD, FLAGS, VDSO; optionally EPOCH_NS, KEEP_NS, KEEP_EPOCHS, MAX_MEMORY,
- *   CHAOS_SEED.
+ *   CHAOS_SEED, MAX_OVERHEAD.
  *   Errors: EBADF, not a descriptor of the right kind; ESRCH, the process is gone; EBUSY, the
- *   device is bound or the process is being recorded; ERANGE, a value is past its limit.
+ *   device is bound or the process is being recorded; ERANGE, a value is past its limit; EDQUOT,
+ *   the user has too many recordings; ENOEXEC, a 32-bit process; EXDEV, another process shares its
+ *   address space.
+ * RRCTL_CMD_ADD
+ *   Request: DEVICE, PIDFD. Adds a child of a process that is in the recording, before COMMIT.
+ *   Errors: as for START; ENXIO; ECHILD, its parent is not in the recording; EALREADY.
+ * RRCTL_CMD_COMMIT
+ *   Request: DEVICE. Begins a recording that was started without AT_EXEC, and waits a few seconds
+ *   for its first checkpoints. Reply: RECORDING. Errors: ENXIO; EALREADY.
  * RRCTL_CMD_STOP
  *   Request: DEVICE; optionally SIGNAL. Ends the recording, after giving running threads up to a
  *   second to reach a point. The processes run on, and the ring stays readable.
@@ -29,6 +38,27 @@
  *   Request: DEVICE. Reply: STOP_REASON and STOP_DETAIL, of the first process; EPOCHS, SHORTAGES,
  *   PEAK_MEMORY, FORKS, PROCESSES and RUNNING, of all.
  *   Errors: ENXIO.
+ *
+ * The following name a subject, by PID or by RECORDING and PROCESS, in any recording. A PID means
+ * the process that has it and is being recorded, or else the last that had it. They fail with ESRCH
+ * if there is no such subject, with EOWNERDEAD if they need it to be still recorded and it is not,
+ * and with ETIMEDOUT if one of its threads cannot be brought to a point.
+ *
+ * RRCTL_CMD_DETACH
+ *   Ends the subject's recording and frees its epochs; for the first process, those of all.
+ * RRCTL_CMD_FREEZE, RRCTL_CMD_THAW
+ *   No thread of the subject runs user code in between. THAW also lets a held crash go on.
+ * RRCTL_CMD_PAUSE, RRCTL_CMD_RESUME
+ *   Nothing in the subject's whole recording is recorded in between.
+ * RRCTL_CMD_CHECKPOINT
+ *   Ends the subject's epoch. Reply: EPOCH, the number of the new one.
+ *   Errors: EAGAIN, its recording is paused or has yet to begin; ENOMEM.
+ * RRCTL_CMD_OPEN
+ *   Optionally KEEP_NS or KEEP_EPOCHS, for less than all. Ends the subject's epoch, and binds the
+ *   device to its epochs so far; for the first process, to those of all. Recording goes on.
+ *   Errors: EBUSY, the device is bound or the recording is open too often.
+ *
+ * COMMIT, DETACH and OPEN each leave an audit record of type KERNEL.
  *
  * poll() on the device gives POLLIN while RRCTL_IOC_NEXT has an epoch to return, and POLLHUP once
  * no more will come.
@@ -48,46 +78,65 @@ enum rrctl_cmd {
 	RRCTL_CMD_START,
 	RRCTL_CMD_STOP,
 	RRCTL_CMD_STATUS,
+	RRCTL_CMD_ADD,
+	RRCTL_CMD_COMMIT,
+	RRCTL_CMD_DETACH,
+	RRCTL_CMD_FREEZE,
+	RRCTL_CMD_THAW,
+	RRCTL_CMD_PAUSE,
+	RRCTL_CMD_RESUME,
+	RRCTL_CMD_CHECKPOINT,
+	RRCTL_CMD_OPEN,
 };
 
 enum rrctl_attr {
 	RRCTL_A_UNSPEC,
 	RRCTL_A_PAD,
-	RRCTL_A_DEVICE,	     /* u32: a descriptor of /dev/rrctl */
-	RRCTL_A_PIDFD,	     /* u32 */
-	RRCTL_A_FLAGS,	     /* u32: RRCTL_START_* */
-	RRCTL_A_VDSO,	     /* u32[RRCTL_NR_VDSO]: each function's offset in the vDSO, or 0 */
-	RRCTL_A_EPOCH_NS,    /* u64: an epoch's length; 5 s by default */
-	RRCTL_A_KEEP_NS,     /* u64: drop epochs that are not needed to cover this span */
-	RRCTL_A_KEEP_EPOCHS, /* u32: drop all but this many */
-	RRCTL_A_MAX_MEMORY,  /* u64: bytes; by default twice the resident size, at least 256 MiB */
-	RRCTL_A_STOP_REASON, /* u32: enum rrctl_stop */
-	RRCTL_A_STOP_DETAIL, /* u32: see enum rrctl_stop */
-	RRCTL_A_EPOCHS,	     /* u64: how many were begun */
-	RRCTL_A_SHORTAGES,   /* u64: how often a stretch went unrecorded for lack of memory */
-	RRCTL_A_PEAK_MEMORY, /* u64: the most bytes that the ring has held */
-	RRCTL_A_FORKS,	     /* u64: how many children could not be followed */
-	RRCTL_A_CHAOS_SEED,  /* u64: vary the schedule, by this seed */
-	RRCTL_A_SIGNAL,	     /* u32: sent to each process as it is let go, as by kill(2) */
-	RRCTL_A_PROCESSES,   /* u64: how many have been recorded */
-	RRCTL_A_RUNNING,     /* u32: how many still are */
+	RRCTL_A_DEVICE,	      /* u32: a descriptor of /dev/rrctl */
+	RRCTL_A_PIDFD,	      /* u32 */
+	RRCTL_A_FLAGS,	      /* u32: RRCTL_START_* */
+	RRCTL_A_VDSO,	      /* u32[RRCTL_NR_VDSO]: each function's offset in the vDSO, or 0 */
+	RRCTL_A_EPOCH_NS,     /* u64: an epoch's length; 5 s by default */
+	RRCTL_A_KEEP_NS,      /* u64: drop epochs that are not needed to cover this span */
+	RRCTL_A_KEEP_EPOCHS,  /* u32: drop all but this many */
+	RRCTL_A_MAX_MEMORY,   /* u64: bytes; by default twice the resident size, at least 256 MiB */
+	RRCTL_A_STOP_REASON,  /* u32: enum rrctl_stop */
+	RRCTL_A_STOP_DETAIL,  /* u32: see enum rrctl_stop */
+	RRCTL_A_EPOCHS,	      /* u64: how many were begun */
+	RRCTL_A_SHORTAGES,    /* u64: how often a stretch went unrecorded for lack of memory */
+	RRCTL_A_PEAK_MEMORY,  /* u64: the most bytes that the ring has held */
+	RRCTL_A_FORKS,	      /* u64: how many children could not be followed */
+	RRCTL_A_CHAOS_SEED,   /* u64: vary the schedule, by this seed */
+	RRCTL_A_SIGNAL,	      /* u32: sent to each process as it is let go, as by kill(2) */
+	RRCTL_A_PROCESSES,    /* u64: how many have been recorded */
+	RRCTL_A_RUNNING,      /* u32: how many still are */
+	RRCTL_A_MAX_OVERHEAD, /* u32: in thousandths of the elapsed time */
+	RRCTL_A_PID,	      /* u32: in the sender's namespace */
+	RRCTL_A_RECORDING,    /* u64: never used again */
+	RRCTL_A_PROCESS,      /* u32: a process's number in that */
+	RRCTL_A_EPOCH,	      /* u64 */
 	__RRCTL_A_END
 };
 
 #define RRCTL_A_MAX (__RRCTL_A_END - 1)
 
-/* Begin at the first thread's next successful exec. Required. */
+/* Begin at the first thread's next successful exec, rather than at COMMIT. */
 #define RRCTL_START_AT_EXEC (1U << 0)
 /* Epochs leave the ring only by being read; the process waits while it is full. */
 #define RRCTL_START_LOSSLESS (1U << 1)
 /* The client serves RRCTL_IOC_CODE. */
 #define RRCTL_START_FINDS_SITES (1U << 2)
+/* Leave new children unrecorded. */
+#define RRCTL_START_NO_FOLLOW (1U << 3)
+/* Freeze a process that is about to dump core. */
+#define RRCTL_START_HOLD (1U << 4)
 
 #define RRCTL_EPOCH_NS_MIN 1000000ULL
 #define RRCTL_SPAN_NS_MAX (366 * 86400 * 1000000000ULL)
 #define RRCTL_KEEP_EPOCHS_MAX 65536
-/* Whatever is asked for, a ring gets at most half of the machine's memory. */
 #define RRCTL_MEMORY_MIN (4ULL << 20)
+#define RRCTL_RECORDINGS_PER_USER 4096
+#define RRCTL_OPENS_PER_RECORDING 8
 
 enum rrctl_vdso_function {
 	RRCTL_VDSO_CLOCK_GETTIME,
@@ -113,18 +162,21 @@ enum rrctl_stop {
 };
 
 /*
- * Why an epoch ended. After TIME and SIZE, the next one begins with its closing checkpoint. While a
- * thread is inside an irrevocable call (RRCTL_HAZARD_CALL), no epoch gets a closing checkpoint.
+ * Why an epoch ended. After the first three, the next one begins with its closing checkpoint. While
+ * a thread is inside an irrevocable call (RRCTL_HAZARD_CALL), no epoch gets a closing checkpoint.
  */
 enum rrctl_end {
 	RRCTL_END_TIME,
 	RRCTL_END_SIZE,
+	RRCTL_END_REQUEST,
+	RRCTL_END_PAUSE,
 	RRCTL_END_CALL, /* an irrevocable call, whose number is the detail, began */
 	RRCTL_END_EXEC,
 	RRCTL_END_EXIT,
 	RRCTL_END_CRASH, /* the detail is the signal */
 	/* These leave no closing checkpoint. */
 	RRCTL_END_RETURN,   /* an irrevocable call returned, after other threads had run */
+	RRCTL_END_STRAY,    /* a call returned that had begun before the recording did */
 	RRCTL_END_STALL,    /* a debugger or a kill stopped a thread where replay cannot follow */
 	RRCTL_END_SHORTAGE, /* the log or the closing checkpoint did not fit in memory */
 	RRCTL_END_STOP,	    /* the process was killed, or the recording was stopped */
@@ -156,6 +208,8 @@ enum rrctl_end {
  * @hazards: RRCTL_HAZARD_*
  * @threads: the most threads that the process had in it
  * @process: the process's number in the recording, from 1; unlike @pid, it is never used again
+ * @marks: how many MARK records it has
+ * @reserved: zero
  */
 struct rrctl_epoch_info {
 	__u64 number;
@@ -173,17 +227,19 @@ struct rrctl_epoch_info {
 	__u32 hazards;
 	__u32 threads;
 	__u32 process;
+	__u32 marks;
+	__u32 reserved;
 };
 
 #define RRCTL_NAME_SIZE 16
 #define RRCTL_ARGUMENTS_MAX 4096
 
 /**
- * struct rrctl_process_info - a process whose recording is over
+ * struct rrctl_process_info - a process whose recording is over, or was opened
  * @process: its number in the recording
  * @parent: the number of the one that made it, which is lower; 0 for the first
  * @pid: in the PID namespace of whoever started the recording
- * @stop: &enum rrctl_stop
+ * @stop: &enum rrctl_stop; NONE if it went on
  * @stop_detail: see &enum rrctl_stop
  * @reserved: zero
  * @start_ns: CLOCK_MONOTONIC
@@ -212,6 +268,7 @@ enum rrctl_part {
 	RRCTL_PART_START, /* the first checkpoint */
 	RRCTL_PART_END,	  /* the closing checkpoint */
 	RRCTL_PART_LOG,
+	RRCTL_PART_SUBJECT, /* of OPEN; it needs no current epoch */
 };
 
 /**
@@ -222,7 +279,10 @@ enum rrctl_part {
  *	whole address space in order, or the file mappings that the log makes
  * @RRCTL_ITEM_FILE_INFO: a &struct rrctl_file_info and a path, for mapping number index
  * @RRCTL_ITEM_FILE_DATA: the contents of that mapping's file. File ids span the recording.
- * @RRCTL_ITEM_PROCESS: of a farewell's log, a &struct rrctl_process_info and the arguments
+ * @RRCTL_ITEM_PROCESS: of a farewell's log or the subject, a &struct rrctl_process_info and the
+ *	arguments
+ * @RRCTL_ITEM_DESCRIPTORS: of the subject, now or at its death: its working directory, and then a
+ *	number, a space and a path for each open file. Each ends in a NUL.
  */
 enum rrctl_item {
 	RRCTL_ITEM_BLOCK,
@@ -231,6 +291,7 @@ enum rrctl_item {
 	RRCTL_ITEM_FILE_INFO,
 	RRCTL_ITEM_FILE_DATA,
 	RRCTL_ITEM_PROCESS,
+	RRCTL_ITEM_DESCRIPTORS,
 };
 
 /* The file has been written since it was mapped, so its contents are no longer the past's. */
@@ -301,6 +362,102 @@ struct rrctl_sites {
 	__u64 offsets;
 };
 
+#define RRCTL_STATE_ATTACHED (1U << 0)
+#define RRCTL_STATE_FROZEN (1U << 1)
+#define RRCTL_STATE_HELD (1U << 2) /* frozen at a crash */
+#define RRCTL_STATE_PAUSED (1U << 3)
+#define RRCTL_STATE_BRAKED (1U << 4)	/* paused by MAX_OVERHEAD */
+#define RRCTL_STATE_GATHERING (1U << 5) /* a thread has yet to come under the recording */
+#define RRCTL_STATE_OOM_KILLED (1U << 6)
+#define RRCTL_STATE_OVER (1U << 7) /* its last epoch has ended */
+
+#define RRCTL_LABEL_MAX 255
+#define RRCTL_STATE_CALLS 8
+
+/**
+ * struct rrctl_state - the argument of RRCTL_IOC_STATE: one process, alive or dead
+ * @recording: in, with @process, where to go on after; out, which this is
+ * @process: its number in that
+ * @parent: likewise, or 0
+ * @pid: in the caller's namespace
+ * @uid: in the caller's namespace
+ * @flags: RRCTL_STATE_*
+ * @stop: &enum rrctl_stop
+ * @stop_detail: see &enum rrctl_stop
+ * @threads: how many it has
+ * @hazards: RRCTL_HAZARD_* of the epochs that are held
+ * @overhead: lately, in thousandths of the elapsed time
+ * @max_overhead: likewise, or 0
+ * @keep_epochs: as asked for, or 0
+ * @keep_ns: likewise
+ * @epoch_ns: likewise
+ * @since_ns: CLOCK_MONOTONIC, when its recording began
+ * @first_epoch: the number of the oldest that is held, or 0
+ * @last_epoch: that of the newest, which may be open
+ * @oldest_ns: CLOCK_MONOTONIC, when the oldest began
+ * @newest_ns: when the newest ended, or now
+ * @covered_ns: how much of the time between those is recorded
+ * @gaps: how often recording was interrupted in that time
+ * @memory_bytes: what its ended epochs take
+ * @max_memory_bytes: the whole recording's budget
+ * @events: since it began, as are the following
+ * @cost_ns: for how long the recorder has held it up
+ * @shortages: how often a stretch went unrecorded for lack of memory
+ * @requests: how often it has asked for an export
+ * @calls: the first few system calls that it made irrevocably, and how often
+ * @name: of its program, padded with NULs
+ * @reason: that it gave with its last request, padded with NULs
+ */
+struct rrctl_state {
+	__u64 recording;
+	__u32 process;
+	__u32 parent;
+	__u32 pid;
+	__u32 uid;
+	__u32 flags;
+	__u32 stop;
+	__u32 stop_detail;
+	__u32 threads;
+	__u32 hazards;
+	__u32 overhead;
+	__u32 max_overhead;
+	__u32 keep_epochs;
+	__u64 keep_ns;
+	__u64 epoch_ns;
+	__u64 since_ns;
+	__u64 first_epoch;
+	__u64 last_epoch;
+	__u64 oldest_ns;
+	__u64 newest_ns;
+	__u64 covered_ns;
+	__u64 gaps;
+	__u64 memory_bytes;
+	__u64 max_memory_bytes;
+	__u64 events;
+	__u64 cost_ns;
+	__u64 shortages;
+	__u64 requests;
+	struct rrctl_state_call {
+		__u64 number;
+		__u64 count;
+	} calls[RRCTL_STATE_CALLS];
+	char name[RRCTL_NAME_SIZE];
+	char reason[RRCTL_LABEL_MAX + 1];
+};
+
+/*
+ * A program speaks to its own recorder by getpid(RRCTL_SELF_MAGIC, request, text, size), which needs
+ * no descriptor and passes every seccomp filter. The result is then 0 or an error: EINVAL, EFAULT.
+ * Unrecorded, it is the process's id.
+ */
+#define RRCTL_SELF_MAGIC 0xb952524354f4c3a7ULL
+
+enum rrctl_self_request {
+	RRCTL_SELF_MARK,
+	RRCTL_SELF_CHECKPOINT,
+	RRCTL_SELF_EXPORT,
+};
+
 #define RRCTL_IOC_MAGIC 0xB9
 
 /*
@@ -310,7 +467,8 @@ struct rrctl_sites {
  *
  * READ returns the number of bytes read, 0 at the end. PAGES finds the next window that holds
  * pages and returns 1, or 0 at the end. Both fail with ENOENT if there is no current epoch or it
- * lacks the part, and with EINVAL for a request that makes no sense.
+ * lacks the part, with EINVAL for a request that makes no sense, and with ESTALE if a checkpoint has
+ * been given up for lack of memory.
  */
 #define RRCTL_IOC_NEXT _IOR(RRCTL_IOC_MAGIC, 0x40, struct rrctl_epoch_info)
 #define RRCTL_IOC_READ _IOW(RRCTL_IOC_MAGIC, 0x41, struct rrctl_read)
@@ -326,5 +484,8 @@ struct rrctl_sites {
  */
 #define RRCTL_IOC_CODE _IO(RRCTL_IOC_MAGIC, 0x43)
 #define RRCTL_IOC_SITES _IOW(RRCTL_IOC_MAGIC, 0x44, struct rrctl_sites)
+
+/* Returns 1 with the next process that the caller may see, of any recording, or 0 at the end. */
+#define RRCTL_IOC_STATE _IOWR(RRCTL_IOC_MAGIC, 0x45, struct rrctl_state)
 
 #endif /* _UAPI_LINUX_RRCTL_H */

@@ -135,6 +135,7 @@ struct rrctl_record {
  * @RRCTL_LOG_CLUE: part of the state at the next POINT, a preemption; detail is an &enum rrctl_clue.
  * @RRCTL_LOG_ORDER: a __u64 time follows, which places the next SENT and RELAYED records among the
  *	output of other processes.
+ * @RRCTL_LOG_MARK: the program set a mark or, if detail is 1, asked for an export; its text follows.
  * @RRCTL_NR_RECORD_TYPES: one past the last
  */
 enum rrctl_record_type {
@@ -156,6 +157,7 @@ enum rrctl_record_type {
 	RRCTL_LOG_RESUME,
 	RRCTL_LOG_CLUE,
 	RRCTL_LOG_ORDER,
+	RRCTL_LOG_MARK,
 	RRCTL_NR_RECORD_TYPES
 };
 

@@ -1,0 +1,87 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* options.c - the options and arguments that several commands take. */
+#include "options.h"
+
+#include <limits.h>
+#include <linux/rrctl.h>
+
+#include "units.h"
+
+int parse_span(const char *name, const char *text, uint64_t *ns, uint64_t *epochs)
+{
+	*ns = 0;
+	if (parse_epochs(text, epochs)) {
+		if (*epochs && *epochs <= RRCTL_KEEP_EPOCHS_MAX)
+			return 0;
+		return usage_error("%s takes from 1 to %u epochs", name, RRCTL_KEEP_EPOCHS_MAX);
+	}
+	*epochs = 0;
+	if (!parse_duration(text, ns))
+		return usage_error("%s needs a span such as 30s or 3epochs, not '%s'", name, text);
+	if (!*ns || *ns > RRCTL_SPAN_NS_MAX)
+		return usage_error("%s must be more than 0s and at most 366 days", name);
+	return 0;
+}
+
+int parse_recording_option(struct rrctl_record_options *options, int option)
+{
+	switch (option) {
+	case OPTION_KEEP:
+		return parse_span("--keep", optarg, &options->keep_ns, &options->keep_epochs);
+	case OPTION_EPOCH:
+		if (!parse_duration(optarg, &options->epoch_ns))
+			return usage_error("--epoch needs a duration such as 500ms or 2s, not '%s'",
+					   optarg);
+		if (options->epoch_ns < RRCTL_EPOCH_NS_MIN || options->epoch_ns > RRCTL_SPAN_NS_MAX)
+			return usage_error("--epoch must be from 1ms to 366 days");
+		return 0;
+	case OPTION_MAX_MEMORY:
+		if (!parse_size(optarg, &options->max_memory_bytes))
+			return usage_error(
+				"--max-memory needs a size such as 512M or 1.5GiB, not '%s'",
+				optarg);
+		if (options->max_memory_bytes < RRCTL_MEMORY_MIN)
+			return usage_error("--max-memory must be at least %s",
+					   format_size(RRCTL_MEMORY_MIN).text);
+		return 0;
+	case OPTION_MAX_OVERHEAD:
+		if (!parse_percent(optarg, &options->max_overhead_permille))
+			return usage_error("--max-overhead needs from 0.1%% to 100%%, not '%s'",
+					   optarg);
+		return 0;
+	default:
+		return EXIT_USAGE;
+	}
+}
+
+int parse_pid(const char *text, int *pid)
+{
+	uint64_t number;
+
+	if (!parse_count(text, &number) || !number || number > INT_MAX)
+		return usage_error("'%s' is not a pid", text);
+	*pid = number;
+	return 0;
+}
+
+/* It is all that follows the options. */
+int parse_only_pid(int argc, char **argv, int *pid)
+{
+	if (optind == argc)
+		return usage_error("name a process by its pid");
+	if (argc - optind > 1)
+		return usage_error("unexpected argument '%s'", argv[optind + 1]);
+	return parse_pid(argv[optind], pid);
+}
+
+/* For a command with a pid and no options. After --help, @pid is 0. */
+int parse_plain_command(int argc, char **argv, int *pid)
+{
+	static const struct option options[] = { HELP_OPTION, {} };
+	int option = next_option(argc, argv, ":h", options);
+
+	*pid = 0;
+	if (option >= 0)
+		return option == OPTION_HELP ? 0 : EXIT_USAGE;
+	return parse_only_pid(argc, argv, pid);
+}

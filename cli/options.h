@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#ifndef RRCTL_CLI_OPTIONS_H
+#define RRCTL_CLI_OPTIONS_H
+
+#include "command.h"
+
+/* The options that every command which begins a recording takes. */
+enum {
+	OPTION_KEEP = 256,
+	OPTION_EPOCH,
+	OPTION_MAX_MEMORY,
+	OPTION_MAX_OVERHEAD,
+};
+
+/* clang-format off */
+#define RECORDING_OPTIONS							\
+	{ "keep", required_argument, NULL, OPTION_KEEP },			\
+	{ "epoch", required_argument, NULL, OPTION_EPOCH },			\
+	{ "max-memory", required_argument, NULL, OPTION_MAX_MEMORY },		\
+	{ "max-overhead", required_argument, NULL, OPTION_MAX_OVERHEAD }
+/* clang-format on */
+
+#define RECORDING_OPTIONS_HELP                                                                   \
+	"      --epoch DURATION   the time between checkpoints (5s)\n"                           \
+	"      --max-memory SIZE  for epochs in the kernel (twice the process, at least 256M)\n" \
+	"      --max-overhead PERCENT\n"                                                         \
+	"                         pause the recording while it costs more\n"
+
+/* These return 0, or an exit status that they have explained. */
+int parse_recording_option(struct rrctl_record_options *options, int option);
+int parse_span(const char *name, const char *text, uint64_t *ns, uint64_t *epochs);
+int parse_pid(const char *text, int *pid);
+int parse_only_pid(int argc, char **argv, int *pid);
+int parse_plain_command(int argc, char **argv, int *pid);
+
+#endif /* RRCTL_CLI_OPTIONS_H */

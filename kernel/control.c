@@ -1,0 +1,188 @@
+// SPDX-License-Identifier: GPL-2.0
+/* control.c - the commands that name a process in any recording. */
+#include "commands.h"
+#include "device.h"
+#include "errand.h"
+#include "process.h"
+#include "snapshot.h"
+
+enum need {
+	NEEDS_HISTORY,
+	NEEDS_PROCESS,
+	NEEDS_TREE, /* and the right to its first process */
+};
+
+static int look_up(struct rrctl_subject *subject, struct genl_info *info)
+{
+	u32 number;
+	u64 id;
+
+	*subject = (struct rrctl_subject){};
+	if (info->attrs[RRCTL_A_PID])
+		return rrctl_subject_find_pid(subject, nla_get_u32(info->attrs[RRCTL_A_PID]));
+	if (GENL_REQ_ATTR_CHECK(info, RRCTL_A_RECORDING) ||
+	    GENL_REQ_ATTR_CHECK(info, RRCTL_A_PROCESS))
+		return -EINVAL;
+	id = nla_get_u64(info->attrs[RRCTL_A_RECORDING]);
+	number = nla_get_u32(info->attrs[RRCTL_A_PROCESS]);
+	if (rrctl_subject_find_from(subject, id, number) && subject->tree->id == id &&
+	    subject->history->number == number)
+		return 0;
+	rrctl_subject_deinit(subject);
+	return -ESRCH;
+}
+
+static bool may_control_tree(struct rrctl_tree *tree)
+{
+	unsigned long number = 1;
+	struct rrctl_history *first = rrctl_ring_history_from(&tree->ring, &number);
+	bool allowed = first && rrctl_history_is_accessible(first);
+
+	rrctl_history_put(first);
+	return allowed;
+}
+
+static int check(const struct rrctl_subject *subject, enum need need)
+{
+	if (!rrctl_history_is_accessible(subject->history) ||
+	    (need == NEEDS_TREE && !may_control_tree(subject->tree)))
+		return -EPERM;
+	if (need == NEEDS_PROCESS &&
+	    (!subject->process || rrctl_process_is_stopped(subject->process)))
+		return -EOWNERDEAD;
+	if (need == NEEDS_TREE && !READ_ONCE(subject->tree->running))
+		return -EOWNERDEAD;
+	return 0;
+}
+
+static s64 act_on(struct genl_info *info, enum need need, s64 (*act)(struct rrctl_subject *))
+{
+	struct rrctl_subject subject;
+	s64 result = look_up(&subject, info);
+
+	if (!result)
+		result = check(&subject, need) ?: act(&subject);
+	rrctl_subject_deinit(&subject);
+	return result;
+}
+
+/* Whoever began a recording pays for it, and so may always end it. */
+static bool is_starter(const struct rrctl_tree *tree)
+{
+	return uid_eq(tree->starter->uid, current_uid()) && !uid_eq(current_uid(), GLOBAL_ROOT_UID);
+}
+
+static void detach(struct rrctl_subject *subject)
+{
+	if (subject->history->number == 1) {
+		rrctl_tree_detach(subject->tree);
+		return;
+	}
+	if (subject->process)
+		rrctl_process_stop(subject->process, RRCTL_STOP_REQUEST, 0);
+	/* Otherwise its client is going to read them. */
+	if (READ_ONCE(subject->tree->attached))
+		rrctl_ring_discard(&subject->tree->ring, subject->history);
+}
+
+s64 rrctl_command_detach(struct file *device, struct genl_info *info)
+{
+	struct rrctl_subject subject;
+	int err = look_up(&subject, info);
+
+	if (err)
+		return err;
+	err = is_starter(subject.tree) ? 0 : check(&subject, NEEDS_HISTORY);
+	rrctl_command_audit("detach", subject.tree, subject.history, err);
+	if (!err)
+		detach(&subject);
+	rrctl_subject_deinit(&subject);
+	return err;
+}
+
+static s64 freeze(struct rrctl_subject *subject)
+{
+	/* It could never thaw itself. */
+	if (subject->history->pid == task_tgid(current))
+		return -EDEADLK;
+	return rrctl_process_freeze(subject->process);
+}
+
+s64 rrctl_command_freeze(struct file *device, struct genl_info *info)
+{
+	return act_on(info, NEEDS_PROCESS, freeze);
+}
+
+static s64 thaw(struct rrctl_subject *subject)
+{
+	rrctl_process_thaw(subject->process);
+	return 0;
+}
+
+s64 rrctl_command_thaw(struct file *device, struct genl_info *info)
+{
+	return act_on(info, NEEDS_PROCESS, thaw);
+}
+
+static s64 pause(struct rrctl_subject *subject)
+{
+	rrctl_conductor_set_pause(subject->tree, RRCTL_PAUSE_REQUEST, true);
+	return rrctl_conductor_wait(subject->tree);
+}
+
+s64 rrctl_command_pause(struct file *device, struct genl_info *info)
+{
+	return act_on(info, NEEDS_TREE, pause);
+}
+
+static s64 resume(struct rrctl_subject *subject)
+{
+	rrctl_conductor_set_pause(subject->tree, RRCTL_PAUSE_REQUEST, false);
+	return rrctl_conductor_wait(subject->tree);
+}
+
+s64 rrctl_command_resume(struct file *device, struct genl_info *info)
+{
+	return act_on(info, NEEDS_TREE, resume);
+}
+
+static s64 checkpoint(struct rrctl_subject *subject)
+{
+	unsigned long deadline = jiffies + HZ;
+	s64 result;
+
+	/* A stray that has just woken is about to arrive. */
+	while ((result = rrctl_errand_run(subject->process, rrctl_errand_turn)) == -EAGAIN &&
+	       !READ_ONCE(subject->tree->pauses) && !READ_ONCE(subject->process->is_held) &&
+	       time_before(jiffies, deadline))
+		schedule_timeout_killable(1);
+	return result;
+}
+
+s64 rrctl_command_checkpoint(struct file *device, struct genl_info *info)
+{
+	return act_on(info, NEEDS_PROCESS, checkpoint);
+}
+
+s64 rrctl_command_open(struct file *device, struct genl_info *info)
+{
+	u64 keep_ns = 0, keep_epochs = 0;
+	struct rrctl_snapshot *snapshot;
+	struct rrctl_subject subject;
+	int err;
+
+	if (!rrctl_command_get(info, RRCTL_A_KEEP_NS, 1, RRCTL_SPAN_NS_MAX, &keep_ns) ||
+	    !rrctl_command_get(info, RRCTL_A_KEEP_EPOCHS, 1, RRCTL_KEEP_EPOCHS_MAX, &keep_epochs))
+		return -ERANGE;
+	err = look_up(&subject, info);
+	if (err)
+		return err;
+	err = check(&subject, NEEDS_HISTORY);
+	rrctl_command_audit("export", subject.tree, subject.history, err);
+	if (err) {
+		rrctl_subject_deinit(&subject);
+		return err;
+	}
+	snapshot = rrctl_snapshot_create(&subject, keep_ns, keep_epochs);
+	return IS_ERR(snapshot) ? PTR_ERR(snapshot) : rrctl_device_bind_snapshot(device, snapshot);
+}

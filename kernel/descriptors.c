@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: GPL-2.0
+/* descriptors.c - names the files that a process has open. */
+#include <linux/fdtable.h>
+#include <linux/fs_struct.h>
+#include <linux/slab.h>
+
+#include "compat/fs.h"
+#include "compat/symbols.h"
+#include "gfp.h"
+#include "history.h"
+
+struct listing {
+	struct rrctl_text text;
+	char *room; /* for one path */
+};
+
+/* Returns false once it is full. */
+static bool append(struct listing *listing, int fd, const struct path *path)
+{
+	struct rrctl_text *text = &listing->text;
+	const char *name = path->dentry ? d_path(path, listing->room, PATH_MAX) : "";
+	size_t left = RRCTL_DESCRIPTORS_MAX - text->size, size;
+
+	if (IS_ERR(name))
+		name = "";
+	if (fd < 0)
+		size = snprintf(text->data + text->size, left, "%s", name) + 1;
+	else
+		size = snprintf(text->data + text->size, left, "%d %s", fd, name) + 1;
+	if (size > left)
+		return false;
+	text->size += size;
+	return true;
+}
+
+static int one_past(const void *context, struct file *file, unsigned int fd)
+{
+	return fd + 1;
+}
+
+/* Returns the first open descriptor from @from on, or -1. */
+static int next_descriptor(struct task_struct *task, unsigned int from)
+{
+	int found;
+
+	task_lock(task);
+	found = iterate_fd(task->files, from, one_past, NULL);
+	task_unlock(task);
+	return found - 1;
+}
+
+static void list(struct listing *listing, struct task_struct *task)
+{
+	struct path directory = {};
+	bool has_room;
+
+	task_lock(task);
+	if (task->fs)
+		get_fs_pwd(task->fs, &directory);
+	task_unlock(task);
+	has_room = append(listing, -1, &directory);
+	path_put(&directory);
+
+	for (int fd = 0; has_room && (fd = next_descriptor(task, fd)) >= 0; fd++) {
+		struct file *file = rrctl_import(fget_task)(task, fd);
+
+		if (file) {
+			has_room = append(listing, fd, &file->f_path);
+			fput(file);
+		}
+	}
+}
+
+/* As RRCTL_ITEM_DESCRIPTORS has them, as far as they fit. Without memory, the list is empty. */
+struct rrctl_text rrctl_descriptors_list(struct task_struct *task)
+{
+	struct listing listing = {
+		.text.data = kvmalloc(RRCTL_DESCRIPTORS_MAX, RRCTL_GFP),
+		.room = kmalloc(PATH_MAX, RRCTL_GFP),
+	};
+	struct rrctl_text fitted;
+
+	if (listing.text.data && listing.room)
+		list(&listing, task);
+	fitted = rrctl_text_copy(listing.text);
+	kfree(listing.room);
+	kvfree(listing.text.data);
+	return fitted;
+}

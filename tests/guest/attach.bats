@@ -1,0 +1,188 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Rings that live in the kernel: attach, status, checkpoint, pause, export and detach.
+# shellcheck disable=SC2016,SC2030,SC2031,SC2154 # helpers.bash and "run" set variables; scripts expand their own
+
+load helpers
+
+@test "a ring outlives a crash, and its export says who, where and what" {
+	serve
+	attach
+	order mark 'a label'
+	[[ $answer == 0 && $(rrctl checkpoint "$pid") == [2-9] ]]
+	last_order 139 crash
+	[[ $(state '.state, .outcome.signal') == $'dead\n11' ]]
+	export_ring --note 'ticket 7'
+	sha256sum --check --quiet "$file.sha256"
+	replays attached-crash info='.note == "ticket 7" and .outcome.signal == 11' \
+		info='.marks[0].label == "a label" and (.descriptors[0].target | endswith("orders"))' \
+		info='any(.build_ids[]; (.path | endswith("libc.so.6")) and (.build_id | length) == 40)'
+	rrctl detach "$pid"
+	run -1 rrctl export -o gone "$pid"
+	[[ $output == *"there is no recording of it"* && ! -e gone ]]
+}
+
+@test "sleepers notice no attach, checkpoint, export, pause or detach" {
+	mkfifo gate
+	launch "$programs/waiters" gate
+	exec {gate}>gate
+	attach
+	rrctl detach "$pid"
+	attach --epoch 100ms
+	for command in checkpoint pause checkpoint resume 'pause --recording' resume checkpoint; do
+		# shellcheck disable=SC2086 # a command and its option
+		rrctl $command "$pid"
+	done
+	export_ring
+	replays attached-asleep info='.threads == 7 and .pauses == 1 and .outcome.reason == "running"' \
+		info='.epoch_list[-1].closed'
+	echo >&"$gate"
+	wait "$pid"
+	export_ring
+	replays attached-woken info='.outcome.exit_status == 0'
+}
+
+@test "a sleeper's exec during a pause is noticed at the resume" {
+	serve
+	attach
+	rrctl pause --recording "$pid"
+	order exec
+	: >"$out"
+	rrctl resume "$pid"
+	order ping
+	last_order 139 crash
+	export_ring
+	replays attached-exec info='.pauses == 1 and .outcome.signal == 11'
+}
+
+@test "a frozen process runs no code, and its parent is not told" {
+	serve
+	order spin
+	attach
+	rrctl pause "$pid"
+	[[ $(state .state) == frozen && $(</proc/"$pid"/stat) != *") T "* ]]
+	events=$(state .events)
+	echo ping >&"$orders"
+	run ! read -t 0.5 -r -u "$answers"
+	[[ $(state .events) == "$events" ]]
+	rrctl resume "$pid"
+	read -r -u "$answers"
+	kill -KILL "$pid"
+	wait "$pid" || true
+	export_ring
+	replays attached-killed output=any info='.outcome.signal == 9'
+}
+
+@test "--hold freezes a crash, which --live replays and resume lets happen" {
+	serve
+	attach --hold
+	order ping
+	echo crash >&"$orders"
+	until [[ $(state .state) == held ]]; do :; done
+	rrctl replay --live "$pid" | cmp - "$out"
+	[[ $(rrctl info --json --live "$pid" | jq .process.crashed) == true ]]
+	rrctl resume "$pid"
+	wait "$pid" || (($? == 139))
+}
+
+@test "a paused recording leaves a gap that status shows, and follows the children born in it" {
+	serve
+	attach
+	order ping
+	rrctl pause --recording --all
+	run -4 rrctl status --check "$pid"
+	out=/dev/null order mark unseen
+	[[ $answer == "$pid" ]]
+	out=/dev/null order fork 0
+	rrctl resume "$pid"
+	order ping
+	[[ $(state '.state, .gaps') == $'recording\n1' ]]
+	export_ring
+	replays attached-gap says='1 gap where the recording was paused'
+}
+
+@test "a child's crash is kept after its time is up, and other children are not" {
+	serve
+	attach --epoch 20ms --keep 100ms
+	order fork 0
+	quiet=$answer
+	order fork 6
+	sleep 0.3
+	rrctl checkpoint "$pid"
+	run -1 rrctl status "$quiet"
+	pid=$answer export_ring
+	out=/dev/null replays attached-child info='.processes == 1 and .outcome.signal == 6'
+}
+
+@test "--tree takes in a pair that races on shared memory, and --no-follow leaves children out" {
+	launch "$programs/shared" endless
+	await test -s "$out"
+	attach --tree --epoch 200ms
+	sleep 0.5
+	export_ring
+	started+=("$(<"$out")")
+	replays attached-tree output=any info='.processes == 2'
+	serve
+	attach --no-follow
+	order fork 6
+	[[ $(rrctl status --json "$pid" | jq length) == 1 ]]
+}
+
+@test "100 MB rewritten in a 160 MB cgroup is not killed, and one that outgrows it leaves a recording" {
+	echo +memory >/sys/fs/cgroup/cgroup.subtree_control
+	cgroup=$(mktemp -d /sys/fs/cgroup/tight.XXXX)
+	echo 160M >"$cgroup/memory.max"
+	serve sh -c 'echo $$ >"$0/cgroup.procs" && exec "$1"' "$cgroup"
+	out=/dev/null order rewrite 100
+	attach --keep 2epochs --epoch 1h
+	for _ in 1 2; do
+		order rewrite 100
+		order checkpoint
+	done
+	grep -qx 'oom_kill 0' "$cgroup/memory.events"
+	last_order 137 grow
+	[[ $(state .oom_killed) == true ]]
+	export_ring --last 1epoch
+	replays attached-oom output=any info='.outcome.signal == 9 and .events > 1000'
+}
+
+@test "--max-overhead pauses a recording that costs more, and resumes it" {
+	serve
+	order call
+	attach --epoch 100ms --max-overhead 10%
+	until [[ $(state .state) == braked ]]; do :; done
+	until [[ $(state .state) == recording ]]; do :; done
+	(($(state .gaps) > 0))
+}
+
+@test "a user can do nothing to another's process or ring, nor to one that forbids tracing" {
+	refused() {
+		for command in attach checkpoint pause resume 'pause --recording' 'export -o stolen' \
+			'info --live' "$@"; do
+			# shellcheck disable=SC2086 # a command and its options
+			run -5 as "$user" ./rrctl $command "$pid"
+			[[ $output == *"no permission"* ]]
+		done
+		[[ $(as "$user" ./rrctl status --json) == "[]" && ! -e stolen ]]
+	}
+	go_public "$programs/service"
+	service=./service serve setpriv --reuid 1234 --regid 1234 --clear-groups
+	attached+=("$pid")
+	as 1234 ./rrctl attach -q "$pid"
+	user=4321 refused detach
+	order hide
+	user=1234 refused
+	last_order 0 exit 0
+	run -5 as 4321 ./rrctl export -o stolen "$pid"
+	run -5 as 4321 ./rrctl detach "$pid"
+	as 1234 ./rrctl detach "$pid"
+}
+
+@test "an attach, an export and a detach each leave an audit record" {
+	serve
+	attached+=("$pid")
+	run -0 "$RRCTL_BUILD/tests/tools/audit" \
+		sh -ec 'rrctl attach -q "$0"; rrctl export -o /dev/null "$0"; rrctl detach "$0"' "$pid"
+	[[ $(grep -oP "op=rrctl-\K\w+(?= recording=\d+ opid=$pid .* uid=0 .* res=1$)" <<<"$output" | xargs) == \
+		"attach export detach" ]]
+}

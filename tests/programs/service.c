@@ -1,0 +1,104 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Obeys the lines of its input, and answers each with a line that has a random word in it. */
+#include <linux/rrctl.h>
+#include <sys/prctl.h>
+
+#include "subject.h"
+
+static volatile uint64_t spins;
+
+static void *spin(void *unused)
+{
+	for (;;)
+		spins++;
+	return unused;
+}
+
+static void *call(void *unused)
+{
+	for (;;)
+		getppid();
+	return unused;
+}
+
+static long ask(enum rrctl_self_request request, const char *text)
+{
+	return syscall(SYS_getpid, RRCTL_SELF_MAGIC, (long)request, text, strlen(text));
+}
+
+static void rewrite(long megabytes)
+{
+	static char *heap;
+	static long size;
+
+	if (size < megabytes << 20) {
+		CHECK(!size || !munmap(heap, size));
+		size = megabytes << 20;
+		heap = map_pages(size / PAGE);
+	}
+	for (long at = 0; at < size; at += PAGE)
+		heap[at]++;
+}
+
+static void grow_for_ever(void)
+{
+	for (;;)
+		*map_pages(1) = 1;
+}
+
+static long fork_child(int signal)
+{
+	pid_t child = fork();
+
+	if (!child) {
+		raise(signal);
+		_exit(0);
+	}
+	CHECK(waitpid(child, NULL, 0) == child);
+	return child;
+}
+
+static long obey(const char *order, const char *argument)
+{
+	if (!strcmp(order, "crash"))
+		*(volatile char *)PAGE = 1;
+	else if (!strcmp(order, "exit"))
+		exit(strtol(argument, NULL, 10));
+	else if (!strcmp(order, "spin"))
+		start_thread(spin, NULL);
+	else if (!strcmp(order, "call"))
+		start_thread(call, NULL);
+	else if (!strcmp(order, "rewrite"))
+		rewrite(strtol(argument, NULL, 10));
+	else if (!strcmp(order, "grow"))
+		grow_for_ever();
+	else if (!strcmp(order, "fork"))
+		return fork_child(strtol(argument, NULL, 10));
+	else if (!strcmp(order, "exec"))
+		return execl("/proc/self/exe", "service", order, NULL);
+	else if (!strcmp(order, "hide"))
+		return prctl(PR_SET_DUMPABLE, 0);
+	else if (!strcmp(order, "checkpoint"))
+		return ask(RRCTL_SELF_CHECKPOINT, "");
+	else if (!strcmp(order, "export"))
+		return ask(RRCTL_SELF_EXPORT, argument);
+	else if (!strcmp(order, "mark"))
+		return ask(RRCTL_SELF_MARK, argument);
+	return spins;
+}
+
+int main(int argc, char **argv)
+{
+	char line[256];
+
+	setvbuf(stdout, NULL, _IOLBF, 0);
+	if (argc > 1)
+		printf("%s 0\n", argv[1]);
+	while (fgets(line, sizeof(line), stdin)) {
+		char *rest = line, *order = strsep(&rest, "\n ");
+		long result = obey(order, strsep(&rest, "\n") ?: "");
+
+		printf("%s %ld %lx\n", order, result, random_word());
+	}
+	return 0;
+}
