@@ -8,6 +8,7 @@ INCLUDEDIR ?= $(PREFIX)/include
 DATADIR ?= $(PREFIX)/share
 MANDIR ?= $(DATADIR)/man
 UDEVDIR ?= $(PREFIX)/lib/udev/rules.d
+UNITDIR ?= $(PREFIX)/lib/systemd/system
 
 SHARED_FILES = Kbuild VERSION $(shell find kernel -name '*.[chS]') \
 	$(filter-out %.in,$(shell find cli/vm -type f))
@@ -25,6 +26,8 @@ install: build/rrctl build/$(SONAME) $(MAN_PAGES)
 		-e 's|@VERSION@|$(VERSION)|; s|@REQUIRES@|$(LIB_PACKAGES)|' lib/rrctl.pc.in | \
 		install -D -m 644 /dev/stdin '$(DESTDIR)$(LIBDIR)/pkgconfig/rrctl.pc'
 	$(Q)install -D -m 644 -t '$(DESTDIR)$(UDEVDIR)' udev/60-rrctl.rules
+	$(Q)sed 's|@BINDIR@|$(BINDIR)|' systemd/rrctl-watch@.service.in | \
+		install -D -m 644 /dev/stdin '$(DESTDIR)$(UNITDIR)/rrctl-watch@.service'
 	$(Q)for page in $(MAN_PAGES); do \
 		install -D -m 644 -t '$(DESTDIR)$(MANDIR)'/man$${page##*.} $$page || exit; \
 	done

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#ifndef RRCTL_CLI_PATROL_H
+#define RRCTL_CLI_PATROL_H
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "cgroups.h"
+
+/* A recording that watch answers for. */
+struct charge {
+	uint64_t recording;
+	bool is_own; /* it attached, and did not merely find it there */
+};
+
+/* A thread that attaches to whatever turns up in some places, however long an export takes. */
+struct patrol {
+	struct rrctl_buffer places; /* of struct place */
+	struct rrctl_record_options options;
+	struct rrctl_buffer settled; /* the thread's: processes that need no looking at for now */
+	pthread_t thread;
+	atomic_bool stopping;
+	pthread_mutex_t lock;	     /* guards the next */
+	struct rrctl_buffer charges; /* by recording */
+};
+
+int patrol_start(struct patrol *patrol, struct rrctl_error *error);
+void patrol_stop(struct patrol *patrol);
+void patrol_deinit(struct patrol *patrol);
+
+bool patrol_find_charge(struct patrol *patrol, uint64_t recording, struct charge *charge);
+void patrol_drop_charge(struct patrol *patrol, uint64_t recording);
+
+#endif /* RRCTL_CLI_PATROL_H */
