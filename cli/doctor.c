@@ -1,0 +1,234 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* doctor.c - says what this machine can do, and how to mend what it cannot. */
+#include <cpuid.h>
+#include <fcntl.h>
+#include <grp.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/utsname.h>
+
+#include "command.h"
+#include "control/control.h"
+#include "replay/tracee.h"
+#include "report.h"
+#include "text.h"
+
+enum verdict {
+	GOOD,
+	LIMITED,
+	MISSING
+};
+
+struct finding {
+	enum verdict verdict;
+	struct rrctl_error text; /* its hint is the remedy */
+};
+
+static __printf(3, 4) void find(struct finding *finding, enum verdict verdict, const char *format,
+				...)
+{
+	va_list arguments;
+
+	finding->verdict = verdict;
+	va_start(arguments, format);
+	vsnprintf(finding->text.message, sizeof(finding->text.message), format, arguments);
+	va_end(arguments);
+}
+
+struct line {
+	char text[128];
+};
+
+/* Empty if it cannot be read. */
+static struct line read_line(const char *path)
+{
+	int fd __cleanup_close = open(path, O_RDONLY | O_CLOEXEC);
+	struct line line = {};
+
+	if (read(fd, line.text, sizeof(line.text) - 1) > 0)
+		line.text[strcspn(line.text, "\n")] = '\0';
+	return line;
+}
+
+static bool is_loaded(void)
+{
+	return !access("/sys/module/rrctl", F_OK);
+}
+
+static void check_cpu(struct finding *finding)
+{
+	unsigned int eax, ebx, ecx = 0, edx;
+
+	__get_cpuid(1, &eax, &ebx, &ecx, &edx);
+	if (ecx & bit_OSXSAVE)
+		find(finding, GOOD, "it has XSAVE");
+	else
+		find(finding, MISSING, "it lacks XSAVE, which recording and replay need");
+}
+
+static void check_replay(struct finding *finding)
+{
+	struct rrctl_tracee tracee __cleanup(rrctl_tracee_deinit) = {};
+
+	if (rrctl_tracee_init(&tracee, &finding->text))
+		finding->verdict = MISSING;
+	else
+		find(finding, GOOD, "a confined process can be started and traced");
+}
+
+static void check_headers(struct finding *finding)
+{
+	struct utsname names = {};
+	char path[sizeof(names.release) + 32];
+
+	uname(&names);
+	snprintf(path, sizeof(path), "/lib/modules/%s/build", names.release);
+	if (!access(path, F_OK)) {
+		find(finding, GOOD, "those of %s are installed", names.release);
+		return;
+	}
+	find(finding, is_loaded() ? LIMITED : MISSING,
+	     "those of %s are not installed, so the module cannot be built here", names.release);
+	rrctl_error_hint(&finding->text, "apt install linux-headers-%s", names.release);
+}
+
+static void check_signing(struct finding *finding)
+{
+	struct line lockdown = read_line("/sys/kernel/security/lockdown");
+	bool demanded = read_line("/sys/module/module/parameters/sig_enforce").text[0] == 'Y' ||
+			(lockdown.text[0] && !strstr(lockdown.text, "[none]"));
+
+	if (!demanded || is_loaded()) {
+		find(finding, GOOD,
+		     demanded ? "the kernel trusts the module" :
+				"the kernel takes unsigned modules");
+		return;
+	}
+	find(finding, LIMITED, "the kernel takes only signed modules, as under Secure Boot");
+	rrctl_error_hint(
+		&finding->text,
+		"enrol a key with 'mokutil --import', and sign rrctl.ko with the kernel's scripts/sign-file");
+}
+
+static void check_module(struct finding *finding)
+{
+	struct line version = read_line("/sys/module/rrctl/version");
+
+	if (!is_loaded()) {
+		find(finding, MISSING, "it is not loaded, so nothing can be recorded");
+		rrctl_error_hint(
+			&finding->text,
+			"build it with 'make', and load it with insmod; or record in a virtual machine with rrctl-vm");
+	} else if (strcmp(version.text, rrctl_version())) {
+		find(finding, LIMITED, "version %s is loaded, but this is rrctl %s", version.text,
+		     rrctl_version());
+		rrctl_error_hint(&finding->text, "install and load the same version of both");
+	} else {
+		find(finding, GOOD, "version %s is loaded", version.text);
+	}
+}
+
+static void check_device(struct finding *finding)
+{
+	int device __cleanup_close = rrctl_device_open(&finding->text);
+
+	if (device >= 0) {
+		find(finding, GOOD, "you may open /dev/rrctl");
+		return;
+	}
+	finding->verdict = MISSING;
+	if (!getgrnam("rrctl"))
+		rrctl_error_hint(
+			&finding->text,
+			"for users other than root: groupadd --system rrctl, and install the udev rule");
+}
+
+static void check_tracing(struct finding *finding)
+{
+	long scope = strtol(read_line("/proc/sys/kernel/yama/ptrace_scope").text, NULL, 10);
+
+	if (!scope || (scope < 3 && !geteuid())) {
+		find(finding, GOOD, "Yama does not keep you from attaching");
+		return;
+	}
+	find(finding, scope == 1 ? LIMITED : MISSING,
+	     "Yama's ptrace_scope is %ld, so you cannot %s", scope,
+	     scope == 1 ? "attach to a running process" : "record");
+	rrctl_error_hint(&finding->text, scope < 3 ?
+						 "use root, or set kernel.yama.ptrace_scope to 0" :
+						 "boot with a lower kernel.yama.ptrace_scope");
+}
+
+static const struct {
+	const char *name;
+	void (*run)(struct finding *finding);
+} checks[] = {
+	{ "cpu", check_cpu },	      { "replay", check_replay }, { "headers", check_headers },
+	{ "signing", check_signing }, { "module", check_module }, { "device", check_device },
+	{ "tracing", check_tracing },
+};
+
+static const char
+	*const verdicts[] = { [GOOD] = "ok", [LIMITED] = "limited", [MISSING] = "missing" };
+
+static void print_finding(const char *name, const struct finding *finding)
+{
+	printf("%-8s %-8s ", verdicts[finding->verdict], name);
+	print_escaped(stdout, finding->text.message);
+	putchar('\n');
+	if (finding->verdict && finding->text.hint[0]) {
+		printf("%18shint: ", "");
+		print_escaped(stdout, finding->text.hint);
+		putchar('\n');
+	}
+}
+
+static int examine(bool json)
+{
+	json_t *list = json ? json_array() : NULL;
+	int status = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(checks); i++) {
+		struct finding finding = {};
+
+		checks[i].run(&finding);
+		if (finding.verdict == MISSING)
+			status = RRCTL_UNSUPPORTED;
+		if (json)
+			json_array_append_new(
+				list, json_pack("{s:s,s:s,s:o,s:o}", "check", checks[i].name,
+						"verdict", verdicts[finding.verdict], "text",
+						json_text(finding.text.message), "hint",
+						json_text(finding.text.hint[0] ? finding.text.hint :
+										 NULL)));
+		else
+			print_finding(checks[i].name, &finding);
+	}
+	return (json ? print_json(list) : 0) ?: status;
+}
+
+static int run(int argc, char **argv)
+{
+	static const struct option options[] = { { "json", no_argument, NULL, 'j' },
+						 HELP_OPTION,
+						 {} };
+	bool json = false;
+	int option;
+
+	while ((option = next_option(argc, argv, ":h", options)) >= 0) {
+		if (option != 'j')
+			return option == OPTION_HELP ? 0 : EXIT_USAGE;
+		json = true;
+	}
+	return optind < argc ? usage_error("unexpected argument '%s'", argv[optind]) :
+			       examine(json);
+}
+
+const struct command doctor_command = {
+	.name = "doctor",
+	.arguments = "[OPTIONS]",
+	.summary =
+		"Say whether this machine can record and replay, and how to mend what is missing",
+	.options = "      --json             print JSON\n",
+	.run = run,
+};
