@@ -1,0 +1,98 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Rings over many epochs and many processes, under budgets, and under clients that are killed.
+# shellcheck disable=SC2016,SC2030,SC2031,SC2034,SC2154 # helpers.bash and "run" share variables; scripts expand their own
+
+load ../guest/helpers
+
+used_kib() {
+	awk '/^MemTotal/ { total = $2 } /^MemAvailable/ { print total - $2 }' /proc/meminfo
+}
+
+# epochs COUNT: each rewrites a megabyte.
+epochs() {
+	for ((i = 0; i < $1; i++)); do
+		order rewrite 1
+		order checkpoint
+	done
+}
+
+@test "over 1,000 epochs memory stays flat and within --max-memory, and status tells what is held" {
+	serve
+	attach --keep 1h --epoch 1h --max-memory 16M
+	epochs 100
+	early=$(used_kib)
+	epochs 1000
+	late=$(used_kib)
+	echo "# in use: $early KiB after 100 epochs, $late KiB after 1,100" >&3
+	((late < early + 16384))
+	[[ $(state '.last_epoch > 1100 and .memory_bytes <= 16 * 1048576') == true ]]
+	run -4 rrctl status --check "$pid"
+	[[ $output == *"is held, for lack of memory"* ]]
+	rrctl pause --recording "$pid"
+	export_ring
+	[[ $(state '.first_epoch, .held_ns') == $(info '.first_epoch, ([.epoch_list[].duration_ns] | add)') ]]
+	replays thousand output=end
+}
+
+@test "200 processes are recorded at once" {
+	for _ in {1..200}; do
+		sleep 999 3>&- &
+		attached+=($!)
+	done
+	started=("${attached[@]}")
+	await grep -qx sleep "/proc/$!/comm"
+	rrctl attach -q "${attached[@]}"
+	[[ $(rrctl status --json | jq 'map(select(.state == "recording")) | length') == 200 ]]
+	pid=$!
+	kill -SEGV "$pid"
+	wait "$pid" || true
+	export_ring
+	out=/dev/null replays many info='.outcome.signal == 11'
+}
+
+@test "a user's recordings stay within that user's share of memory" {
+	local share=/sys/module/rrctl/parameters/user_percent before
+
+	go_public "$programs/service"
+	service=./service serve setpriv --reuid 1234 --regid 1234 --clear-groups
+	attached+=("$pid")
+	as 1234 ./rrctl attach -q --keep 1h --epoch 1h --max-memory 1G "$pid"
+	epochs 100
+	before=$(<$share)
+	echo 1 >$share
+	epochs 10
+	echo "$before" >$share
+	(($(state .memory_bytes) / 1024 <= $(awk '/^MemTotal/ { print $2 }' /proc/meminfo) / 100 + 2048))
+	(($(state .first_epoch) > 50))
+}
+
+@test "a command that is killed at any moment leaves its target running" {
+	serve
+	order spin
+	order rewrite 16
+	attached+=("$pid")
+	for ((run = 0; run < 48; run++)); do
+		commands=(attach "export -fo $file" checkpoint 'pause --recording' resume detach)
+		# shellcheck disable=SC2086 # a command and its options
+		timeout -s KILL "0.$(printf %03d $((RANDOM % 400 + 1)))" \
+			rrctl ${commands[run % 6]} "$pid" >/dev/null 2>&1 || true
+		order ping
+	done
+}
+
+@test "the recipes for signing and encrypting work, and promtool accepts the status" {
+	serve
+	attach
+	order ping
+	ssh-keygen -q -t ed25519 -N '' -f key
+	echo "admin $(<key.pub)" >allowed_signers
+	rrctl export "$pid" -o - | age -R key.pub >encrypted
+	age -d -i key -o "$file" encrypted
+	ssh-keygen -Y sign -n rrctl -f key "$file"
+	ssh-keygen -Y verify -n rrctl -f allowed_signers -I admin -s "$file.sig" <"$file"
+	replays decrypted
+	rrctl status --format prometheus >status.prom
+	grep -q "^rrctl_recording{.*pid=\"$pid\".*} 1$" status.prom
+	promtool check metrics <status.prom
+}
