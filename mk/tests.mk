@@ -42,8 +42,13 @@ test: deps
 
 soak:
 	$(Q)scripts/deps --soak
-	$(Q)$(MAKE) $(JOBS) all modules test-programs
+	$(Q)$(MAKE) $(JOBS) test-build
+ifneq ($(PART),oldest)
 	$(Q)tests/run $(if $(PART),'tests/soak/$(PART).bats',soak)
+endif
+ifeq ($(filter-out oldest,$(PART)),)
+	$(Q)tests/run -k 6.1 guest
+endif
 
 bench: deps
 	$(Q)$(MAKE) $(JOBS) all test-programs

@@ -42,6 +42,7 @@ load helpers
 	replays attached-woken info='.outcome.exit_status == 0'
 }
 
+# bats test_tags=one-kernel
 @test "a sleeper's exec during a pause is noticed at the resume" {
 	serve
 	attach
@@ -55,6 +56,7 @@ load helpers
 	replays attached-exec info='.pauses == 1 and .outcome.signal == 11'
 }
 
+# bats test_tags=one-kernel
 @test "a frozen process runs no code, and its parent is not told" {
 	serve
 	order spin
@@ -73,6 +75,7 @@ load helpers
 	replays attached-killed output=any info='.outcome.signal == 9'
 }
 
+# bats test_tags=one-kernel
 @test "--hold freezes a crash, which --live replays and resume lets happen" {
 	serve
 	attach --hold
@@ -85,6 +88,7 @@ load helpers
 	wait "$pid" || (($? == 139))
 }
 
+# bats test_tags=one-kernel
 @test "a paused recording leaves a gap that status shows, and follows the children born in it" {
 	serve
 	attach
@@ -101,6 +105,7 @@ load helpers
 	replays attached-gap says='1 gap where the recording was paused'
 }
 
+# bats test_tags=one-kernel
 @test "a child's crash is kept after its time is up, and other children are not" {
 	serve
 	attach --epoch 20ms --keep 100ms
@@ -114,6 +119,7 @@ load helpers
 	out=/dev/null replays attached-child info='.processes == 1 and .outcome.signal == 6'
 }
 
+# bats test_tags=one-kernel
 @test "--tree takes in a pair that races on shared memory, and --no-follow leaves children out" {
 	launch "$programs/shared" endless
 	await test -s "$out"
@@ -146,6 +152,7 @@ load helpers
 	replays attached-oom output=any info='.outcome.signal == 9 and .events > 1000'
 }
 
+# bats test_tags=one-kernel
 @test "--max-overhead pauses a recording that costs more, and resumes it" {
 	serve
 	order call
@@ -155,6 +162,7 @@ load helpers
 	(($(state .gaps) > 0))
 }
 
+# bats test_tags=one-kernel
 @test "a user can do nothing to another's process or ring, nor to one that forbids tracing" {
 	refused() {
 		for command in attach checkpoint pause resume 'pause --recording' 'export -o stolen' \
@@ -178,6 +186,7 @@ load helpers
 	as 1234 ./rrctl detach "$pid"
 }
 
+# bats test_tags=one-kernel
 @test "an attach, an export and a detach each leave an audit record" {
 	serve
 	attached+=("$pid")

@@ -37,6 +37,7 @@ load helpers
 	replays_whole memory
 }
 
+# bats test_tags=one-kernel
 @test "AddressSanitizer's shadow memory, its leak check and its report" {
 	record -- "$programs/heap-asan" sound
 	(($(stat -c %s "$file") < 16 << 20))
@@ -94,6 +95,7 @@ load helpers
 		info='.irrevocable_calls | keys == ["ioctl", "read", "syscall_400"]'
 }
 
+# bats test_tags=one-kernel
 @test "a holder that sleeps on another thread ends the recording, not the program" {
 	subject stuck
 	[[ $(<"$out") == "resolved 0" ]]
@@ -122,6 +124,7 @@ load helpers
 	replays_whole undispatched
 }
 
+# bats test_tags=one-kernel
 @test "a process that is killed on its way into a call leaves no effects without their event" {
 	for round in {1..12}; do
 		run -137 record --force -- "$programs/busy"

@@ -26,6 +26,7 @@ is_gone() {
 	[[ ! -e /proc/$1 ]] || in_state "$1" Z
 }
 
+# bats test_tags=one-kernel
 @test "--until-fail keeps the failing run alone, and every run starts alike" {
 	local look='read -r word; echo "$word" >&5; while read -r line; do
 		case $line in Sig[BI]*) echo "$line" >&5; esac; done </proc/self/status'
@@ -40,6 +41,7 @@ is_gone() {
 		info='.outcome.exit_status == 9'
 }
 
+# bats test_tags=one-kernel
 @test "--until-fail leaves nothing if no run fails, and sends a FIFO only the one that does" {
 	echo old >kept
 	run -0 rrctl record --until-fail=2 --chaos --force -o kept -- sh -c "$third"
@@ -53,6 +55,7 @@ is_gone() {
 	replays until-fail-fifo info='.outcome.exit_status == 9'
 }
 
+# bats test_tags=one-kernel
 @test "Ctrl-C ends --until-fail, and is no failure" {
 	in_background --until-fail -- sh -c '[ ! -e ran ] || { echo second; exec sleep 999; }; : >ran'
 	await test -s "$out"
@@ -61,6 +64,7 @@ is_gone() {
 	[[ $(<errors) == *"interrupted: no failure in 1 run"* && ! -e $file ]]
 }
 
+# bats test_tags=one-kernel
 @test "--timeout saves a hang, and ends the whole tree" {
 	run -124 --separate-stderr rrctl record --until-fail --timeout 3s -o "$file" -- \
 		sh -c '(while :; do :; done) & echo $!; exec sleep 999' 3>&-

@@ -5,6 +5,7 @@
 
 load helpers
 
+# bats test_tags=one-kernel
 @test "ls -l" {
 	touch one "two words" && mkdir three
 	record -- ls -l
@@ -12,12 +13,14 @@ load helpers
 	replays_described ls
 }
 
+# bats test_tags=one-kernel
 @test "date" {
 	record -- date +%s.%N
 	replays_described date
 	replays_here
 }
 
+# bats test_tags=one-kernel
 @test "sort" {
 	shuf -i 1-20000 >numbers
 	record -- sort -n numbers
@@ -38,6 +41,7 @@ load helpers
 	replays_described cat
 }
 
+# bats test_tags=one-kernel
 @test "perl: hash order, time and random numbers" {
 	cat >script.pl <<-'EOF'
 		use Time::HiRes 'time';
@@ -48,6 +52,7 @@ load helpers
 	replays_described perl
 }
 
+# bats test_tags=one-kernel
 @test "python3: hash order, time and random numbers" {
 	cat >script.py <<-'EOF'
 		import os, random, time
@@ -57,6 +62,7 @@ load helpers
 	replays_described python
 }
 
+# bats test_tags=one-kernel
 @test "sqlite3 on a file" {
 	sqlite3 app.db 'create table t(n, r); insert into t values (0, random())'
 	record -- sqlite3 app.db "insert into t select value, random() from generate_series(1, 2000);
@@ -66,6 +72,7 @@ load helpers
 	replays_described sqlite
 }
 
+# bats test_tags=one-kernel
 @test "git log" {
 	git init --quiet .
 	for number in 1 2; do
@@ -78,6 +85,7 @@ load helpers
 	replays_described git
 }
 
+# bats test_tags=one-kernel
 @test "curl from nginx" {
 	head -c 300000 /dev/urandom >data
 	cat >nginx.conf <<-EOF
@@ -93,6 +101,7 @@ load helpers
 	replays_described curl
 }
 
+# bats test_tags=one-kernel
 @test "pbzip2 with two threads" {
 	seq 120000 >text
 	record -- pbzip2 -p2 -b1 -c text
@@ -100,6 +109,7 @@ load helpers
 	replays_described pbzip2 info='.threads > 2'
 }
 
+# bats test_tags=one-kernel
 @test "xz with two threads" {
 	seq 120000 >text
 	record -- xz -T2 -1 --block-size=100k -c text
@@ -107,6 +117,7 @@ load helpers
 	replays_described xz info='.threads > 2'
 }
 
+# bats test_tags=one-kernel
 @test "redis-server under redis-benchmark, over five epochs" {
 	record --epoch 300ms -- redis-server --bind 127.0.0.1 --port 6390 --save '' &
 	started+=($!)
@@ -129,6 +140,7 @@ load helpers
 	replays_described pipeline translate=yes
 }
 
+# bats test_tags=one-kernel
 @test "nginx with two workers under wrk" {
 	head -c 3000 /dev/urandom >data
 	cat >nginx.conf <<-EOF
@@ -171,6 +183,7 @@ load helpers
 	replays_whole luajit translate=yes
 }
 
+# bats test_tags=one-kernel
 @test "python3 with threads and multiprocessing" {
 	cat >script.py <<-'EOF'
 		import multiprocessing, os, threading

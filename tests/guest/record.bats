@@ -25,6 +25,7 @@ plays_its_beginning() {
 	[[ $stderr == *"is incomplete"* && $output == "tick 1 "* && $(<"$out") == "$output"* ]]
 }
 
+# bats test_tags=one-kernel
 @test "it ends as the command did, or as env does" {
 	run -42 rrctl record -o "$file" -- sh -c 'exit 42'
 	[[ $output == *"saved $file (1 epoch, "* && $(stat -c %a "$file") == 600 ]]
@@ -40,6 +41,7 @@ plays_its_beginning() {
 	[[ $output == *"killed by SIGTERM"* ]]
 }
 
+# bats test_tags=one-kernel
 @test "without a file, recordings go to the data folder and the newest is replayed" {
 	export XDG_DATA_HOME="$PWD/données 文件"
 	rrctl record echo first
@@ -57,6 +59,7 @@ plays_its_beginning() {
 	diff plain "$out"
 }
 
+# bats test_tags=one-kernel
 @test "SIGTERM reaches the command, and the recording is whole" {
 	start_ticker
 	kill -TERM "$recorder"
@@ -66,6 +69,7 @@ plays_its_beginning() {
 	rrctl replay -q "$file"
 }
 
+# bats test_tags=one-kernel
 @test "if rrctl is killed, the program runs on and what was written replays" {
 	start_ticker
 	await has_epochs 3
@@ -79,6 +83,7 @@ plays_its_beginning() {
 	plays_its_beginning
 }
 
+# bats test_tags=one-kernel
 @test "if the disk fills, the program runs on and what was written replays" {
 	mkdir small && mount -t tmpfs -o size=2M tmpfs small
 	file=$PWD/small/recording.rrctl

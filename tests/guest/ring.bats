@@ -24,6 +24,7 @@ load helpers
 		info='.peak_memory_bytes / 1048576 | . > 8 and . <= 16'
 }
 
+# bats test_tags=one-kernel
 @test "without --keep, the program waits for a slow writer and no epoch is lost" {
 	mkfifo pipe
 	{ sleep 2 && cat; } <pipe >"$file" 3>&- &

@@ -40,6 +40,7 @@ job_control() {
 	replays job info='.outcome.signal == 2'
 }
 
+# bats test_tags=one-kernel
 @test "a program enters other PID, mount and user namespaces" {
 	record -- unshare --map-root-user --pid --fork --mount-proc \
 		sh -c 'echo $$; mount -t tmpfs own /mnt && cd /mnt && "$0"' "$programs/threads"
@@ -47,6 +48,7 @@ job_control() {
 	replays namespaces-entered
 }
 
+# bats test_tags=one-kernel
 @test "rrctl itself runs in other PID and mount namespaces" {
 	unshare --pid --fork --mount-proc \
 		rrctl record -q -o "$file" -- sh -c 'echo $PPID; date +%N; true' >"$out" 3>&-
@@ -54,6 +56,7 @@ job_control() {
 	replays_whole namespaces-inside
 }
 
+# bats test_tags=one-kernel
 @test "strace -f works inside a recording" {
 	local command=(strace -f -qq -e 'trace=execve,write,exit_group' -e signal=none -o trace
 		sh -c 'date +%N; date +%N; true')
@@ -66,6 +69,7 @@ job_control() {
 	replays strace-inside
 }
 
+# bats test_tags=one-kernel
 @test "a program that has run can be overwritten, and each version replays" {
 	record --keep 1h -- sh -ec 'cp /bin/date program; ./program +%N; cp /bin/echo program; ./program echo'
 	[[ $(<"$out") == [0-9]*$'\necho' ]]

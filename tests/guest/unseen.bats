@@ -10,11 +10,13 @@ load helpers
 	hand_over written-rdrand diverges='rdrand|RDRAND' translate=yes
 }
 
+# bats test_tags=one-kernel
 @test "lsl" {
 	subject unseen lsl
 	hand_over lsl may_diverge='lsl|LSL'
 }
 
+# bats test_tags=one-kernel
 @test "io_uring and AIO" {
 	subject unseen io_uring
 	hand_over io_uring may_diverge=io_uring
@@ -22,6 +24,7 @@ load helpers
 	hand_over aio may_diverge=AIO
 }
 
+# bats test_tags=one-kernel
 @test "a mapping that an unrecorded process writes to" {
 	{ await grep -q mapped "$out" && printf x 1<>shared; } 3>&- &
 	started+=($!)
@@ -30,6 +33,7 @@ load helpers
 	hand_over stranger may_diverge='shared memory|unrecorded process'
 }
 
+# bats test_tags=one-kernel
 @test "a library that an unrecorded process changed before it was saved" {
 	cp /lib/x86_64-linux-gnu/libc.so.6 .
 	mkfifo running go
@@ -39,6 +43,7 @@ load helpers
 	hand_over changed-library may_diverge='libc.so.6 was (changed|written to)'
 }
 
+# bats test_tags=one-kernel
 @test "a 32-bit call ends the recording and says so" {
 	subject other-abi
 	[[ $(<"$out") == $'before\nafter' ]]
@@ -46,6 +51,7 @@ load helpers
 	replays other-abi says='32-bit code' info='.outcome.reason == "abi"'
 }
 
+# bats test_tags=one-kernel
 @test "so does a jump into 32-bit code" {
 	subject unseen 32-bit
 	grep -q "^counted to [0-9]" "$out"

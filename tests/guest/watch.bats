@@ -19,6 +19,7 @@ restart() {
 	order ping
 }
 
+# bats test_tags=one-kernel
 @test "watch exports requests and failures, follows restarts, and frees what is dead" {
 	rrctl watch -o exports --unit app --on crash,request,failure --pipe gzip \
 		--on-export 'echo "${1#exports/}" >>shipped' 3>&- &
