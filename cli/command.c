@@ -45,3 +45,19 @@ int next_option(int argc, char **argv, const char *letters, const struct option 
 	}
 	return option;
 }
+
+/* For a command whose one option is --json. Returns false if it is to end now, with @status. */
+bool parse_only_json(int argc, char **argv, bool *json, int *status)
+{
+	static const struct option options[] = {
+		{ "json", no_argument, NULL, 'j' },
+		HELP_OPTION,
+		{},
+	};
+	int option;
+
+	while ((option = next_option(argc, argv, ":h", options)) == 'j')
+		*json = true;
+	*status = option == OPTION_HELP ? 0 : EXIT_USAGE;
+	return option < 0;
+}

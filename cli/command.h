@@ -35,6 +35,7 @@ enum {
 	}
 
 int next_option(int argc, char **argv, const char *letters, const struct option *options);
+bool parse_only_json(int argc, char **argv, bool *json, int *status);
 int usage_error(const char *format, ...) __printf(1, 2);
 
 #endif /* RRCTL_CLI_COMMAND_H */

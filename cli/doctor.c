@@ -209,17 +209,11 @@ static int examine(bool json)
 
 static int run(int argc, char **argv)
 {
-	static const struct option options[] = { { "json", no_argument, NULL, 'j' },
-						 HELP_OPTION,
-						 {} };
 	bool json = false;
-	int option;
+	int status;
 
-	while ((option = next_option(argc, argv, ":h", options)) >= 0) {
-		if (option != 'j')
-			return option == OPTION_HELP ? 0 : EXIT_USAGE;
-		json = true;
-	}
+	if (!parse_only_json(argc, argv, &json, &status))
+		return status;
 	return optind < argc ? usage_error("unexpected argument '%s'", argv[optind]) :
 			       examine(json);
 }

@@ -83,19 +83,11 @@ static int list_folder(const char *given, bool json)
 
 static int run(int argc, char **argv)
 {
-	static const struct option options[] = {
-		{ "json", no_argument, NULL, 'j' },
-		HELP_OPTION,
-		{},
-	};
 	bool json = false;
-	int option;
+	int status;
 
-	while ((option = next_option(argc, argv, ":h", options)) >= 0) {
-		if (option != 'j')
-			return option == OPTION_HELP ? 0 : EXIT_USAGE;
-		json = true;
-	}
+	if (!parse_only_json(argc, argv, &json, &status))
+		return status;
 	if (argc - optind > 1)
 		return usage_error("unexpected argument '%s'", argv[optind + 1]);
 	return list_folder(argv[optind], json);

@@ -40,20 +40,12 @@ static int verify(const char *path, bool json)
 
 static int run(int argc, char **argv)
 {
-	static const struct option options[] = {
-		{ "json", no_argument, NULL, 'j' },
-		HELP_OPTION,
-		{},
-	};
 	struct rrctl_recording *newest __cleanup_recording = NULL;
 	bool json = false;
-	int option;
+	int status;
 
-	while ((option = next_option(argc, argv, ":h", options)) >= 0) {
-		if (option != 'j')
-			return option == OPTION_HELP ? 0 : EXIT_USAGE;
-		json = true;
-	}
+	if (!parse_only_json(argc, argv, &json, &status))
+		return status;
 	if (argc - optind == 1)
 		return verify(argv[optind], json);
 	return open_source(argc, argv, NULL, &newest) ?: verify(newest->source.path, json);
