@@ -17,7 +17,7 @@ struct charge {
 struct patrol {
 	struct rrctl_buffer places; /* of struct place */
 	struct rrctl_record_options options;
-	struct rrctl_buffer settled; /* the thread's: processes that need no looking at for now */
+	struct rrctl_buffer settled; /* the thread's: processes that the next round may pass over */
 	pthread_t thread;
 	atomic_bool stopping;
 	pthread_mutex_t lock;	     /* guards the next */

@@ -41,7 +41,7 @@ struct rrctl_process {
 	const struct mm_struct *mm; /* compared, and never followed */
 	struct mm_struct *armed_mm; /* grabbed: the one whose sites trap; under the sites' lock */
 	struct rrctl_meter meter;
-	struct semaphore errand_turn; /* so that one process cannot occupy every worker */
+	struct semaphore errand_turn; /* one worker for each process; outside the tokens */
 	atomic_t nr_roaming;	      /* strays */
 	atomic_t intrusions;	      /* how often one has begun to */
 	bool gathered; /* it has come to a checkpoint since it began, or was last paused */
