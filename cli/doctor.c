@@ -70,7 +70,7 @@ static void check_replay(struct finding *finding)
 {
 	struct rrctl_tracee tracee __cleanup(rrctl_tracee_deinit) = {};
 
-	if (rrctl_tracee_init(&tracee, &finding->text))
+	if (rrctl_tracee_init(&tracee, 0, &finding->text))
 		finding->verdict = MISSING;
 	else
 		find(finding, GOOD, "a confined process can be started and traced");

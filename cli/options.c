@@ -49,6 +49,15 @@ int parse_recording_option(struct rrctl_record_options *options, int option)
 			return usage_error("--max-overhead needs from 0.1%% to 100%%, not '%s'",
 					   optarg);
 		return 0;
+	case OPTION_DEFER_CLOSE:
+		if (!strcmp(optarg, "all"))
+			options->flags |= RRCTL_RECORD_DEFER_ALL;
+		else if (!strcmp(optarg, "files"))
+			options->flags &= ~(uint64_t)RRCTL_RECORD_DEFER_ALL;
+		else
+			return usage_error("--defer-close needs 'files' or 'all', not '%s'",
+					   optarg);
+		return 0;
 	default:
 		return EXIT_USAGE;
 	}

@@ -10,6 +10,7 @@ enum {
 	OPTION_EPOCH,
 	OPTION_MAX_MEMORY,
 	OPTION_MAX_OVERHEAD,
+	OPTION_DEFER_CLOSE,
 };
 
 /* clang-format off */
@@ -17,14 +18,17 @@ enum {
 	{ "keep", required_argument, NULL, OPTION_KEEP },			\
 	{ "epoch", required_argument, NULL, OPTION_EPOCH },			\
 	{ "max-memory", required_argument, NULL, OPTION_MAX_MEMORY },		\
-	{ "max-overhead", required_argument, NULL, OPTION_MAX_OVERHEAD }
+	{ "max-overhead", required_argument, NULL, OPTION_MAX_OVERHEAD },	\
+	{ "defer-close", required_argument, NULL, OPTION_DEFER_CLOSE }
 /* clang-format on */
 
 #define RECORDING_OPTIONS_HELP                                                                   \
 	"      --epoch DURATION   the time between checkpoints (5s)\n"                           \
 	"      --max-memory SIZE  for epochs in the kernel (twice the process, at least 256M)\n" \
 	"      --max-overhead PERCENT\n"                                                         \
-	"                         pause the recording while it costs more\n"
+	"                         pause the recording while it costs more\n"                     \
+	"      --defer-close files|all\n"                                                        \
+	"                         all: for a rollback, connections close only as the epoch ends\n"
 
 /* These return 0, or an exit status that they have explained. */
 int parse_recording_option(struct rrctl_record_options *options, int option);

@@ -7,6 +7,7 @@
 #include "describe.h"
 #include "epoch/names.h"
 #include "evidence.h"
+#include "options.h"
 #include "pick.h"
 #include "progress.h"
 #include "report.h"
@@ -20,6 +21,7 @@ struct session {
 	bool quiet;
 	bool keep_going;
 	bool translate;
+	int host;	     /* the process to replay inside, or 0 */
 	const char *process; /* as the user named it, or NULL */
 	uint64_t from;	     /* an epoch's number, or 0 */
 	bool on_terminal[RRCTL_NR_STREAMS];
@@ -140,6 +142,9 @@ static int choose(const struct session *session, struct rrctl_recording *recordi
 
 	if (pick_process(recording, session->process, &only, error))
 		return -1;
+	/* An export begins with the process that it was asked for. */
+	if (session->host && rrctl_process_count(recording) && is_tree(recording))
+		only = rrctl_process_at(recording, 0);
 	if (session->from && !only && is_tree(recording))
 		only = rrctl_process_default(recording);
 	if (rrctl_summary_init(summary, recording, only, error))
@@ -170,6 +175,7 @@ static int replay(struct session *session, struct rrctl_recording *recording,
 	struct rrctl_replay_options options = {
 		.keep_going = session->keep_going,
 		.translate = session->translate,
+		.host = session->host,
 		.output = session->json || session->quiet ? NULL : show_output,
 		.diverged = show_divergence,
 		.context = session,
@@ -214,6 +220,7 @@ static int run(int argc, char **argv)
 	static const struct option options[] = {
 		{ "process", required_argument, NULL, 'p' },
 		{ "from", required_argument, NULL, 'f' },
+		{ "in-place", no_argument, NULL, 'i' },
 		{ "keep-going", no_argument, NULL, 'k' },
 		{ "translate", no_argument, NULL, 't' },
 		{ "quiet", no_argument, NULL, 'q' },
@@ -227,6 +234,7 @@ static int run(int argc, char **argv)
 	json_auto_t *divergences = json_array();
 	struct session session = { .divergences = divergences };
 	const char *live = NULL;
+	bool in_place = false;
 	struct rrctl_error error;
 	int option, status;
 
@@ -239,12 +247,17 @@ static int run(int argc, char **argv)
 			live = optarg;
 		if (option == 'p')
 			session.process = optarg;
+		in_place |= option == 'i';
 		session.keep_going |= option == 'k';
 		session.translate |= option == 't';
 		session.quiet |= option == 'q';
 		session.raw |= option == 'r';
 		session.json |= option == 'j';
 	}
+	if (in_place && (!live || session.process))
+		return usage_error("--in-place needs --live, and replays just that process");
+	if (in_place && parse_pid(live, &session.host))
+		return EXIT_USAGE;
 	for (int stream = RRCTL_STREAM_STDOUT; stream < RRCTL_NR_STREAMS; stream++) {
 		session.on_terminal[stream] = isatty(fileno(file_of(stream)));
 		session.escapers[stream].keeps_layout = true;
@@ -261,6 +274,7 @@ const struct command replay_command = {
 	.options = LIVE_OPTION_HELP
 	"  -p, --process PROCESS  replay only that one, by its pid or name\n"
 	"      --from EPOCH       begin at that epoch of one process, without reading earlier ones\n"
+	"      --in-place         with --live: inside the process itself, which waits meanwhile\n"
 	"      --keep-going       after a divergence, go on from the next checkpoint\n"
 	"      --translate        run all of it under the translator, and count instructions\n"
 	"  -q, --quiet            do not show the program's output\n"

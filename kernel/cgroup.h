@@ -4,6 +4,8 @@
 
 #include <linux/memcontrol.h>
 
+#include "compat/symbols.h"
+
 #ifdef CONFIG_MEMCG
 
 /* Each of these accepts NULL, which is what a kernel without the controller has. */
@@ -39,12 +41,27 @@ static inline bool rrctl_cgroup_is_crowded(struct mem_cgroup *cgroup, unsigned i
 	return false;
 }
 
+/* Whether it and its ancestors can take so many more pages, by dropping cached files at worst. */
+static inline bool rrctl_cgroup_has_room(struct mem_cgroup *cgroup, unsigned long pages)
+{
+	for (; cgroup; cgroup = parent_mem_cgroup(cgroup)) {
+		unsigned long cached = rrctl_import(memcg_page_state)(cgroup, NR_INACTIVE_FILE) +
+				       rrctl_import(memcg_page_state)(cgroup, NR_ACTIVE_FILE);
+
+		if (page_counter_read(&cgroup->memory) + pages >
+		    READ_ONCE(cgroup->memory.max) + cached)
+			return false;
+	}
+	return true;
+}
+
 #else
 
 #define rrctl_cgroup_get(cgroup) NULL
 #define rrctl_cgroup_root(cgroup) NULL
 #define rrctl_cgroup_contains(ancestor, cgroup) false
 #define rrctl_cgroup_is_crowded(cgroup, divisor) false
+#define rrctl_cgroup_has_room(cgroup, pages) true
 
 #endif
 

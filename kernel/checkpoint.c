@@ -16,7 +16,9 @@
 #include "compat/mm.h"
 #include "compat/symbols.h"
 #include "gfp.h"
+#include "pages.h"
 #include "relief.h"
+#include "rollback/context.h"
 #include "thread.h"
 
 /* What would make a copy count against limits, lose pages or be touched by a daemon. */
@@ -26,27 +28,10 @@
 
 static int share_vma(struct mm_struct *mm, struct vm_area_struct *original)
 {
-	struct vm_area_struct *vma = rrctl_import(vm_area_alloc)(mm);
-	int err;
+	struct vm_area_struct *vma = rrctl_pages_add_vma(mm, original->vm_start, original->vm_end,
+							 original->vm_flags & ~FLAGS_NOT_COPIED);
 
-	if (!vma)
-		return -ENOMEM;
-	vma_set_anonymous(vma);
-	vma->vm_start = original->vm_start;
-	vma->vm_end = original->vm_end;
-	vma->vm_page_prot = original->vm_page_prot;
-	vm_flags_init(vma, original->vm_flags & ~FLAGS_NOT_COPIED);
-	err = rrctl_import(insert_vm_struct)(mm, vma);
-	if (err) {
-		rrctl_import(vm_area_free)(vma);
-		return err;
-	}
-
-	/* The reverse map needs the offset, which stays behind when a mapping moves. */
-	vma->vm_pgoff = original->vm_pgoff;
-	vma_start_write(original);
-	err = rrctl_import(anon_vma_fork)(vma, original);
-	return err ?: rrctl_import(copy_page_range)(vma, original);
+	return vma ? rrctl_pages_share(vma, original) : -ENOMEM;
 }
 
 static int share_anonymous(struct mm_struct *mm)
@@ -199,9 +184,13 @@ struct rrctl_checkpoint *rrctl_checkpoint_create(struct rrctl_process *process, 
 	xa_init(&checkpoint->copies);
 
 	err = take_threads(checkpoint, process);
-	if (!err)
-		err = take_uncharged(checkpoint, share);
 	if (!err) {
+		/* First, so that a call which it finds complete has left its bytes in memory. */
+		checkpoint->context = rrctl_context_create(process);
+		err = take_uncharged(checkpoint, share);
+	}
+	if (!err) {
+		rrctl_context_hold_shared(checkpoint->context, &checkpoint->layout);
 		rrctl_layout_resolve(&checkpoint->layout, &process->tree->files);
 		err = take_copies(checkpoint, process->newest, share, max_bytes);
 	}
@@ -217,7 +206,8 @@ struct rrctl_checkpoint *rrctl_checkpoint_create(struct rrctl_process *process, 
 	checkpoint->overhead_bytes = sizeof(*checkpoint) + sizeof(struct mm_struct) +
 				     checkpoint->threads_size + mm_pgtables_bytes(checkpoint->mm) +
 				     checkpoint->mm->map_count * sizeof(struct vm_area_struct) +
-				     checkpoint->layout.capacity * sizeof(struct rrctl_area);
+				     checkpoint->layout.capacity * sizeof(struct rrctl_area) +
+				     rrctl_context_bytes(checkpoint->context);
 	rrctl_relief_add(checkpoint);
 	return checkpoint;
 }
@@ -236,6 +226,7 @@ static void checkpoint_destroy(struct kref *refs)
 	rrctl_checkpoint_uncharge_copies(checkpoint);
 	if (checkpoint->mm)
 		mmput(checkpoint->mm);
+	rrctl_context_put(checkpoint->context);
 	rrctl_layout_deinit(&checkpoint->layout);
 	rrctl_identity_deinit(&checkpoint->identity);
 	mem_cgroup_put(checkpoint->cgroup);

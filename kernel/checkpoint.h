@@ -7,6 +7,7 @@
 #include "access.h"
 #include "layout.h"
 
+struct rrctl_context;
 struct rrctl_process;
 
 /* A process at one moment. Its contents are constant, but pages may move from mm to copies. */
@@ -19,10 +20,11 @@ struct rrctl_checkpoint {
 	struct xarray copies; /* the other pages that are its own, by page number */
 	void *threads;	      /* as RRCTL_ITEM_THREADS has them */
 	size_t threads_size;
-	size_t overhead_bytes;	   /* everything but pages */
-	size_t max_bytes;	   /* of copies */
-	struct mem_cgroup *cgroup; /* which the pages of mm are charged to */
-	struct mm_struct *origin;  /* grabbed, and perhaps long dead */
+	struct rrctl_context *context; /* NULL if there was no memory for it */
+	size_t overhead_bytes;	       /* everything but pages */
+	size_t max_bytes;	       /* of copies */
+	struct mem_cgroup *cgroup;     /* which the pages of mm are charged to */
+	struct mm_struct *origin;      /* grabbed, and perhaps long dead */
 
 	struct mutex pages_lock; /* keeps pages from moving; outside mm's lock */
 	bool lost;		 /* mm has been emptied for lack of memory */

@@ -17,7 +17,7 @@ static void pause(struct rrctl_tree *tree)
 
 	WRITE_ONCE(tree->phase, RRCTL_PAUSING);
 	rrctl_for_each_process(process, number, tree) {
-		rrctl_errand_run_here(process, rrctl_errand_pause);
+		rrctl_errand_run_here(process, rrctl_errand_pause, NULL);
 		rrctl_process_put(process);
 	}
 	WRITE_ONCE(tree->phase, RRCTL_PAUSED);
@@ -38,7 +38,7 @@ static bool gather(struct rrctl_process *process)
 		return true;
 	rrctl_strays_call(process);
 	if (!atomic_read(&process->nr_roaming))
-		result = rrctl_errand_run_here(process, rrctl_errand_open);
+		result = rrctl_errand_run_here(process, rrctl_errand_open, NULL);
 	return result != -EAGAIN && result != -ETIMEDOUT;
 }
 

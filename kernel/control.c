@@ -4,6 +4,8 @@
 #include "device.h"
 #include "errand.h"
 #include "process.h"
+#include "rollback/loan.h"
+#include "rollback/rollback.h"
 #include "snapshot.h"
 
 enum need {
@@ -100,12 +102,15 @@ s64 rrctl_command_detach(struct file *device, struct genl_info *info)
 	return err;
 }
 
+/* The caller would wait for itself. */
+static int check_not_self(const struct rrctl_subject *subject)
+{
+	return subject->history->pid == task_tgid(current) ? -EDEADLK : 0;
+}
+
 static s64 freeze(struct rrctl_subject *subject)
 {
-	/* It could never thaw itself. */
-	if (subject->history->pid == task_tgid(current))
-		return -EDEADLK;
-	return rrctl_process_freeze(subject->process);
+	return check_not_self(subject) ?: rrctl_process_freeze(subject->process);
 }
 
 s64 rrctl_command_freeze(struct file *device, struct genl_info *info)
@@ -185,4 +190,73 @@ s64 rrctl_command_open(struct file *device, struct genl_info *info)
 	}
 	snapshot = rrctl_snapshot_create(&subject, keep_ns, keep_epochs);
 	return IS_ERR(snapshot) ? PTR_ERR(snapshot) : rrctl_device_bind_snapshot(device, snapshot);
+}
+
+static int roll_back(struct rrctl_subject *subject, struct genl_info *info, u64 epoch, u64 flags)
+{
+	struct rrctl_rollback *rollback = rrctl_rollback_create(subject->process, epoch, flags);
+	int err;
+
+	if (!rollback)
+		return -ENOMEM;
+	err = rrctl_summons_issue(&rollback->summons);
+	/* Without memory for the reply, the rollback has happened all the same. */
+	if (!fatal_signal_pending(current))
+		rrctl_command_report(info, &rollback->summons.findings, rollback->epoch);
+	rrctl_summons_put(&rollback->summons);
+	return err;
+}
+
+s64 rrctl_command_rollback(struct file *device, struct genl_info *info)
+{
+	struct rrctl_subject subject;
+	u64 epoch = 0, flags = 0;
+	int err;
+
+	if (!rrctl_command_get(info, RRCTL_A_EPOCH, 1, U64_MAX, &epoch) ||
+	    !rrctl_command_get(info, RRCTL_A_FLAGS, 0, U32_MAX, &flags))
+		return -ERANGE;
+	err = look_up(&subject, info);
+	if (err)
+		return err;
+	err = check(&subject, NEEDS_PROCESS) ?: check_not_self(&subject);
+	if (!err)
+		err = roll_back(&subject, info, epoch, flags);
+	/* If the caller was killed, it may go on without it. */
+	rrctl_command_audit("rollback", subject.tree, subject.history, err == -EINTR ? 0 : err);
+	rrctl_subject_deinit(&subject);
+	return err;
+}
+
+static int borrow(struct rrctl_subject *subject, struct file *device, struct genl_info *info)
+{
+	struct rrctl_loan *loan = rrctl_loan_create(subject->process);
+	int err;
+
+	if (IS_ERR(loan))
+		return PTR_ERR(loan);
+	err = rrctl_device_bind_loan(device, loan);
+	if (err) {
+		rrctl_summons_put(&loan->summons);
+		return err;
+	}
+	err = rrctl_summons_issue(&loan->summons);
+	if (!fatal_signal_pending(current))
+		rrctl_command_report(info, &loan->summons.findings, pid_vnr(loan->pid));
+	return err;
+}
+
+s64 rrctl_command_borrow(struct file *device, struct genl_info *info)
+{
+	struct rrctl_subject subject;
+	int err = look_up(&subject, info);
+
+	if (err)
+		return err;
+	err = check(&subject, NEEDS_PROCESS) ?: check_not_self(&subject);
+	if (!err)
+		err = borrow(&subject, device, info);
+	rrctl_command_audit("borrow", subject.tree, subject.history, err);
+	rrctl_subject_deinit(&subject);
+	return err;
 }

@@ -2,7 +2,9 @@
 /* cpu.c - a thread's vector registers and segment bases, and the CPU that it runs on. */
 #include "cpu.h"
 
+#include <asm/fsgsbase.h>
 #include <asm/pkru.h>
+#include <asm/prctl.h>
 #include <linux/regset.h>
 
 #include "compat/symbols.h"
@@ -31,6 +33,12 @@ void rrctl_cpu_save_extended(void)
 	rrctl_import(fpu_sync_fpstate)(&current->thread.fpu);
 	current_save_fsgs();
 	current->thread.pkru = read_pkru();
+}
+
+/* Of any thread, whatever it asks for. */
+size_t rrctl_cpu_xsave_max(void)
+{
+	return ALIGN(cpuid_ecx(XSAVE_LEAF), sizeof(u64));
 }
 
 size_t rrctl_cpu_xsave_size(const struct task_struct *task)
@@ -74,6 +82,44 @@ size_t rrctl_cpu_get_state(struct rrctl_thread *thread, struct rrctl_thread_stat
 	memcpy(state->regs, thread->regs, sizeof(state->regs));
 	get_xsave(task, state + 1, xsave_size);
 	return sizeof(*state) + xsave_size;
+}
+
+/* Into the current thread. @image has room for every component that its header names. */
+int rrctl_cpu_load_xsave(const void *image)
+{
+	struct fpu *fpu = &current->thread.fpu;
+	u32 pkru;
+	int err;
+
+	/* From here on, the state in memory counts, and no CPU's copy does. */
+	kernel_fpu_begin();
+	fpu->last_cpu = -1;
+	kernel_fpu_end();
+	err = rrctl_import(copy_uabi_from_kernel_to_xstate)(fpu->fpstate, image, &pkru);
+	if (!err)
+		write_pkru(pkru);
+	return err;
+}
+
+int rrctl_cpu_load_bases(u64 fs_base, u64 gs_base)
+{
+	return rrctl_call_invoke(__NR_arch_prctl, ARCH_SET_FS, fs_base, 0) ?:
+		       rrctl_call_invoke(__NR_arch_prctl, ARCH_SET_GS, gs_base, 0);
+}
+
+/* The counterpart of rrctl_cpu_get_state(), for all but the general registers. */
+void rrctl_cpu_load_extended(const struct rrctl_thread_state *state)
+{
+	WARN_ON_ONCE(rrctl_cpu_load_xsave(state + 1));
+	/* WRFSBASE and WRGSBASE take values that the kernel does not. */
+	if (rrctl_cpu_load_bases(state->fs_base, state->gs_base) &&
+	    boot_cpu_has(X86_FEATURE_FSGSBASE)) {
+		preempt_disable();
+		wrfsbase(state->fs_base);
+		wrmsrl_safe(MSR_KERNEL_GS_BASE, state->gs_base);
+		preempt_enable();
+	}
+	rrctl_cpu_save_extended();
 }
 
 /* @task is the current one, or a child that has yet to run. */

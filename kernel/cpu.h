@@ -48,11 +48,33 @@ static inline void rrctl_cpu_get_regs(u64 *out, const struct pt_regs *regs)
 		out[i] = rrctl_cpu_reg(regs, i);
 }
 
+/* For user mode, whatever @in says. */
+static inline void rrctl_cpu_set_regs(struct pt_regs *regs, const u64 *in)
+{
+	const unsigned long user_flags = X86_EFLAGS_CF | X86_EFLAGS_PF | X86_EFLAGS_AF |
+					 X86_EFLAGS_ZF | X86_EFLAGS_SF | X86_EFLAGS_TF |
+					 X86_EFLAGS_DF | X86_EFLAGS_OF | X86_EFLAGS_RF |
+					 X86_EFLAGS_AC | X86_EFLAGS_ID;
+
+	for (unsigned int i = 0; i <= RRCTL_RDI; i++)
+		((unsigned long *)regs)[i] = in[i];
+	regs->orig_ax = -1;
+	regs->ip = in[RRCTL_RIP];
+	regs->cs = __USER_CS;
+	regs->flags = (in[RRCTL_RFLAGS] & user_flags) | X86_EFLAGS_IF | X86_EFLAGS_FIXED;
+	regs->sp = in[RRCTL_RSP];
+	regs->ss = __USER_DS;
+}
+
 int rrctl_cpu_init(void);
 void rrctl_cpu_save_extended(void);
+size_t rrctl_cpu_xsave_max(void);
 size_t rrctl_cpu_xsave_size(const struct task_struct *task);
 size_t rrctl_cpu_get_state(struct rrctl_thread *thread, struct rrctl_thread_state *state,
 			   size_t room);
+int rrctl_cpu_load_xsave(const void *image);
+int rrctl_cpu_load_bases(u64 fs_base, u64 gs_base);
+void rrctl_cpu_load_extended(const struct rrctl_thread_state *state);
 void rrctl_cpu_log_extended_as(struct rrctl_log *log, struct task_struct *task, u8 type, u8 detail);
 
 static inline void rrctl_cpu_log_extended(struct rrctl_log *log, struct task_struct *task)

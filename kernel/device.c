@@ -11,6 +11,7 @@
 #include <linux/uaccess.h>
 
 #include "epoch.h"
+#include "rollback/loan.h"
 #include "snapshot.h"
 #include "usercopy.h"
 
@@ -19,6 +20,7 @@ struct reader {
 	struct mutex lock;		 /* guards everything here */
 	struct rrctl_tree *tree;	 /* set once, with release semantics */
 	struct rrctl_snapshot *snapshot; /* in its place */
+	struct rrctl_loan *loan;	 /* likewise */
 	u64 cursor; /* the position of the last epoch returned; also read by poll */
 	struct rrctl_epoch *epoch;
 	struct xarray previous; /* by process, the last checkpoint of the epochs that it let go */
@@ -44,6 +46,11 @@ struct file *rrctl_device_get(unsigned int fd)
 	return file;
 }
 
+static bool is_bound(const struct reader *reader)
+{
+	return reader->tree || reader->snapshot || reader->loan;
+}
+
 /* Takes over the reference to @tree, unless it fails. */
 int rrctl_device_bind_tree(struct file *device, struct rrctl_tree *tree)
 {
@@ -52,7 +59,7 @@ int rrctl_device_bind_tree(struct file *device, struct rrctl_tree *tree)
 
 	if (mutex_lock_killable(&reader->lock))
 		return -EINTR;
-	if (!reader->tree && !reader->snapshot) {
+	if (!is_bound(reader)) {
 		smp_store_release(&reader->tree, tree); /* for readers without the lock */
 		err = 0;
 	}
@@ -67,13 +74,29 @@ int rrctl_device_bind_snapshot(struct file *device, struct rrctl_snapshot *snaps
 	int err = mutex_lock_killable(&reader->lock);
 
 	if (!err) {
-		if (reader->tree || reader->snapshot)
+		if (is_bound(reader))
 			err = -EBUSY;
 		else
 			swap(reader->snapshot, snapshot);
 		mutex_unlock(&reader->lock);
 	}
 	rrctl_snapshot_destroy(snapshot);
+	return err;
+}
+
+/* Takes over the reference to @loan, unless it fails. */
+int rrctl_device_bind_loan(struct file *device, struct rrctl_loan *loan)
+{
+	struct reader *reader = device->private_data;
+	int err = mutex_lock_killable(&reader->lock);
+
+	if (err)
+		return err;
+	if (is_bound(reader))
+		err = -EBUSY;
+	else
+		reader->loan = loan;
+	mutex_unlock(&reader->lock);
 	return err;
 }
 
@@ -307,6 +330,8 @@ static long read_pages(struct reader *reader, struct rrctl_pages __user *argumen
 
 static long ioctl_locked(struct reader *reader, unsigned int command, void __user *argument)
 {
+	if (command == RRCTL_IOC_DRIVE)
+		return reader->loan ? rrctl_loan_drive(reader->loan, argument) : -ENXIO;
 	if (!reader->tree && !reader->snapshot)
 		return -ENXIO;
 	if (command == RRCTL_IOC_NEXT)
@@ -334,7 +359,8 @@ static long device_ioctl(struct file *file, unsigned int command, unsigned long 
 	if (command == RRCTL_IOC_SITES)
 		return PTR_ERR_OR_ZERO(tree) ?:
 			       rrctl_sites_answer(&tree->sites, (void __user *)argument);
-	if (command != RRCTL_IOC_NEXT && command != RRCTL_IOC_READ && command != RRCTL_IOC_PAGES)
+	if (command != RRCTL_IOC_NEXT && command != RRCTL_IOC_READ && command != RRCTL_IOC_PAGES &&
+	    command != RRCTL_IOC_DRIVE)
 		return -ENOTTY;
 
 	if (mutex_lock_killable(&reader->lock))
@@ -379,6 +405,7 @@ static int device_release(struct inode *inode, struct file *file)
 		rrctl_checkpoint_put(checkpoint);
 	xa_destroy(&reader->previous);
 	rrctl_snapshot_destroy(reader->snapshot);
+	rrctl_loan_return(reader->loan);
 	if (reader->tree) {
 		rrctl_sites_abandon(&reader->tree->sites);
 		if (!READ_ONCE(reader->tree->attached))

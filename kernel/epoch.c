@@ -13,6 +13,7 @@
 #include "account.h"
 #include "gfp.h"
 #include "program.h"
+#include "rollback/ledger.h"
 #include "thread.h"
 
 #define DEFAULT_MEMORY_MIN SZ_256M
@@ -37,6 +38,7 @@ static void epoch_destroy(struct kref *refs)
 	rrctl_checkpoint_put(epoch->start);
 	rrctl_checkpoint_put(epoch->end);
 	rrctl_log_deinit(&epoch->log);
+	rrctl_ledger_put(epoch->ledger);
 	kvfree(epoch->arguments.data);
 	rrctl_history_put(epoch->history);
 	kfree(epoch);
@@ -139,6 +141,7 @@ void rrctl_epoch_open(struct rrctl_thread *thread, struct rrctl_checkpoint *star
 		rrctl_log_hazard(&epoch->log, RRCTL_HAZARD_CALL);
 	rrctl_log_select(&epoch->log, thread->tid);
 
+	epoch->ledger = rrctl_ledger_turn(&process->ledger);
 	process->epoch = epoch;
 	process->log = &epoch->log;
 	rrctl_blocks_set_limit(&tree->blocks, epoch->due_bytes);
@@ -168,12 +171,16 @@ void rrctl_epoch_close(struct rrctl_process *process, struct rrctl_checkpoint *c
 		       enum rrctl_end end, u32 detail)
 {
 	struct rrctl_epoch *epoch = process->epoch;
-	bool expects_closing = end < RRCTL_END_RETURN && !process->irrevocable_calls;
+	bool expects_closing = (end < RRCTL_END_RETURN || end == RRCTL_END_ROLLBACK) &&
+			       !process->irrevocable_calls;
 
 	if (!epoch) {
 		rrctl_checkpoint_put(closing);
 		return;
 	}
+	/* A crash may be held and rolled back, and a rollback wakes the strays. */
+	if (end != RRCTL_END_CRASH && (end != RRCTL_END_STRAY || !process->token.closed))
+		rrctl_deferred_release(&process->deferred);
 	if (epoch->log.failed || (expects_closing && !closing)) {
 		end = why_unclosed(process);
 		detail = 0;

@@ -20,6 +20,7 @@ struct rrctl_epoch {
 	u64 due_ns;		      /* 0 if the program has asked for its end */
 	size_t due_bytes;
 	struct rrctl_log log;
+	struct rrctl_ledger *ledger; /* constant only once the next epoch has begun */
 
 	/* Of a farewell. */
 	struct rrctl_process_info about;

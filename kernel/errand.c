@@ -13,6 +13,7 @@
 #include "epoch.h"
 #include "point.h"
 #include "program.h"
+#include "rollback/ledger.h"
 #include "thread.h"
 
 #define STILL_ATTEMPTS 200
@@ -51,8 +52,8 @@ static s64 run_with_token(struct rrctl_thread *visitor, rrctl_errand_t *errand)
 	return result;
 }
 
-/* For a worker. */
-s64 rrctl_errand_run_here(struct rrctl_process *process, rrctl_errand_t *errand)
+/* For a worker. The errand finds @context in its visitor. */
+s64 rrctl_errand_run_here(struct rrctl_process *process, rrctl_errand_t *errand, void *context)
 {
 	struct rrctl_thread *visitor = rrctl_thread_create_visitor(process);
 	s64 result;
@@ -60,6 +61,7 @@ s64 rrctl_errand_run_here(struct rrctl_process *process, rrctl_errand_t *errand)
 	if (!visitor)
 		return -ENOMEM;
 	visitor->on_errand = true;
+	visitor->errand_context = context;
 	if (rrctl_token_wait(&process->token, visitor))
 		result = run_with_token(visitor, errand);
 	else
@@ -80,7 +82,7 @@ static void serve(struct work_struct *work)
 {
 	struct request *request = container_of(work, struct request, work);
 
-	request->result = rrctl_errand_run_here(request->process, request->errand);
+	request->result = rrctl_errand_run_here(request->process, request->errand, NULL);
 	up(&request->process->errand_turn);
 	complete(&request->done);
 	kref_put(&request->refs, request_destroy);
@@ -234,5 +236,6 @@ s64 rrctl_errand_catch_up(struct rrctl_thread *visitor)
 s64 rrctl_errand_pause(struct rrctl_thread *visitor)
 {
 	rrctl_checkpoint_put(close_epoch(visitor->process, RRCTL_END_PAUSE));
+	rrctl_ledger_note_gap(visitor->process->ledger);
 	return 0;
 }

@@ -10,7 +10,7 @@ struct rrctl_thread;
 /* Runs in the process's address space, with its tokens. Returns a negative errno or a result. */
 typedef s64 rrctl_errand_t(struct rrctl_thread *visitor);
 
-s64 rrctl_errand_run_here(struct rrctl_process *process, rrctl_errand_t *errand);
+s64 rrctl_errand_run_here(struct rrctl_process *process, rrctl_errand_t *errand, void *context);
 s64 rrctl_errand_run(struct rrctl_process *process, rrctl_errand_t *errand);
 
 /* The errands that deal with epochs. */

@@ -51,14 +51,15 @@ static struct rrctl_file *find(struct rrctl_files *files, const struct rrctl_fil
 	return file;
 }
 
-static struct file *reopen(struct file *mapped)
+/* For reading; NULL if it cannot be. An open would break a lease, so a leased file is left alone. */
+struct file *rrctl_file_open_unseen(const struct path *path, const struct cred *cred)
 {
-	/* Unseen by watchers. An open would break a lease, so a leased file is left alone. */
 	int flags = O_RDONLY | O_LARGEFILE | O_NOATIME | O_NONBLOCK | __FMODE_NONOTIFY;
+	const struct inode *inode = d_inode(path->dentry);
 	struct file *file = NULL;
 
-	if (!mapped->f_inode->i_flctx || list_empty(&mapped->f_inode->i_flctx->flc_lease))
-		file = dentry_open(&mapped->f_path, flags, mapped->f_cred);
+	if (!inode->i_flctx || list_empty(&inode->i_flctx->flc_lease))
+		file = dentry_open(path, flags, cred);
 	return IS_ERR(file) ? NULL : file;
 }
 
@@ -74,7 +75,7 @@ struct rrctl_file *rrctl_file_get(struct rrctl_files *files, struct file *mapped
 	file = kmalloc(sizeof(*file), RRCTL_GFP);
 	if (!file)
 		return NULL;
-	file->reopened = reopen(mapped);
+	file->reopened = rrctl_file_open_unseen(&mapped->f_path, mapped->f_cred);
 	if (!file->reopened) {
 		kfree(file);
 		return NULL;
@@ -112,7 +113,7 @@ void rrctl_file_put(struct rrctl_file *file)
 		kref_put(&file->refs, file_destroy);
 }
 
-static bool has_changed(const struct rrctl_file *file)
+bool rrctl_file_has_changed(const struct rrctl_file *file)
 {
 	struct rrctl_file_info now = rrctl_file_describe(file->reopened);
 
@@ -141,10 +142,11 @@ static void take_copy(struct rrctl_file *file)
 	void *copy;
 
 	lockdep_assert_held(&file->lock);
-	if (file->copy || size > COPY_MAX || has_changed(file))
+	if (file->copy || size > COPY_MAX || rrctl_file_has_changed(file))
 		return;
 	copy = kvmalloc(size + 1, RRCTL_GFP);
-	if (copy && kernel_read(file->reopened, copy, size, &offset) == size && !has_changed(file))
+	if (copy && kernel_read(file->reopened, copy, size, &offset) == size &&
+	    !rrctl_file_has_changed(file))
 		file->copy = copy;
 	else
 		kvfree(copy);
@@ -178,7 +180,7 @@ long rrctl_file_read_info(struct rrctl_file *file, void __user *buffer, size_t s
 	if (!room)
 		return -ENOMEM;
 	mutex_lock(&file->lock);
-	if (!file->copy && has_changed(file))
+	if (!file->copy && rrctl_file_has_changed(file))
 		info.flags |= RRCTL_FILE_CHANGED;
 	mutex_unlock(&file->lock);
 	/* So that the reader takes no other version for this one. */

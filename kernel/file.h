@@ -14,6 +14,26 @@ struct rrctl_files {
 	u32 last_id;
 };
 
+/* Tells an inode from one that has since taken its place in memory, without keeping it. */
+struct rrctl_inode_id {
+	const struct inode *inode;
+	unsigned long number;
+	u32 generation;
+};
+
+static inline struct rrctl_inode_id rrctl_inode_id_of(const struct file *file)
+{
+	const struct inode *inode = file_inode(file);
+
+	return (struct rrctl_inode_id){ inode, inode->i_ino, inode->i_generation };
+}
+
+static inline bool rrctl_inode_id_is(struct rrctl_inode_id one, struct rrctl_inode_id other)
+{
+	return one.inode == other.inode && one.number == other.number &&
+	       one.generation == other.generation;
+}
+
 /* One version of a mapped file. Constant, but for the copy. */
 struct rrctl_file {
 	struct kref refs; /* each mapping that refers to it */
@@ -34,6 +54,8 @@ void rrctl_files_preserve(struct rrctl_files *files, const struct inode *inode);
 struct rrctl_file_info rrctl_file_describe(const struct file *file);
 struct rrctl_file *rrctl_file_get(struct rrctl_files *files, struct file *mapped);
 void rrctl_file_put(struct rrctl_file *file);
+bool rrctl_file_has_changed(const struct rrctl_file *file);
+struct file *rrctl_file_open_unseen(const struct path *path, const struct cred *cred);
 
 long rrctl_file_read_info(struct rrctl_file *file, void __user *buffer, size_t size);
 long rrctl_file_read_data(struct rrctl_file *file, loff_t offset, void __user *buffer, size_t size);

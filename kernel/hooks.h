@@ -27,6 +27,7 @@
 	     unsigned long error_code, unsigned long addr)				\
 	hook(void, __rseq_handle_notify_resume, struct ksignal *ksig, struct pt_regs *regs) \
 	hook(void, wake_up_new_task, struct task_struct *child)				\
+	hook(struct pid *, alloc_pid, struct pid_namespace *ns, pid_t *ids, size_t count) \
 	hook(void, exit_mm_release, struct task_struct *task, struct mm_struct *mm)	\
 	hook(int, do_truncate, void *idmap, struct dentry *dentry, loff_t length,	\
 	     unsigned int time_attributes, struct file *file)				\

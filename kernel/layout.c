@@ -85,7 +85,9 @@ static void describe(struct rrctl_area *area, struct vm_area_struct *vma, unsign
 	struct rrctl_mapping *mapping = &area->mapping;
 
 	BUILD_BUG_ON(VM_READ != PROT_READ || VM_WRITE != PROT_WRITE || VM_EXEC != PROT_EXEC);
-	*area = (struct rrctl_area){ .backing = backing_of(vma) };
+	*area = (struct rrctl_area){ .backing = backing_of(vma), .vm_flags = vma->vm_flags };
+	if (vma->vm_file && area->backing != RRCTL_BACKING_ANON)
+		area->inode = rrctl_inode_id_of(vma->vm_file);
 	mapping->start = max(start, vma->vm_start);
 	mapping->end = min(end, vma->vm_end);
 	mapping->prot = vma->vm_flags & VM_ACCESS_FLAGS;

@@ -17,8 +17,10 @@ enum rrctl_backing {
 struct rrctl_area {
 	struct rrctl_mapping mapping;
 	enum rrctl_backing backing;
-	struct rrctl_file *file; /* for RRCTL_BACKING_FILE, once the layout is resolved */
-	struct file *mapped;	 /* the process's own open file, until the layout is settled */
+	vm_flags_t vm_flags;
+	struct rrctl_inode_id inode; /* zero unless it maps a file */
+	struct rrctl_file *file;     /* for RRCTL_BACKING_FILE, once the layout is resolved */
+	struct file *mapped;	     /* the process's own open file, until the layout is settled */
 };
 
 /*

@@ -9,6 +9,7 @@
 #include "hooks.h"
 #include "netlink.h"
 #include "relief.h"
+#include "rollback/loan.h"
 #include "roster.h"
 #include "steward.h"
 #include "tree.h"
@@ -28,6 +29,8 @@ static int __init rrctl_init(void)
 	BUILD_BUG_ON(sizeof(struct rrctl_process_info) != 72);
 	BUILD_BUG_ON(sizeof(struct rrctl_sites) != 16);
 	BUILD_BUG_ON(sizeof(struct rrctl_state) != 576);
+	BUILD_BUG_ON(sizeof(struct rrctl_finding) != 256);
+	BUILD_BUG_ON(sizeof(struct rrctl_drive) != 200);
 
 	err = rrctl_cpu_init();
 	if (err)
@@ -45,6 +48,9 @@ static int __init rrctl_init(void)
 	err = rrctl_hooks_init();
 	if (err)
 		goto err_hooks;
+	err = rrctl_loans_init();
+	if (err)
+		goto err_loans;
 	err = rrctl_netlink_init();
 	if (err)
 		goto err_netlink;
@@ -56,6 +62,8 @@ static int __init rrctl_init(void)
 err_device:
 	rrctl_netlink_deinit();
 err_netlink:
+	rrctl_loans_deinit();
+err_loans:
 	rrctl_hooks_deinit();
 err_hooks:
 	preempt_notifier_dec();
@@ -70,6 +78,7 @@ static void __exit rrctl_exit(void)
 {
 	rrctl_device_deinit();
 	rrctl_netlink_deinit();
+	rrctl_loans_deinit();
 	rrctl_hooks_deinit();
 	preempt_notifier_dec();
 	/* The last thread may still be returning from the function that unpinned us. */

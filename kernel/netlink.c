@@ -14,10 +14,11 @@
 #include "commands.h"
 #include "device.h"
 #include "history.h"
+#include "rollback/findings.h"
 
 #define START_FLAGS                                                             \
 	(RRCTL_START_AT_EXEC | RRCTL_START_LOSSLESS | RRCTL_START_FINDS_SITES | \
-	 RRCTL_START_NO_FOLLOW | RRCTL_START_HOLD)
+	 RRCTL_START_NO_FOLLOW | RRCTL_START_HOLD | RRCTL_START_DEFER_ALL)
 
 static struct genl_family family;
 
@@ -55,6 +56,15 @@ static const struct nla_policy open_policy[] = {
 	[RRCTL_A_DEVICE] = { .type = NLA_U32 },	     [RRCTL_A_KEEP_NS] = { .type = NLA_U64 },
 	[RRCTL_A_KEEP_EPOCHS] = { .type = NLA_U32 }, [RRCTL_A_PID] = { .type = NLA_U32 },
 	[RRCTL_A_RECORDING] = { .type = NLA_U64 },   [RRCTL_A_PROCESS] = { .type = NLA_U32 },
+};
+
+static const struct nla_policy rollback_policy[] = {
+	[RRCTL_A_DEVICE] = { .type = NLA_U32 },
+	[RRCTL_A_FLAGS] = NLA_POLICY_MASK(NLA_U32, RRCTL_ROLLBACK_ALLOW_IRREVERSIBLE),
+	[RRCTL_A_PID] = { .type = NLA_U32 },
+	[RRCTL_A_RECORDING] = { .type = NLA_U64 },
+	[RRCTL_A_PROCESS] = { .type = NLA_U32 },
+	[RRCTL_A_EPOCH] = { .type = NLA_U64 },
 };
 
 static const struct nla_policy device_policy[] = {
@@ -154,6 +164,28 @@ static int send_reply(struct file *device, struct genl_info *info, s64 result)
 	return genlmsg_reply(reply, info);
 }
 
+/* The reply of a ROLLBACK, whose @subject is an epoch, or of a BORROW, where it is a thread. */
+int rrctl_command_report(struct genl_info *info, const struct rrctl_findings *findings, u64 subject)
+{
+	size_t size = findings->count * sizeof(*findings->items);
+	struct sk_buff *reply =
+		genlmsg_new(nla_total_size(size) + nla_total_size_64bit(sizeof(u64)), GFP_KERNEL);
+	u8 command = info->genlhdr->cmd;
+	void *header;
+
+	if (!reply)
+		return -ENOMEM;
+	header = genlmsg_put_reply(reply, info, &family, 0, command);
+	if (!header || nla_put(reply, RRCTL_A_FINDINGS, size, findings->items) ||
+	    (command == RRCTL_CMD_BORROW ? nla_put_u32(reply, RRCTL_A_PID, subject) :
+					   put_u64(reply, RRCTL_A_EPOCH, subject))) {
+		nlmsg_free(reply);
+		return -EMSGSIZE;
+	}
+	genlmsg_end(reply, header);
+	return genlmsg_reply(reply, info);
+}
+
 /* clang-format off */
 #define COMMANDS(command)							\
 	command(START,		rrctl_command_start,		start_policy)	\
@@ -167,7 +199,9 @@ static int send_reply(struct file *device, struct genl_info *info, s64 result)
 	command(PAUSE,		rrctl_command_pause,		subject_policy)	\
 	command(RESUME,		rrctl_command_resume,		subject_policy)	\
 	command(CHECKPOINT,	rrctl_command_checkpoint,	subject_policy)	\
-	command(OPEN,		rrctl_command_open,		open_policy)
+	command(OPEN,		rrctl_command_open,		open_policy)	\
+	command(ROLLBACK,	rrctl_command_rollback,		rollback_policy) \
+	command(BORROW,		rrctl_command_borrow,		subject_policy)
 /* clang-format on */
 
 #define HANDLER(name, handler, attributes) [RRCTL_CMD_##name] = (handler),

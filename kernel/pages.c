@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* pages.c - reads page tables, to tell which private pages exist and which are shared. */
+/* pages.c - shares private pages between address spaces, and tells which exist and are shared. */
 #include "pages.h"
 
 #include "compat/mm.h"
@@ -114,4 +114,34 @@ struct page *rrctl_pages_get(struct mm_struct *mm, unsigned long addr)
 	if (locked)
 		mmap_read_unlock(mm);
 	return ret == 1 ? page : ERR_PTR(ret ?: -EFAULT);
+}
+
+/* An anonymous mapping that merges with no neighbour, or NULL. */
+struct vm_area_struct *rrctl_pages_add_vma(struct mm_struct *mm, unsigned long start,
+					   unsigned long end, vm_flags_t flags)
+{
+	struct vm_area_struct *vma = rrctl_import(vm_area_alloc)(mm);
+
+	mmap_assert_write_locked(mm);
+	if (!vma)
+		return NULL;
+	vma_set_anonymous(vma);
+	vma->vm_start = start;
+	vma->vm_end = end;
+	vma->vm_page_prot = vm_get_page_prot(flags);
+	vm_flags_init(vma, flags);
+	if (!rrctl_import(insert_vm_struct)(mm, vma))
+		return vma;
+	rrctl_import(vm_area_free)(vma);
+	return NULL;
+}
+
+/* Gives a new @vma the pages of @original, copy-on-write. Both are locked for writing. */
+int rrctl_pages_share(struct vm_area_struct *vma, struct vm_area_struct *original)
+{
+	/* The reverse map needs the offset, which stays behind when a mapping moves. */
+	vma->vm_pgoff = original->vm_pgoff;
+	vma_start_write(original);
+	return rrctl_import(anon_vma_fork)(vma, original) ?:
+		       rrctl_import(copy_page_range)(vma, original);
 }

@@ -152,7 +152,8 @@ static __always_inline void settle(struct rrctl_thread *thread)
 		close_and_wait(thread);
 		return;
 	}
-	if (unlikely(rrctl_epoch_needs_turning(process, thread->point_ns)))
+	if (unlikely(rrctl_epoch_needs_turning(process, thread->point_ns)) &&
+	    !READ_ONCE(thread->summoned))
 		rrctl_epoch_turn(thread);
 	if (unlikely(tree->options.chaos) && rrctl_point_hold(thread))
 		rrctl_chaos_disturb(thread);

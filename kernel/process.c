@@ -8,6 +8,8 @@
 #include "epoch.h"
 #include "gfp.h"
 #include "program.h"
+#include "rollback/context.h"
+#include "rollback/ledger.h"
 #include "thread.h"
 
 static void finish(struct work_struct *work)
@@ -20,6 +22,8 @@ static void finish(struct work_struct *work)
 		return;
 	rrctl_epoch_close_last(process);
 	rrctl_survey_deinit(&process->survey);
+	rrctl_deferred_deinit(&process->deferred);
+	rrctl_contexts_let_go(process);
 
 	/* An errand may have joined it after the last thread left. */
 	rrctl_sharing_leave(process);
@@ -50,6 +54,7 @@ static void release(struct work_struct *work)
 	rrctl_token_deinit(&process->token);
 	cancel_work_sync(&process->finish);
 	rrctl_checkpoint_put(process->newest);
+	rrctl_ledger_put(process->ledger);
 	rrctl_epoch_put(process->farewell);
 	rrctl_history_put(process->history);
 	if (process->armed_mm)
@@ -102,6 +107,8 @@ struct rrctl_process *rrctl_process_create(struct rrctl_tree *tree, struct rrctl
 	rrctl_sharer_init(&process->sharer);
 	timer_setup(&process->epoch_timer, epoch_is_overdue, 0);
 	rrctl_survey_init(&process->survey);
+	rrctl_deferred_init(&process->deferred);
+	INIT_LIST_HEAD(&process->contexts);
 	return process;
 }
 

@@ -5,6 +5,7 @@
 #include "clues.h"
 #include "history.h"
 #include "preempt.h"
+#include "rollback/defer.h"
 #include "steward.h"
 #include "tree.h"
 #include "vdso.h"
@@ -67,6 +68,10 @@ struct rrctl_process {
 	u32 __user *unlogged_futex; /* which the last holder changed on its way to sleep */
 	struct rrctl_survey survey;
 	struct rrctl_pace pace;
+	struct rrctl_ledger *ledger; /* of the newest epoch, if there has been one */
+	struct rrctl_deferred deferred;
+
+	struct list_head contexts; /* of its checkpoints; see context.c */
 };
 
 struct rrctl_process *rrctl_process_create(struct rrctl_tree *tree, struct rrctl_history *parent);

@@ -17,6 +17,7 @@
 #include "cgroup.h"
 #include "checkpoint.h"
 #include "hooks.h"
+#include "rollback/context.h"
 #include "roster.h"
 #include "tree.h"
 
@@ -132,10 +133,11 @@ static void answer_plea(struct work_struct *work)
 
 	mutex_lock(&pass_lock);
 	while ((checkpoint = next_older(checkpoint))) {
-		if (!plea.cgroup)
-			relieved |= rrctl_checkpoint_lose(checkpoint);
-		else if (rrctl_cgroup_contains(plea.cgroup, checkpoint->cgroup))
-			relieved |= evacuate(checkpoint, true);
+		if (plea.cgroup && !rrctl_cgroup_contains(plea.cgroup, checkpoint->cgroup))
+			continue;
+		relieved |= rrctl_context_relieve(checkpoint->context);
+		relieved |= plea.cgroup ? evacuate(checkpoint, true) :
+					  rrctl_checkpoint_lose(checkpoint);
 	}
 	mutex_unlock(&pass_lock);
 	drop_lost();

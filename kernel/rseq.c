@@ -50,7 +50,7 @@ void rrctl_wrap___rseq_handle_notify_resume(struct ksignal *ksig, struct pt_regs
 	struct rrctl_thread *thread = rrctl_thread_current();
 	bool may_pass = thread->may_pass;
 
-	if (thread->stray == RRCTL_QUIET)
+	if (thread->stray == RRCTL_QUIET || thread->abroad)
 		thread->rseq_deferred = true;
 	else if (thread->stray || (current->flags & PF_EXITING) || !rrctl_point_hold(thread) ||
 		 !thread->process->started)

@@ -16,6 +16,7 @@
 #include "epoch.h"
 #include "hooks.h"
 #include "point.h"
+#include "rollback/ledger.h"
 
 /* Only a task itself replaces its handlers. */
 static spinlock_t *siglock(void)
@@ -191,12 +192,16 @@ void rrctl_wrap_arch_do_signal_or_restart(struct pt_regs *regs)
 {
 	struct rrctl_thread *thread = rrctl_thread_current();
 
-	/* Otherwise it is still in the bracket of its system call. */
-	if (!thread->in_exit_stop)
+	/* Otherwise it is still in the bracket of its system call, or of its summons. */
+	if (!thread->in_exit_stop && !thread->abroad)
 		rrctl_thread_enter(thread);
 	thread->in_exit_stop = false;
+	if (unlikely(READ_ONCE(thread->summoned)) && !thread->abroad)
+		rrctl_summons_undo_interruption(regs);
 	if (thread->stray && !rrctl_stray_arrive(thread, regs)) {
 		rrctl_original(arch_do_signal_or_restart)(regs);
+	} else if (unlikely(READ_ONCE(thread->summoned)) && !rrctl_summons_answer(thread, regs)) {
+		return;
 	} else if (rrctl_point_is_reached(regs) || make_point(thread, regs)) {
 		bool at_point = rrctl_point_is_reached(regs);
 
@@ -247,6 +252,49 @@ static bool peek_crash(kernel_siginfo_t *info)
 	return found;
 }
 
+/* For a rollback, which restores the handlers afterwards. Ignoring a signal discards it. */
+void rrctl_signal_discard_crash(bool is_held)
+{
+	kernel_siginfo_t info;
+
+	while (peek_fault(&info) || (is_held && peek_crash(&info)))
+		kernel_sigaction(info.si_signo, SIG_IGN);
+}
+
+/*
+ * Discards a fault whose signal is not in @older, and undoes what forcing it did to the @actions
+ * and the mask. Returns whether there was one.
+ */
+bool rrctl_signal_discard_fault(sigset_t older, const struct k_sigaction *actions, sigset_t blocked)
+{
+	kernel_siginfo_t info;
+
+	if (!peek_fault(&info) || sigismember(&older, info.si_signo))
+		return false;
+	kernel_sigaction(info.si_signo, SIG_IGN);
+	rrctl_signal_set_actions(actions);
+	sigprocmask(SIG_SETMASK, &blocked, NULL);
+	return true;
+}
+
+void rrctl_signal_set_actions(const struct k_sigaction *actions)
+{
+	struct sighand_struct *handlers = rcu_dereference_protected(current->sighand, true);
+
+	spin_lock_irq(siglock());
+	memcpy(handlers->action, actions, sizeof(handlers->action));
+	spin_unlock_irq(siglock());
+}
+
+void rrctl_signal_get_actions(struct k_sigaction *actions)
+{
+	struct sighand_struct *handlers = rcu_dereference_protected(current->sighand, true);
+
+	spin_lock_irq(siglock());
+	memcpy(actions, handlers->action, sizeof(handlers->action));
+	spin_unlock_irq(siglock());
+}
+
 /* Freezes the process while the signal is still pending, and nothing has been done about it. */
 static void hold_crash(struct rrctl_thread *thread)
 {
@@ -276,6 +324,8 @@ bool rrctl_wrap_get_signal(struct ksignal *ksig)
 		return rrctl_original(get_signal)(ksig);
 	if (unlikely(thread->process->tree->options.hold))
 		hold_crash(thread);
+	if (unlikely(thread->crashing) && READ_ONCE(thread->summoned))
+		return false;
 
 	/* Tracers and core dumps are not to see the mark. */
 	if (regs->orig_ax == RRCTL_POINT_MARK)
@@ -288,8 +338,11 @@ bool rrctl_wrap_get_signal(struct ksignal *ksig)
 		thread->crashing = false;
 		WRITE_ONCE(thread->process->is_held, false);
 	}
-	if (rrctl_point_hold(thread) && has_handler)
+	if (rrctl_point_hold(thread) && has_handler) {
 		log_signal(thread->process->log, &ksig->info, false);
+		if (!is_fault(&ksig->info))
+			rrctl_ledger_note_signal(thread->process->ledger, ksig->sig);
+	}
 	thread->handler_chosen = has_handler;
 	thread->sp_before_handler = regs->sp;
 	return has_handler;

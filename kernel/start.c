@@ -34,6 +34,7 @@ static int parse_options(struct genl_info *info, struct rrctl_options *options)
 		.at_exec = flags & RRCTL_START_AT_EXEC,
 		.no_follow = flags & RRCTL_START_NO_FOLLOW,
 		.hold = flags & RRCTL_START_HOLD,
+		.defer_all = flags & RRCTL_START_DEFER_ALL,
 		.lossless = flags & RRCTL_START_LOSSLESS,
 		.finds_sites = flags & RRCTL_START_FINDS_SITES,
 		.chaos = info->attrs[RRCTL_A_CHAOS_SEED],

@@ -21,7 +21,9 @@
 #include "gfp.h"
 #include "point.h"
 #include "program.h"
+#include "rollback/ledger.h"
 #include "syscall/entry.h"
+#include "syscall/table.h"
 #include "thread.h"
 
 /* Threads that may be born while the others are being counted. */
@@ -53,12 +55,6 @@ bool rrctl_process_wants_threads(const struct rrctl_process *process)
 		READ_ONCE(process->token.closed));
 }
 
-/* Until a call has a result, it has this one. */
-static bool is_in_call(const struct pt_regs *regs)
-{
-	return (int)regs->orig_ax >= 0 && regs->ax == -ENOSYS;
-}
-
 /* While one of these sleeps, another task may be using the memory or be about to. */
 static bool may_park(struct task_struct *task)
 {
@@ -66,7 +62,7 @@ static bool may_park(struct task_struct *task)
 
 	/* The other ABIs number their calls differently. */
 	if ((task_thread_info(task)->status & TS_COMPAT) || (regs->orig_ax & __X32_SYSCALL_BIT))
-		return !is_in_call(regs);
+		return !rrctl_call_is_under_way(regs);
 	switch ((int)regs->orig_ax) {
 	case __NR_clone:
 	case __NR_clone3:
@@ -74,7 +70,7 @@ static bool may_park(struct task_struct *task)
 	case __NR_vfork:
 	case __NR_execve:
 	case __NR_execveat:
-		return !is_in_call(regs);
+		return !rrctl_call_is_under_way(regs);
 	default:
 		return true;
 	}
@@ -84,7 +80,7 @@ static bool writes_nothing(const struct pt_regs *regs)
 {
 	int operation = regs->si & FUTEX_CMD_MASK;
 
-	if (!is_in_call(regs))
+	if (!rrctl_call_is_under_way(regs))
 		return false;
 	if (regs->orig_ax == __NR_futex)
 		return operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET;
@@ -193,7 +189,7 @@ void rrctl_strays_capture(struct rrctl_process *process)
 			continue;
 		thread->tid = task_pid_nr_ns(thread->task, process->tree->pid_ns);
 		rrctl_cpu_get_regs(thread->regs, regs);
-		if (is_in_call(regs))
+		if (rrctl_call_is_under_way(regs))
 			thread->regs[RRCTL_RAX] = regs->orig_ax;
 	}
 	spin_unlock(&process->threads_lock);
@@ -210,7 +206,7 @@ void rrctl_stray_attend(struct rrctl_thread *thread, struct pt_regs *regs)
 {
 	if (!rrctl_process_wants_threads(thread->process)) {
 		roam_on(thread);
-	} else if (is_in_call(regs) || rrctl_thread_current() != thread) {
+	} else if (rrctl_call_is_under_way(regs) || rrctl_thread_current() != thread) {
 		/* The call goes on, or an earlier recording has yet to let go of the thread. */
 		roam_on(thread);
 		rrctl_preempt_kick_after(thread, RETRY_NS);
@@ -232,6 +228,8 @@ bool rrctl_stray_arrive(struct rrctl_thread *thread, struct pt_regs *regs)
 		goto refuse;
 
 	rrctl_epoch_check_intrusions(process);
+	if ((int)regs->orig_ax >= 0)
+		rrctl_table_note_unseen(process->ledger, regs);
 	thread->tid = task_pid_nr_ns(current, process->tree->pid_ns);
 	rrctl_point_mark(regs);
 	preempt_disable();
@@ -261,6 +259,7 @@ void rrctl_stray_depart(struct rrctl_thread *thread)
 	struct rrctl_process *process = thread->process;
 
 	rrctl_epoch_close(process, NULL, RRCTL_END_STALL, 0);
+	rrctl_ledger_note_gap(process->ledger);
 	rrctl_program_release(process);
 	rrctl_preempt_cancel(thread);
 	rrctl_cpu_log_migrations(thread);

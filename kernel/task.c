@@ -108,6 +108,10 @@ void rrctl_wrap_wake_up_new_task(struct task_struct *child)
 
 	if (parent->stray)
 		rrctl_stray_follow(parent, child);
+	if (parent->revives) {
+		set_tsk_thread_flag(child, TIF_NOTIFY_SIGNAL);
+		adopt(parent, child);
+	}
 	/* The kernel's own workers run no user code. */
 	if (!parent->is_cloning) {
 		rrctl_original(wake_up_new_task)(child);
@@ -172,6 +176,7 @@ void rrctl_wrap_exit_mm_release(struct task_struct *task, struct mm_struct *mm)
 	int __user *tid_word = task->clear_child_tid;
 	struct rrctl_process *process = thread->process;
 	struct rrctl_log *log = NULL;
+	bool is_unseen = thread->doomed || READ_ONCE(task->signal->group_exec_task);
 
 	WRITE_ONCE(thread->may_pass, false);
 	if (thread->stray)
@@ -179,15 +184,14 @@ void rrctl_wrap_exit_mm_release(struct task_struct *task, struct mm_struct *mm)
 	if (!thread->lodger && (READ_ONCE(task->signal->flags) & SIGNAL_GROUP_EXIT)) {
 		note_death(process);
 		rrctl_process_stop(process, RRCTL_STOP_EXIT, task->signal->group_exit_code);
-	} else if (!thread->stray && !READ_ONCE(task->signal->group_exec_task) &&
-		   rrctl_point_hold(thread)) {
+	} else if (!thread->stray && !is_unseen && rrctl_point_hold(thread)) {
 		if (thread->ran_unlogged)
 			rrctl_epoch_close(process, NULL, RRCTL_END_STALL, 0);
 		rrctl_preempt_cancel(thread);
 		log = process->log;
 	}
-	/* An exec holds the token, and waits for this thread to be gone. */
-	if (!READ_ONCE(task->signal->group_exec_task))
+	/* An exec or a rollback holds the token, and waits for this thread to be gone. */
+	if (!thread->doomed && !READ_ONCE(task->signal->group_exec_task))
 		rrctl_sharing_take_to_die(thread);
 
 	rrctl_original(exit_mm_release)(task, mm);

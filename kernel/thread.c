@@ -21,7 +21,7 @@ static void sched_in(struct preempt_notifier *notifier, int cpu)
 	WRITE_ONCE(thread->switching_out, false);
 	if (unlikely(thread->stray))
 		rrctl_stray_sched_in(thread);
-	else
+	else if (likely(READ_ONCE(thread->summoned) != RRCTL_PRESENT))
 		rrctl_cpu_note_migration(thread, cpu);
 }
 
@@ -117,6 +117,8 @@ static void attend_in_task(struct rrctl_thread *thread)
 	}
 
 	hook_self(thread);
+	if (READ_ONCE(thread->summoned))
+		set_thread_flag(TIF_NOTIFY_SIGNAL);
 	if (!thread->stray)
 		attend_arrived(thread, current_pt_regs());
 	else if (rrctl_process_is_stopped(thread->process))
@@ -217,6 +219,7 @@ static void remove_from_list(struct rrctl_thread *thread)
 
 	lockdep_assert_held(&process->threads_lock);
 	list_del(&thread->sibling);
+	WRITE_ONCE(thread->summoned, RRCTL_UNSUMMONED);
 	WRITE_ONCE(process->nr_threads, process->nr_threads - 1);
 	WRITE_ONCE(process->nr_lodgers, process->nr_lodgers - thread->lodger);
 }
@@ -354,5 +357,7 @@ void rrctl_thread_leave(struct rrctl_thread *thread)
 	rrctl_call_deinit(&thread->call);
 	part_from_process(thread);
 	rrctl_stray_set(thread, RRCTL_ARRIVED);
+	if (thread->doomed)
+		complete(thread->doomed);
 	rrctl_thread_put(thread);
 }

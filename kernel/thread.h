@@ -10,6 +10,7 @@
 #include "chaos.h"
 #include "cpu.h"
 #include "process.h"
+#include "rollback/summons.h"
 #include "stray.h"
 #include "syscall/call.h"
 
@@ -29,6 +30,13 @@ struct rrctl_thread {
 	bool on_errand; /* a visitor that goes first, and does not wait for long */
 	bool crashing;	/* it goes first */
 	enum rrctl_stray stray;
+	void *errand_context;
+
+	enum rrctl_summoned summoned; /* changes under its threads_lock; also read racily */
+	struct rrctl_order *order;    /* for it to obey; see summons.c */
+	struct rrctl_loan *abroad;    /* whose user code it is running */
+	pid_t revives;		      /* the id for the thread that it is creating, or 0 */
+	struct completion *doomed;    /* it is to exit once it is dismissed, and say so */
 
 	unsigned int depth; /* how many of our wrappers are on its stack */
 	bool may_pass;	    /* sleeping gives the token away */

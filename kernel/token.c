@@ -89,6 +89,11 @@ static bool waits_in_vain(const struct rrctl_token *token, const struct rrctl_th
 	return rrctl_process_is_stopped(thread->process) || fatal_signal_pending(current);
 }
 
+static bool admits(const struct rrctl_token *token, const struct rrctl_thread *thread)
+{
+	return !token->closed || thread->visitor || READ_ONCE(thread->summoned) == RRCTL_CALLED;
+}
+
 static void enqueue(struct rrctl_token *token, struct rrctl_thread *thread)
 {
 	if (thread->on_errand || thread->crashing)
@@ -125,7 +130,7 @@ bool rrctl_token_wait(struct rrctl_token *token, struct rrctl_thread *thread)
 	might_sleep();
 	raw_spin_lock_irq(&token->lock);
 	WRITE_ONCE(token->errands, token->errands + thread->on_errand);
-	if (token->owner || (token->closed && !thread->visitor))
+	if (token->owner || !admits(token, thread))
 		enqueue(token, thread);
 	else if (!token->abolished)
 		WRITE_ONCE(token->owner, thread);
@@ -161,7 +166,7 @@ static struct rrctl_thread *hand_on(struct rrctl_token *token)
 
 	lockdep_assert_held(&token->lock);
 	list_for_each_entry(waiter, &token->waiters, waiting) {
-		if (!token->abolished && (!token->closed || waiter->visitor)) {
+		if (!token->abolished && admits(token, waiter)) {
 			next = waiter;
 			list_del_init(&next->waiting);
 			WRITE_ONCE(next->active_at, jiffies);

@@ -18,7 +18,7 @@ struct work_struct;
  *	whether it is itself.
  * @waiters: threads in the order in which they asked
  * @abolished: the recording has stopped; nobody gets the token again
- * @closed: the process is frozen; only visitors get the token
+ * @closed: the process is frozen; only visitors and summoned threads get the token
  * @errands: how many of @waiters are on one
  * @wanted_ticks: for how long its process's threads have had to wait, for either token
  * @retired: queued when an abolished token is given up

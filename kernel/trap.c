@@ -11,6 +11,7 @@
 
 #include "hooks.h"
 #include "point.h"
+#include "rollback/loan.h"
 
 #define INSTRUCTION_MAX 15
 
@@ -201,6 +202,8 @@ bool rrctl_wrap_fixup_vdso_exception(struct pt_regs *regs, int trap, unsigned lo
 	struct decoded decoded = {};
 	enum rrctl_point kind;
 
+	if (unlikely(thread->abroad))
+		return rrctl_loan_catch_trap(thread, trap, addr);
 	if (trap == X86_TRAP_GP && (thread->cpu.armed || thread->stray))
 		decoded = decode(regs);
 	if (thread->stray && decoded.instruction >= RDRAND) {

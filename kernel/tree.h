@@ -24,6 +24,7 @@ struct rrctl_options {
 	bool at_exec;
 	bool no_follow;
 	bool hold;
+	bool defer_all;
 	bool lossless;
 	bool finds_sites;
 	bool chaos;

@@ -14,6 +14,7 @@
 static bool owns_closing(const struct rrctl_epoch_info *info)
 {
 	return info->end == RRCTL_END_EXEC || info->end == RRCTL_END_PAUSE ||
+	       info->end == RRCTL_END_ROLLBACK ||
 	       (info->end >= RRCTL_END_EXIT && info->process > 1);
 }
 

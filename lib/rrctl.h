@@ -48,6 +48,8 @@ const char *rrctl_version(void);
 #define RRCTL_RECORD_NO_FOLLOW (1U << 3)
 /* Freeze a process when it crashes. */
 #define RRCTL_RECORD_HOLD (1U << 4)
+/* Keep sockets, pipes and devices open until the epoch ends, for a rollback. */
+#define RRCTL_RECORD_DEFER_ALL (1U << 5)
 
 /* Zero selects the default. Without a keep limit, nothing is dropped; attached, 30 s stay. */
 struct rrctl_record_options {
@@ -125,7 +127,21 @@ int rrctl_process_export(int pid, int fd, const char *name, const struct rrctl_e
 			 struct rrctl_error *error);
 
 /* See <linux/rrctl.h>. */
+struct rrctl_finding;
 struct rrctl_state;
+
+struct rrctl_rollback {
+	size_t size;		      /* sizeof(struct rrctl_rollback) */
+	uint64_t epoch;		      /* 0 for the newest */
+	uint64_t allows_irreversible; /* 0 or 1 */
+	/* Unless NULL, gets each thing that cannot be undone or is in the way, also as a clause. */
+	void (*found)(void *context, const struct rrctl_finding *finding, const char *text);
+	void *context;
+};
+
+/* Puts it back at an epoch's start, which @epoch gets, or changes nothing. Either may be NULL. */
+int rrctl_process_rollback(int pid, const struct rrctl_rollback *request, uint64_t *epoch,
+			   struct rrctl_error *error);
 
 /* Returns 0 to go on, or -1 after filling in @error. */
 typedef int (*rrctl_state_visitor)(void *context, const struct rrctl_state *state,

@@ -3,6 +3,8 @@
 #define RRCTL_COMPAT_MM_H
 
 #include <linux/mm.h>
+#include <linux/sched/coredump.h>
+#include <linux/unistd.h>
 #include <linux/version.h>
 
 /* "mm: introduce vma->vm_flags wrapper functions", in 6.3. */
@@ -27,5 +29,30 @@
  * under direct I/O could be shared copy-on-write, and the data would arrive in the wrong copy.
  */
 #define RRCTL_DIRECT_IO_PINS_PAGES (LINUX_VERSION_CODE >= KERNEL_VERSION(6, 5, 0))
+
+/* "mm: implement memory-deny-write-execute as a prctl", in 6.3. */
+#ifndef MMF_HAS_MDWE_MASK
+#define MMF_HAS_MDWE_MASK 0
+#endif
+
+/* "mm: Introduce VM_SHADOW_STACK for shadow stack memory", in 6.6. */
+#ifndef VM_SHADOW_STACK
+#define VM_SHADOW_STACK VM_NONE
+#endif
+
+/* "mseal: add mseal syscall", in 6.10. */
+#ifndef VM_SEALED
+#define VM_SEALED VM_NONE
+#endif
+#ifndef __NR_mseal
+#define __NR_mseal 462
+#endif
+
+/* "mm: switch mm->get_unmapped_area() to a flag", in 6.10. */
+#ifdef MMF_TOPDOWN
+#define rrctl_mm_copy_placement(to, from) ((void)0)
+#else
+#define rrctl_mm_copy_placement(to, from) ((to)->get_unmapped_area = (from)->get_unmapped_area)
+#endif
 
 #endif /* RRCTL_COMPAT_MM_H */

@@ -12,11 +12,16 @@
 #include <asm/fpu/regset.h>
 #include <asm/syscall.h>
 #include <linux/entry-common.h>
+#include <linux/fdtable.h>
+#include <linux/fs_struct.h>
 #include <linux/ftrace.h>
 #include <linux/file.h>
+#include <linux/memcontrol.h>
 #include <linux/mm.h>
+#include <linux/mmu_context.h>
 #include <linux/pagewalk.h>
 #include <linux/pid.h>
+#include <linux/pipe_fs_i.h>
 #include <linux/ptrace.h>
 #include <linux/rmap.h>
 #include <linux/sched/mm.h>
@@ -26,9 +31,15 @@
 #include <linux/task_work.h>
 #include <linux/version.h>
 
+/* It needs struct file. */
+#include <linux/eventpoll.h>
+
 /* asm/tlbflush.h hides this from modules. An end of -1 stands for everything. */
 void flush_tlb_mm_range(struct mm_struct *mm, unsigned long start, unsigned long end,
 			unsigned int stride_shift, bool freed_tables);
+
+/* Its header is private to arch/x86/kernel/fpu. */
+int copy_uabi_from_kernel_to_xstate(struct fpstate *fpstate, const void *kbuf, u32 *pkru);
 
 /* "entry: Move syscall_enter_from_user_mode() to header file", in 6.8. */
 #if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 8, 0)
@@ -52,30 +63,83 @@ void flush_tlb_mm_range(struct mm_struct *mm, unsigned long start, unsigned long
 	((entries) = pte_offset_map_lock(mm, pmd, addr, &(lock)), true)
 #endif
 
+/*
+ * What a task keeps on behalf of its address space: "mm: convert mm's rss stats into percpu_counter"
+ * removed one thing in 6.2, and "sched: Introduce per-memory-map concurrency ID" added one in 6.3.
+ */
+#if defined(SPLIT_RSS_COUNTING) && LINUX_VERSION_CODE < KERNEL_VERSION(6, 2, 0)
+#define RRCTL_SWITCH_IMPORTS(import) import(sync_mm_rss)
+#define rrctl_before_mm_switch() rrctl_import(sync_mm_rss)(current->mm)
+#define rrctl_after_mm_switch() ((void)0)
+#elif defined(CONFIG_SCHED_MM_CID)
+#define RRCTL_SWITCH_IMPORTS(import) \
+	import(sched_mm_cid_before_execve) import(sched_mm_cid_after_execve)
+#define rrctl_before_mm_switch() rrctl_import(sched_mm_cid_before_execve)(current)
+#define rrctl_after_mm_switch() rrctl_import(sched_mm_cid_after_execve)(current)
+#else
+#define RRCTL_SWITCH_IMPORTS(import)
+#define rrctl_before_mm_switch() ((void)0)
+#define rrctl_after_mm_switch() ((void)0)
+#endif
+
+/* "mm/mglru: add CONFIG_LRU_GEN_WALKS_MMU", in 6.8. */
+#if defined(CONFIG_LRU_GEN_WALKS_MMU) || \
+	(defined(CONFIG_LRU_GEN) && LINUX_VERSION_CODE < KERNEL_VERSION(6, 8, 0))
+#define RRCTL_LRU_IMPORT(import) import(lru_gen_add_mm)
+#define rrctl_lru_gen_add_mm(mm) rrctl_import(lru_gen_add_mm)(mm)
+#else
+#define RRCTL_LRU_IMPORT(import)
+#define rrctl_lru_gen_add_mm(mm) ((void)0)
+#endif
+
+#ifdef CONFIG_MEMCG
+#define RRCTL_MEMCG_IMPORT(import) import(memcg_page_state)
+#else
+#define RRCTL_MEMCG_IMPORT(import)
+#endif
+
 /* clang-format off */
-#define RRCTL_IMPORTS(import)		\
-	RRCTL_PTE_IMPORT(import)	\
-	RRCTL_ENTRY_IMPORT(import)	\
-	import(access_remote_vm)	\
-	import(anon_vma_fork)		\
-	import(copy_page_range)		\
-	import(fget_task)		\
-	import(flush_tlb_mm_range)	\
-	import(fpu_sync_fpstate)	\
-	import(ftrace_location)		\
-	import(insert_vm_struct)	\
-	import(mm_alloc)		\
-	import(pidfd_get_pid)		\
-	import(ptrace_may_access)	\
-	import(security_capable)	\
-	import(shmem_kernel_file_setup)	\
-	import(task_call_func)		\
-	import(task_work_add)		\
-	import(vm_area_alloc)		\
-	import(vm_area_free)		\
-	import(walk_page_range)		\
-	import(x64_sys_call)		\
-	import(xstateregs_get)		\
+#define RRCTL_IMPORTS(import)			\
+	RRCTL_SWITCH_IMPORTS(import)		\
+	RRCTL_LRU_IMPORT(import)		\
+	RRCTL_MEMCG_IMPORT(import)		\
+	RRCTL_PTE_IMPORT(import)		\
+	RRCTL_ENTRY_IMPORT(import)		\
+	import(__set_task_comm)			\
+	import(_install_special_mapping)	\
+	import(access_remote_vm)		\
+	import(anon_vma_fork)			\
+	import(copy_page_range)			\
+	import(copy_uabi_from_kernel_to_xstate)	\
+	import(create_pipe_files)		\
+	import(do_epoll_ctl)			\
+	import(fget_task)			\
+	import(flush_tlb_mm_range)		\
+	import(fpu_sync_fpstate)		\
+	import(ftrace_location)			\
+	import(get_mm_exe_file)			\
+	import(insert_vm_struct)		\
+	import(membarrier_update_current_mm)	\
+	import(mm_alloc)			\
+	import(pidfd_get_pid)			\
+	import(ptrace_may_access)		\
+	import(put_files_struct)		\
+	import(replace_fd)			\
+	import(security_capable)		\
+	import(set_close_on_exec)		\
+	import(set_fs_pwd)			\
+	import(set_mm_exe_file)			\
+	import(shmem_kernel_file_setup)		\
+	import(switch_mm_irqs_off)		\
+	import(task_call_func)			\
+	import(task_work_add)			\
+	import(vm_area_alloc)			\
+	import(vm_area_free)			\
+	import(vm_stat_account)			\
+	import(wake_up_state)			\
+	import(walk_page_range)			\
+	import(x64_sys_call)			\
+	import(xstateregs_get)			\
 	import(zap_page_range_single)
 /* clang-format on */
 

@@ -9,6 +9,8 @@
 #include "compat/symbols.h"
 #include "epoch.h"
 #include "point.h"
+#include "rollback/confinement.h"
+#include "rollback/ledger.h"
 #include "syscall/handlers.h"
 #include "syscall/output.h"
 #include "syscall/table.h"
@@ -26,11 +28,14 @@ static __always_inline long invoke(const struct pt_regs *regs, unsigned int nr)
 }
 
 /* A call of our own, on the thread's behalf, which no tracer or filter sees. */
+long rrctl_call_invoke_with(unsigned int nr, const struct pt_regs *regs)
+{
+	return invoke(regs, nr);
+}
+
 long rrctl_call_invoke(unsigned int nr, unsigned long arg0, unsigned long arg1, unsigned long arg2)
 {
-	struct pt_regs regs = { .di = arg0, .si = arg1, .dx = arg2 };
-
-	return invoke(&regs, nr);
+	return rrctl_call_invoke_with(nr, &(struct pt_regs){ .di = arg0, .si = arg1, .dx = arg2 });
 }
 
 /* Keeps the token, and leaves the logging to the caller. */
@@ -43,6 +48,7 @@ long rrctl_call_run_irrevocable(struct rrctl_call *call)
 {
 	struct rrctl_thread *thread = call->thread;
 	struct rrctl_process *process = thread->process;
+	struct rrctl_confinement before;
 	long ret;
 
 	if (call->target.has_turn)
@@ -53,6 +59,7 @@ long rrctl_call_run_irrevocable(struct rrctl_call *call)
 	rrctl_sharing_publish(process, 0, TASK_SIZE_MAX);
 	process->irrevocable_calls++;
 	rrctl_history_note_call(process->history, call->nr);
+	rrctl_confinement_get(&before, current);
 	if (call->waits)
 		rrctl_thread_may_pass(thread);
 	ret = invoke(call->regs, call->nr);
@@ -62,6 +69,8 @@ long rrctl_call_run_irrevocable(struct rrctl_call *call)
 	/* If others ran meanwhile, they opened an epoch. */
 	rrctl_epoch_close(process, NULL, RRCTL_END_RETURN, call->nr);
 	process->irrevocable_calls--;
+	rrctl_ledger_note_irrevocable(process->ledger, call->nr, ret,
+				      !rrctl_confinement_is(&before, current));
 	if (process->started)
 		rrctl_process_may_go_on(process);
 	return ret;
@@ -100,6 +109,8 @@ static __always_inline long finish(struct rrctl_call *call, long ret)
 
 	if (unlikely(call->target.has_turn))
 		rrctl_output_end_turn(call);
+	call->result = ret;
+	smp_store_release(&call->returned, true); /* for a checkpoint, while this waits */
 	log = rrctl_point_log(call->thread);
 	call->unfinished = false;
 	for (unsigned int i = 0; i < call->nr_buffers; i++) {
@@ -222,6 +233,7 @@ long rrctl_call_make(struct rrctl_call *call, struct pt_regs *regs, unsigned int
 	call->nr = nr;
 	call->faulted = false;
 	if (likely(nr != __NR_restart_syscall)) {
+		call->first_nr = nr;
 		call->args[0] = regs->di;
 		call->args[1] = regs->si;
 		call->args[2] = regs->dx;

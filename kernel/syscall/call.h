@@ -47,6 +47,9 @@ struct rrctl_call {
 	bool restartable; /* restart_syscall would write to the same buffers */
 	bool unfinished;  /* it is writing straight to those, perhaps without the token */
 	bool faulted;	  /* a store failed, so the result may not count those before it */
+	bool returned;	  /* with @result; read by whoever holds the token meanwhile */
+	long result;
+	unsigned int first_nr; /* what a restart_syscall goes on with */
 	unsigned int nr_buffers;
 	struct rrctl_buffer buffers[RRCTL_CALL_BUFFERS];
 
@@ -60,6 +63,7 @@ struct rrctl_call {
 
 void rrctl_call_deinit(struct rrctl_call *call);
 long rrctl_call_make(struct rrctl_call *call, struct pt_regs *regs, unsigned int nr);
+long rrctl_call_invoke_with(unsigned int nr, const struct pt_regs *regs);
 long rrctl_call_invoke(unsigned int nr, unsigned long arg0, unsigned long arg1, unsigned long arg2);
 
 /* A handler describes the call with these, and then runs it in one of the ways below. */
@@ -80,6 +84,12 @@ long rrctl_call_run_irrevocable(struct rrctl_call *call);
 long rrctl_call_run_unlogged(struct rrctl_call *call);
 bool rrctl_call_log_unfinished(struct rrctl_log *log, const struct rrctl_call *call);
 void rrctl_call_log_clone(struct rrctl_call *call);
+
+/* Until a call has a result, it has this one. */
+static inline bool rrctl_call_is_under_way(const struct pt_regs *regs)
+{
+	return (int)regs->orig_ax >= 0 && regs->ax == -ENOSYS;
+}
 
 static inline bool rrctl_call_may_restart(const struct rrctl_call *call)
 {

@@ -13,6 +13,7 @@
 #include "compat/symbols.h"
 #include "hooks.h"
 #include "point.h"
+#include "rollback/loan.h"
 
 /* For the current thread, or one that has yet to run. */
 void rrctl_entry_arm(struct rrctl_thread *thread)
@@ -81,6 +82,8 @@ bool rrctl_wrap_syscall_user_dispatch(struct pt_regs *regs)
 	int nr = regs->orig_ax;
 	bool checked = false;
 
+	if (unlikely(thread->abroad))
+		return rrctl_loan_catch_call(thread);
 	if (unlikely(thread->in_entry_checks || thread->stray))
 		return rrctl_original(syscall_user_dispatch)(regs);
 	if (unlikely(is_other_abi(regs))) {
@@ -94,6 +97,7 @@ bool rrctl_wrap_syscall_user_dispatch(struct pt_regs *regs)
 	}
 
 	rrctl_thread_enter(thread);
+	WRITE_ONCE(thread->call.returned, false);
 	if (rrctl_vdso_is_near(regs) && rrctl_vdso_made_call(regs)) {
 		rrctl_point_begin(thread, regs, RRCTL_POINT_VDSO);
 		current->syscall_dispatch.on_dispatch = true; /* skips the exit work */

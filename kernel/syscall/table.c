@@ -5,6 +5,9 @@
 #include <linux/nospec.h>
 #include <linux/socket.h>
 
+#include "point.h"
+#include "rollback/defer.h"
+#include "rollback/ledger.h"
 #include "syscall/descriptor.h"
 #include "syscall/handlers.h"
 #include "thread.h"
@@ -14,6 +17,7 @@ enum call_class {
 	IRREVOCABLE,
 	REPEATABLE,
 	RECORDABLE,
+	LASTING,
 	REVOCABLE,
 	DEFERRABLE
 };
@@ -129,14 +133,17 @@ static void apply_descriptor(struct rrctl_call *call)
 		call->buffers[0].miscounted = true;
 }
 
-long rrctl_table_dispatch(struct rrctl_call *call)
+static __always_inline const struct row *row_of(unsigned int nr)
 {
 	static const struct row unknown, absent = { .class = REPEATABLE, .waiting = NEVER };
-	const struct row *row = call->nr < NR_syscalls ? &unknown : &absent;
 
-	if (call->nr < ARRAY_SIZE(rows))
-		row = &rows[array_index_nospec(call->nr, ARRAY_SIZE(rows))];
+	if (nr < ARRAY_SIZE(rows))
+		return &rows[array_index_nospec(nr, ARRAY_SIZE(rows))];
+	return nr < NR_syscalls ? &unknown : &absent;
+}
 
+static __always_inline long run_row(struct rrctl_call *call, const struct row *row)
+{
 	/* A lone thread may always let go: nobody else is there to run. */
 	if (row->waiting == ON_FD && rrctl_process_has_company(call->thread->process))
 		call->waits = rrctl_descriptor_waits(call->args[0]);
@@ -153,4 +160,35 @@ long rrctl_table_dispatch(struct rrctl_call *call)
 	if (row->waiting == ON_FD)
 		apply_descriptor(call);
 	return rrctl_call_run(call);
+}
+
+static __always_inline bool may_last(const struct row *row)
+{
+	return row->class == LASTING || row->waiting == ON_FD;
+}
+
+long rrctl_table_dispatch(struct rrctl_call *call)
+{
+	const struct row *row = row_of(call->nr);
+	struct rrctl_thread *thread = call->thread;
+	long ret;
+
+	if (unlikely(row->class == DEFERRABLE) && thread->process->tree->options.defer_all)
+		rrctl_defer_close(call);
+	ret = run_row(call, row);
+	if (may_last(row) && rrctl_point_hold(thread))
+		rrctl_ledger_note_call(thread->process->ledger, call->nr, call->args, ret);
+	return ret;
+}
+
+/* The call in @regs has returned outside the wrapper. */
+void rrctl_table_note_unseen(struct rrctl_ledger *ledger, const struct pt_regs *regs)
+{
+	const unsigned long args[] = {
+		regs->di, regs->si, regs->dx, regs->r10, regs->r8, regs->r9
+	};
+	const struct row *row = row_of(regs->orig_ax);
+
+	if (may_last(row) || row->class == IRREVOCABLE)
+		rrctl_ledger_note_call(ledger, regs->orig_ax, args, regs->ax);
 }

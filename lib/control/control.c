@@ -81,6 +81,18 @@ int rrctl_process_checkpoint(int pid, uint64_t *epoch, struct rrctl_error *error
 			     error);
 }
 
+int rrctl_process_rollback(int pid, const struct rrctl_rollback *request, uint64_t *epoch,
+			   struct rrctl_error *error)
+{
+	int device __cleanup_close = -1;
+	struct rrctl_rollback known;
+
+	if (!rrctl_options_import(&known, sizeof(known), request) || known.allows_irreversible > 1)
+		return rrctl_fail(error, "this version of librrctl lacks an option that was given");
+	device = rrctl_device_open(error);
+	return device < 0 ? -1 : rrctl_netlink_rollback(device, pid, &known, epoch, error);
+}
+
 int rrctl_process_list(rrctl_state_visitor visit, void *context, struct rrctl_error *error)
 {
 	int device __cleanup_close = rrctl_device_open(error);

@@ -9,6 +9,8 @@
 #include <stdio.h>
 #include <sys/auxv.h>
 
+#include "control/findings.h"
+
 struct request {
 	struct nl_sock *socket;
 	struct nl_msg *message;
@@ -17,6 +19,9 @@ struct request {
 	uint64_t *result;
 	struct rrctl_error *error;
 	struct rrctl_module_status *status;
+	const struct rrctl_rollback *rollback;
+	struct rrctl_finding_text obstacle; /* the first */
+	bool has_reply;
 	int refusal; /* an errno */
 };
 
@@ -78,7 +83,17 @@ static const char *explain(int refusal, enum rrctl_cmd command)
 	case EDQUOT:
 		return "you have too many recordings";
 	case EDEADLK:
-		return "a process cannot freeze itself";
+		return "a process cannot do that to itself";
+	case ENOENT:
+		return command == RRCTL_CMD_ROLLBACK ? "that epoch is not held" : NULL;
+	case ECANCELED:
+		return "some of what it has done since cannot be undone";
+	case ENOMEM:
+		return command == RRCTL_CMD_ROLLBACK ?
+			       "the machine or its cgroup lacks the memory, or did as that epoch began" :
+			       NULL;
+	case EUSERS:
+		return "too many replays in place are under way";
 	default:
 		return NULL;
 	}
@@ -90,6 +105,8 @@ static void report_refusal(struct request *request, const char *text)
 	int refusal = request->refusal, pid = request->pid;
 	enum rrctl_status status = refusal == EPERM ? RRCTL_UNSUPPORTED : RRCTL_FAILED;
 
+	if (request->obstacle.text[0])
+		text = request->obstacle.text;
 	if (!pid) {
 		rrctl_error_set(request->error, status, "cannot %s: %s", request->action,
 				text ?: strerror(refusal));
@@ -105,7 +122,7 @@ static void report_refusal(struct request *request, const char *text)
 				 pid);
 	else if (refusal == ESRCH && header->cmd >= RRCTL_CMD_DETACH)
 		rrctl_error_hint(request->error, "'rrctl status' lists the recordings");
-	else if (refusal == EAGAIN || refusal == EOWNERDEAD)
+	else if (refusal == EAGAIN || refusal == EOWNERDEAD || refusal == ENOENT)
 		rrctl_error_hint(request->error, "see 'rrctl status %d'", pid);
 }
 
@@ -133,16 +150,37 @@ static uint32_t get_u32(struct nlattr *attribute)
 	return attribute && nla_len(attribute) == sizeof(uint32_t) ? nla_get_u32(attribute) : 0;
 }
 
+static void take_findings(struct request *request, struct nlattr *attribute)
+{
+	struct rrctl_finding finding;
+
+	for (size_t at = 0; at + sizeof(finding) <= (size_t)nla_len(attribute);
+	     at += sizeof(finding)) {
+		struct rrctl_finding_text text;
+
+		memcpy(&finding, nla_data(attribute) + at, sizeof(finding));
+		text = rrctl_finding_describe(&finding);
+		if (finding.kind >= RRCTL_OBSTACLE_FIRST && !request->obstacle.text[0])
+			request->obstacle = text;
+		if (request->rollback && request->rollback->found)
+			request->rollback->found(request->rollback->context, &finding, text.text);
+	}
+}
+
 static int on_reply(struct nl_msg *reply, void *context)
 {
 	struct nlattr *attributes[RRCTL_A_MAX + 1];
 	struct request *request = context;
 
+	request->has_reply = true;
 	if (genlmsg_parse(nlmsg_hdr(reply), 0, attributes, RRCTL_A_MAX, NULL))
 		return NL_SKIP;
+	if (attributes[RRCTL_A_FINDINGS])
+		take_findings(request, attributes[RRCTL_A_FINDINGS]);
 	if (request->result)
 		*request->result =
-			get_u64(attributes[RRCTL_A_EPOCH] ?: attributes[RRCTL_A_RECORDING]);
+			get_u64(attributes[RRCTL_A_EPOCH] ?: attributes[RRCTL_A_RECORDING]) ?:
+				get_u32(attributes[RRCTL_A_PID]);
 	if (!request->status)
 		return NL_OK;
 	request->status->running = get_u32(attributes[RRCTL_A_RUNNING]);
@@ -169,6 +207,9 @@ static int request_send(struct request *request)
 	nl_socket_modify_cb(request->socket, NL_CB_VALID, NL_CB_CUSTOM, on_reply, request);
 	err = nl_send_auto(request->socket, request->message);
 	if (err >= 0)
+		err = nl_wait_for_ack(request->socket);
+	/* That returns at a reply too, which a refusal may follow. */
+	if (err >= 0 && request->has_reply)
 		err = nl_wait_for_ack(request->socket);
 	if (request->refusal)
 		return -1;
@@ -232,6 +273,8 @@ int rrctl_netlink_start(int device, int pid, int pidfd, bool at_exec,
 		flags |= RRCTL_START_NO_FOLLOW;
 	if (options->flags & RRCTL_RECORD_HOLD)
 		flags |= RRCTL_START_HOLD;
+	if (options->flags & RRCTL_RECORD_DEFER_ALL)
+		flags |= RRCTL_START_DEFER_ALL;
 	if (find_vdso_functions(vdso, error) || request_begin(&request, RRCTL_CMD_START, device))
 		return -1;
 	message = request.message;
@@ -281,6 +324,8 @@ static int begin_on_subject(struct request *request, enum rrctl_cmd command, int
 		[RRCTL_CMD_RESUME] = "resume the recording of",
 		[RRCTL_CMD_CHECKPOINT] = "take a checkpoint of",
 		[RRCTL_CMD_OPEN] = "export",
+		[RRCTL_CMD_ROLLBACK] = "roll back",
+		[RRCTL_CMD_BORROW] = "replay inside",
 	};
 	int failed;
 
@@ -316,6 +361,35 @@ int rrctl_netlink_open(int device, const struct rrctl_subject *subject, uint64_t
 	    put_u32_unless_zero(request.message, RRCTL_A_KEEP_EPOCHS, last_epochs))
 		return rrctl_fail_memory(error);
 	return request_send(&request);
+}
+
+int rrctl_netlink_rollback(int device, int pid, const struct rrctl_rollback *options,
+			   uint64_t *epoch, struct rrctl_error *error)
+{
+	struct request request __cleanup(request_deinit) = { .error = error, .rollback = options };
+
+	request.result = epoch;
+	if (begin_on_subject(&request, RRCTL_CMD_ROLLBACK, device,
+			     &(struct rrctl_subject){ .pid = pid }))
+		return -1;
+	if (put_unless_zero(request.message, RRCTL_A_EPOCH, options->epoch) ||
+	    (options->allows_irreversible &&
+	     nla_put_u32(request.message, RRCTL_A_FLAGS, RRCTL_ROLLBACK_ALLOW_IRREVERSIBLE)))
+		return rrctl_fail_memory(error);
+	return request_send(&request);
+}
+
+int rrctl_netlink_borrow(int device, int pid, int *tid, struct rrctl_error *error)
+{
+	uint64_t result = 0;
+	struct request request __cleanup(request_deinit) = { .error = error, .result = &result };
+
+	if (begin_on_subject(&request, RRCTL_CMD_BORROW, device,
+			     &(struct rrctl_subject){ .pid = pid }) ||
+	    request_send(&request))
+		return -1;
+	*tid = result;
+	return 0;
 }
 
 /* Unless @signal is 0, each process gets it as it is let go. */

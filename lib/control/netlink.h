@@ -26,6 +26,9 @@ int rrctl_netlink_control(int device, enum rrctl_cmd command, const struct rrctl
 			  uint64_t *epoch, struct rrctl_error *error);
 int rrctl_netlink_open(int device, const struct rrctl_subject *subject, uint64_t last_ns,
 		       uint64_t last_epochs, struct rrctl_error *error);
+int rrctl_netlink_rollback(int device, int pid, const struct rrctl_rollback *options,
+			   uint64_t *epoch, struct rrctl_error *error);
+int rrctl_netlink_borrow(int device, int pid, int *tid, struct rrctl_error *error);
 int rrctl_netlink_stop(int device, int signal, struct rrctl_error *error);
 int rrctl_netlink_status(int device, struct rrctl_module_status *status, struct rrctl_error *error);
 

@@ -17,7 +17,7 @@
 #define DEFAULT_KEEP_NS (30 * NS_PER_SECOND)
 #define KNOWN_FLAGS                                                          \
 	(RRCTL_RECORD_CHAOS | RRCTL_RECORD_FINDS_SITES | RRCTL_RECORD_TREE | \
-	 RRCTL_RECORD_NO_FOLLOW | RRCTL_RECORD_HOLD)
+	 RRCTL_RECORD_NO_FOLLOW | RRCTL_RECORD_HOLD | RRCTL_RECORD_DEFER_ALL)
 
 struct rrctl_recorder {
 	int device;

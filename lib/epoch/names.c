@@ -97,7 +97,7 @@ const char *rrctl_end_name(enum rrctl_end end)
 		[RRCTL_END_EXEC] = "exec",	 [RRCTL_END_EXIT] = "exit",
 		[RRCTL_END_CRASH] = "crash",	 [RRCTL_END_RETURN] = "return",
 		[RRCTL_END_STALL] = "stall",	 [RRCTL_END_SHORTAGE] = "shortage",
-		[RRCTL_END_STOP] = "stop",
+		[RRCTL_END_STOP] = "stop",	 [RRCTL_END_ROLLBACK] = "rollback",
 	};
 
 	return names[end];

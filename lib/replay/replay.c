@@ -35,7 +35,7 @@ static int describe_cpus(struct rrctl_replayer *replayer)
 
 static int replayer_init(struct rrctl_replayer *replayer)
 {
-	if (rrctl_tracee_init(&replayer->tracee, replayer->error))
+	if (rrctl_tracee_init(&replayer->tracee, replayer->options->host, replayer->error))
 		return -1;
 	rrctl_space_init(&replayer->space, &replayer->tracee);
 	replayer->window = aligned_alloc(RRCTL_PAGE_SIZE, 2 * RRCTL_WINDOW_BYTES);

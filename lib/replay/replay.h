@@ -19,6 +19,7 @@ struct rrctl_divergence {
 struct rrctl_replay_options {
 	const struct rrctl_process *process; /* the only one to replay, or NULL for all */
 	size_t skipped_epochs;		     /* at the beginning of that one */
+	int host; /* the pid of a recorded process to replay inside, or 0 */
 	bool keep_going;
 	bool translate; /* runs everything under the translator, and counts the instructions */
 	/* Gets what the processes wrote to stdout and stderr, in order. Returns 0, or -1. */

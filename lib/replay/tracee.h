@@ -29,7 +29,10 @@ struct rrctl_allowance {
  * what it will go on with.
  */
 struct rrctl_tracee {
+	const struct rrctl_driver *driver;
 	pid_t pid;
+	int device;	 /* that a borrowed one is bound to */
+	uint64_t cpu_ns; /* of that */
 	int memory;
 	int pagemap;
 	bool traps_cpuid;
@@ -46,9 +49,10 @@ enum rrctl_stopped {
 	RRCTL_STOPPED_SIGNAL,
 	RRCTL_STOPPED_OVERRUN, /* its allowance is used up */
 	RRCTL_STOPPED_TRAP,    /* only under the translator */
+	RRCTL_STOPPED_IN_VAIN, /* only from a driver */
 };
 
-int rrctl_tracee_init(struct rrctl_tracee *tracee, struct rrctl_error *error);
+int rrctl_tracee_init(struct rrctl_tracee *tracee, int host, struct rrctl_error *error);
 void rrctl_tracee_deinit(struct rrctl_tracee *tracee);
 
 void rrctl_tracee_allow(struct rrctl_tracee *tracee, uint64_t time_ns);

@@ -57,8 +57,20 @@
  *   Optionally KEEP_NS or KEEP_EPOCHS, for less than all. Ends the subject's epoch, and binds the
  *   device to its epochs so far; for the first process, to those of all. Recording goes on.
  *   Errors: EBUSY, the device is bound or the recording is open too often.
+ * RRCTL_CMD_ROLLBACK
+ *   Optionally EPOCH, by default the newest, and FLAGS. Puts the subject back where that began, in
+ *   a new epoch; wholly or not at all, even if the sender is killed. One that was frozen stays so,
+ *   unless that was at a crash. Reply, also before an error: EPOCH, FINDINGS.
+ *   Errors: ENOENT, that epoch is not held; ECANCELED, there are findings, and they were not
+ *   allowed; EOPNOTSUPP, one is an obstacle; EDEADLK, it is the sender; ENOMEM.
+ * RRCTL_CMD_BORROW
+ *   Binds the device to one of the subject's threads, which gets an empty address space and obeys
+ *   RRCTL_IOC_DRIVE. The others wait. The device's last close returns all to the present.
+ *   Reply, also before an error: PID, of that thread; FINDINGS.
+ *   Errors: EOPNOTSUPP and EDEADLK, as above; EBUSY, the device is bound; EUSERS, the machine has
+ *   RRCTL_LOANS_MAX borrowed threads.
  *
- * COMMIT, DETACH and OPEN each leave an audit record of type KERNEL.
+ * COMMIT, DETACH, OPEN, ROLLBACK and BORROW each leave an audit record of type KERNEL.
  *
  * poll() on the device gives POLLIN while RRCTL_IOC_NEXT has an epoch to return, and POLLHUP once
  * no more will come.
@@ -68,6 +80,7 @@
 
 #include <linux/ioctl.h>
 #include <linux/rrctl_log.h>
+#include <linux/rrctl_rollback.h>
 #include <linux/types.h>
 
 #define RRCTL_GENL_NAME "rrctl"
@@ -87,6 +100,8 @@ enum rrctl_cmd {
 	RRCTL_CMD_RESUME,
 	RRCTL_CMD_CHECKPOINT,
 	RRCTL_CMD_OPEN,
+	RRCTL_CMD_ROLLBACK,
+	RRCTL_CMD_BORROW,
 };
 
 enum rrctl_attr {
@@ -94,7 +109,7 @@ enum rrctl_attr {
 	RRCTL_A_PAD,
 	RRCTL_A_DEVICE,	      /* u32: a descriptor of /dev/rrctl */
 	RRCTL_A_PIDFD,	      /* u32 */
-	RRCTL_A_FLAGS,	      /* u32: RRCTL_START_* */
+	RRCTL_A_FLAGS,	      /* u32: RRCTL_START_* or RRCTL_ROLLBACK_* */
 	RRCTL_A_VDSO,	      /* u32[RRCTL_NR_VDSO]: each function's offset in the vDSO, or 0 */
 	RRCTL_A_EPOCH_NS,     /* u64: an epoch's length; 5 s by default */
 	RRCTL_A_KEEP_NS,      /* u64: drop epochs that are not needed to cover this span */
@@ -115,6 +130,7 @@ enum rrctl_attr {
 	RRCTL_A_RECORDING,    /* u64: never used again */
 	RRCTL_A_PROCESS,      /* u32: a process's number in that */
 	RRCTL_A_EPOCH,	      /* u64 */
+	RRCTL_A_FINDINGS,     /* struct rrctl_finding[] */
 	__RRCTL_A_END
 };
 
@@ -130,6 +146,11 @@ enum rrctl_attr {
 #define RRCTL_START_NO_FOLLOW (1U << 3)
 /* Freeze a process that is about to dump core. */
 #define RRCTL_START_HOLD (1U << 4)
+/* A socket, pipe or device that was open as an epoch began stays open until that ends. */
+#define RRCTL_START_DEFER_ALL (1U << 5)
+
+/* Go ahead in spite of findings that are no obstacles. */
+#define RRCTL_ROLLBACK_ALLOW_IRREVERSIBLE (1U << 0)
 
 #define RRCTL_EPOCH_NS_MIN 1000000ULL
 #define RRCTL_SPAN_NS_MAX (366 * 86400 * 1000000000ULL)
@@ -180,6 +201,8 @@ enum rrctl_end {
 	RRCTL_END_STALL,    /* a debugger or a kill stopped a thread where replay cannot follow */
 	RRCTL_END_SHORTAGE, /* the log or the closing checkpoint did not fit in memory */
 	RRCTL_END_STOP,	    /* the process was killed, or the recording was stopped */
+	/* This has one. */
+	RRCTL_END_ROLLBACK,
 	RRCTL_NR_ENDS
 };
 
@@ -487,5 +510,11 @@ enum rrctl_self_request {
 
 /* Returns 1 with the next process that the caller may see, of any recording, or 0 at the end. */
 #define RRCTL_IOC_STATE _IOWR(RRCTL_IOC_MAGIC, 0x45, struct rrctl_state)
+
+/*
+ * After BORROW. Fails with EOWNERDEAD once the process or its recording has ended, and with EINVAL
+ * for a request that makes no sense.
+ */
+#define RRCTL_IOC_DRIVE _IOWR(RRCTL_IOC_MAGIC, 0x46, struct rrctl_drive)
 
 #endif /* _UAPI_LINUX_RRCTL_H */

@@ -28,7 +28,7 @@ void rig_init(struct rig *rig)
 	replayer->intercepted = RRCTL_SPECIAL_CPUID | RRCTL_SPECIAL_RANDOM;
 	replayer->window = aligned_alloc(RRCTL_PAGE_SIZE, 2 * RRCTL_WINDOW_BYTES);
 	replayer->host_xsave_size = RRCTL_XSAVE_MAX;
-	must(rig, rrctl_tracee_init(&replayer->tracee, &rig->error));
+	must(rig, rrctl_tracee_init(&replayer->tracee, 0, &rig->error));
 	rrctl_space_init(&replayer->space, &replayer->tracee);
 	must(rig, rrctl_tracee_get_xsave(&replayer->tracee, replayer->window,
 					 &replayer->host_xsave_size));

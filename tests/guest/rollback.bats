@@ -1,0 +1,194 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Going back: for good, and for a replay inside the process.
+# shellcheck disable=SC2030,SC2031,SC2154 # helpers.bash and "run" set variables
+
+load helpers
+
+# begin [OPTIONS]: the subject "undoable", with all that it holds, at the start of $epoch.
+begin() {
+	service=$programs/undoable serve
+	order prepare
+	attach --epoch 1h --keep 50epochs "$@"
+	order ping
+	mark
+}
+
+mark() {
+	epoch=$(rrctl checkpoint "$pid")
+}
+
+go_back() {
+	rrctl rollback "$pid" --to "$epoch" --allow-irreversible "$@"
+}
+
+# What the kernel shows of the process, but for the recorder's own mappings and what cannot return.
+portrait() {
+	cd "/proc/$pid" || return
+	cat comm task/*/comm
+	readlink cwd exe
+	echo task/* fd/*
+	grep -hE '^(Umask|Sig(Blk|Ign|Cgt)|VmLck)' task/*/status
+	awk '/^[0-9a-f]+-/ { skip = /rrctl \(deleted/; if (!skip) print $1, $2, $3, $6 }
+		/^VmFlags/ && !skip { gsub(/ (ac|sd|nr)/, ""); print }' smaps
+}
+
+@test "a rollback restores memory, threads, descriptors and signal state, again and again" {
+	begin
+	before=$(portrait)
+	for _ in 1 2; do
+		order spoil
+		[[ $(portrait) != "$before" ]]
+		go_back
+		diff <(echo "$before") <(portrait)
+		order verify
+		((answer == 2))
+		: >data
+	done
+	export_ring
+	replays rolled-back output=any info='[.epochs[] | select(.end == "rollback")] | length == 2'
+}
+
+@test "what cannot be undone is listed, and without consent nothing changes" {
+	begin
+	order watch
+	mark
+	rrctl rollback "$pid"
+	order add 5
+	run -1 --separate-stderr rrctl rollback "$pid"
+	[[ $output == *"6 bytes consumed from descriptor 0 ($PWD/orders)"* ]]
+	[[ $output == *"bytes sent to descriptor 1"* && $stderr == *--allow-irreversible* ]]
+	run -1 rrctl rollback "$pid" --to 999
+	[[ $output == *"not held"* ]]
+	order add 1
+	((answer == 6))
+
+	rrctl pause "$pid"
+	go_back --json | jq -e ".done and .epoch == $epoch and any(.irreversible[]; .kind == \"consumed\" and .amount == 12)"
+	[[ $(state .state) == frozen ]]
+	rrctl resume "$pid"
+	order add 1
+	((answer == 1))
+}
+
+@test "a socket that was closed comes back hung up, or with --defer-close all as it was" {
+	for defer in files all; do
+		begin --no-follow --defer-close $defer
+		order connect
+		mark
+		order disconnect
+		[[ $defer == all ]] || order reap
+		run -0 go_back
+		order echo
+		if [[ $defer == all ]]; then
+			[[ $answer == 1 && $output != *"hung up"* ]]
+			order disconnect
+			mark
+			order reap
+		else
+			[[ $answer == 0 && $output == *"(TCP) has been closed, and comes back hung up"* ]]
+		fi
+	done
+}
+
+@test "memory that another process shares stays as it is, and is listed" {
+	begin
+	order share
+	mark
+	order store 1
+	run -0 go_back
+	[[ $output == *"shared memory at"*"stays as it is"* ]]
+	order store 115
+	order verify
+	export_ring
+	replays rolled-back-sharing output=any
+}
+
+@test "no rollback crosses a change of credentials or sandbox, an exec or a lost descriptor" {
+	begin
+	for step in "uncount:([eventfd]) has been closed" restrict:sandbox "setuid 1234:credentials"; do
+		mark
+		order "${step%:*}"
+		order add 1
+		run -1 go_back
+		[[ $output == *"${step#*:}"* ]]
+	done
+	kill -STOP "$pid"
+	await grep -q stopped "/proc/$pid/status"
+	run -1 rrctl rollback "$pid"
+	[[ $output == *"stopped or traced"* ]]
+	kill -CONT "$pid"
+	order add 0
+	((answer == 3))
+
+	serve
+	attach
+	mark
+	order exec
+	run -1 go_back
+	[[ $output == *"called exec"* ]]
+}
+
+@test "a crash that is held can be replayed in place, and rolled back" {
+	serve
+	attach --hold --epoch 1h
+	order ping
+	mark
+	echo crash >&"$orders"
+	until [[ $(state .state) == held ]]; do :; done
+	rrctl replay --live "$pid" --in-place --quiet
+	[[ $(state .state) == held ]]
+	go_back
+	order ping
+	last_order 3 exit 3
+}
+
+@test "a replay in place is identical, and the process goes on from the present" {
+	begin
+	order verify
+	order watch
+	order add 7
+	before=$(portrait)
+	rrctl replay --live "$pid" --in-place >again
+	cmp <(tail -n 3 again) <(tail -n 3 "$out")
+	diff <(echo "$before") <(portrait)
+	order verify
+	order add 0
+	((answer == 7))
+	export_ring
+	replays after-in-place output=any
+}
+
+# kill_after MILLISECONDS COMMAND...: fails if the command was over by then.
+kill_after() {
+	local status=0
+
+	timeout --foreground -s KILL "$1e-3" "${@:2}" >/dev/null 3>&- || status=$?
+	((status == 0 || status == 137)) || exit 1
+	((status == 137))
+}
+
+# bats test_tags=one-kernel
+@test "killing rrctl at any moment leaves the process running, in the old state or the new" {
+	begin
+	for ((delay = 1; ; delay += 1 + delay / 3)); do
+		order add 1
+		((answer == 1))
+		finished=yes
+		! kill_after $delay rrctl rollback "$pid" --to "$epoch" --allow-irreversible || finished=
+		# It takes its turn after a rollback that is going on without its caller.
+		rrctl checkpoint "$pid" >/dev/null
+		order add 0
+		[[ $answer == 0 || ($answer == 1 && ! $finished) ]]
+		order add "-$answer"
+		[[ ! $finished ]] || break
+	done
+	for command in "export -o $file --force $pid" "replay --in-place --live $pid"; do
+		# shellcheck disable=SC2086 # the words of a command
+		for ((delay = 10; ; delay *= 2)); do
+			kill_after $delay rrctl $command || break
+			order verify
+		done
+	done
+	order verify
+}
