@@ -166,7 +166,7 @@ load helpers
 @test "a user can do nothing to another's process or ring, nor to one that forbids tracing" {
 	refused() {
 		for command in attach checkpoint pause resume 'pause --recording' 'export -o stolen' \
-			'info --live' "$@"; do
+			'info --live' rollback 'replay --in-place --live' "$@"; do
 			# shellcheck disable=SC2086 # a command and its options
 			run -5 as "$user" ./rrctl $command "$pid"
 			[[ $output == *"no permission"* ]]
@@ -187,11 +187,12 @@ load helpers
 }
 
 # bats test_tags=one-kernel
-@test "an attach, an export and a detach each leave an audit record" {
+@test "an attach, an export, a rollback, a replay in place and a detach each leave an audit record" {
 	serve
 	attached+=("$pid")
 	run -0 "$RRCTL_BUILD/tests/tools/audit" \
-		sh -ec 'rrctl attach -q "$0"; rrctl export -o /dev/null "$0"; rrctl detach "$0"' "$pid"
+		sh -ec 'rrctl attach -q "$0"; rrctl rollback "$0"; rrctl replay --in-place --live "$0"
+			rrctl detach "$0"' "$pid"
 	[[ $(grep -oP "op=rrctl-\K\w+(?= recording=\d+ opid=$pid .* uid=0 .* res=1$)" <<<"$output" | xargs) == \
-		"attach export detach" ]]
+		"attach rollback export borrow detach" ]]
 }

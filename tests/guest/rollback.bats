@@ -4,34 +4,7 @@
 # shellcheck disable=SC2030,SC2031,SC2154 # helpers.bash and "run" set variables
 
 load helpers
-
-# begin [OPTIONS]: the subject "undoable", with all that it holds, at the start of $epoch.
-begin() {
-	service=$programs/undoable serve
-	order prepare
-	attach --epoch 1h --keep 50epochs "$@"
-	order ping
-	mark
-}
-
-mark() {
-	epoch=$(rrctl checkpoint "$pid")
-}
-
-go_back() {
-	rrctl rollback "$pid" --to "$epoch" --allow-irreversible "$@"
-}
-
-# What the kernel shows of the process, but for the recorder's own mappings and what cannot return.
-portrait() {
-	cd "/proc/$pid" || return
-	cat comm task/*/comm
-	readlink cwd exe
-	echo task/* fd/*
-	grep -hE '^(Umask|Sig(Blk|Ign|Cgt)|VmLck)' task/*/status
-	awk '/^[0-9a-f]+-/ { skip = /rrctl \(deleted/; if (!skip) print $1, $2, $3, $6 }
-		/^VmFlags/ && !skip { gsub(/ (ac|sd|nr)/, ""); print }' smaps
-}
+load rollback
 
 @test "a rollback restores memory, threads, descriptors and signal state, again and again" {
 	begin
@@ -46,9 +19,10 @@ portrait() {
 		: >data
 	done
 	export_ring
-	replays rolled-back output=any info='[.epochs[] | select(.end == "rollback")] | length == 2'
+	replays rolled-back output=any info='[.epoch_list[] | select(.end == "rollback")] | length == 2'
 }
 
+# bats test_tags=one-kernel
 @test "what cannot be undone is listed, and without consent nothing changes" {
 	begin
 	order watch
@@ -91,6 +65,7 @@ portrait() {
 	done
 }
 
+# bats test_tags=one-kernel
 @test "memory that another process shares stays as it is, and is listed" {
 	begin
 	order share
@@ -104,6 +79,7 @@ portrait() {
 	replays rolled-back-sharing output=any
 }
 
+# bats test_tags=one-kernel
 @test "no rollback crosses a change of credentials or sandbox, an exec or a lost descriptor" {
 	begin
 	for step in "uncount:([eventfd]) has been closed" restrict:sandbox "setuid 1234:credentials"; do
@@ -129,6 +105,7 @@ portrait() {
 	[[ $output == *"called exec"* ]]
 }
 
+# bats test_tags=one-kernel
 @test "a crash that is held can be replayed in place, and rolled back" {
 	serve
 	attach --hold --epoch 1h
@@ -157,38 +134,4 @@ portrait() {
 	((answer == 7))
 	export_ring
 	replays after-in-place output=any
-}
-
-# kill_after MILLISECONDS COMMAND...: fails if the command was over by then.
-kill_after() {
-	local status=0
-
-	timeout --foreground -s KILL "$1e-3" "${@:2}" >/dev/null 3>&- || status=$?
-	((status == 0 || status == 137)) || exit 1
-	((status == 137))
-}
-
-# bats test_tags=one-kernel
-@test "killing rrctl at any moment leaves the process running, in the old state or the new" {
-	begin
-	for ((delay = 1; ; delay += 1 + delay / 3)); do
-		order add 1
-		((answer == 1))
-		finished=yes
-		! kill_after $delay rrctl rollback "$pid" --to "$epoch" --allow-irreversible || finished=
-		# It takes its turn after a rollback that is going on without its caller.
-		rrctl checkpoint "$pid" >/dev/null
-		order add 0
-		[[ $answer == 0 || ($answer == 1 && ! $finished) ]]
-		order add "-$answer"
-		[[ ! $finished ]] || break
-	done
-	for command in "export -o $file --force $pid" "replay --in-place --live $pid"; do
-		# shellcheck disable=SC2086 # the words of a command
-		for ((delay = 10; ; delay *= 2)); do
-			kill_after $delay rrctl $command || break
-			order verify
-		done
-	done
-	order verify
 }

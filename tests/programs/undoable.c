@@ -80,6 +80,14 @@ static void *watch_for_ever(void *unused)
 	return unused;
 }
 
+static void *overfill_pipe(void *unused)
+{
+	int ends[2];
+
+	CHECK(!pipe(ends) && write(ends[1], map_pages(64), 64 * PAGE) == 64 * PAGE);
+	return unused;
+}
+
 static void prepare(void)
 {
 	static char signal_stack[1 << 16];
@@ -212,6 +220,12 @@ static long obey(const char *order, long number)
 		value += number;
 	else if (!strcmp(order, "watch"))
 		start_thread(watch_for_ever, NULL);
+	else if (!strcmp(order, "spin"))
+		start_thread(spin, NULL);
+	else if (!strcmp(order, "lock"))
+		return lockf(file, F_LOCK, 0);
+	else if (!strcmp(order, "block"))
+		start_thread(overfill_pipe, NULL);
 	else if (!strcmp(order, "connect"))
 		connect_to_echo();
 	else if (!strcmp(order, "echo"))

@@ -7,9 +7,11 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/pidfd.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "control/netlink.h"
@@ -195,6 +197,71 @@ static void refuse_other_users(void)
 	_exit(0);
 }
 
+#define DRIVE(...) (drive = (struct rrctl_drive){ __VA_ARGS__ }, ioctl(device, RRCTL_IOC_DRIVE, &drive))
+#define CALL(number, ...) DRIVE(RRCTL_DRIVE_CALL, .regs = { [RRCTL_RAX] = number, __VA_ARGS__ })
+#define RUN(offset, ...) DRIVE(RRCTL_DRIVE_RUN, .regs = { [RRCTL_RIP] = CODE + (offset), __VA_ARGS__ })
+#define MAP(flags, fd) CALL(SYS_mmap, [RRCTL_RDI] = CODE, [RRCTL_RSI] = 4096, [RRCTL_RDX] = PROT_READ | PROT_EXEC, [RRCTL_R10] = MAP_PRIVATE | MAP_FIXED | (flags), [RRCTL_R8] = (fd))
+#define CODE 0x10000ULL
+#define VSYSCALL 0xffffffffff600000ULL
+
+static void run_harmful_code(int device)
+{
+	/* syscall; int $0x80; int1; sidt (%rax); jmp . */
+	static const uint8_t code[] = { 0x0f, 0x05, 0xcd, 0x80, 0xf1, 0x0f, 0x01, 0x08, 0xeb, 0xfe };
+	int fd = memfd_create("code", 0);
+	struct rrctl_drive drive;
+
+	CHECK(write(fd, code, sizeof(code)) == sizeof(code));
+	CHECK(!MAP(0, fd) && drive.regs[RRCTL_RAX] == CODE);
+	CHECK(!RUN(0, [RRCTL_RAX] = SYS_exit_group) && drive.stop == RRCTL_DRIVE_AT_CALL);
+	CHECK(!RUN(2, [RRCTL_RAX] = 1) && drive.stop != RRCTL_DRIVE_INTERRUPTED);
+	CHECK(!RUN(4) && drive.stop == RRCTL_DRIVE_AT_TRAP);
+	CHECK(!RUN(5) && drive.stop == RRCTL_DRIVE_AT_TRAP);
+	CHECK(!RUN(8, [RRCTL_RFLAGS] = 0x3000) && drive.stop == RRCTL_DRIVE_INTERRUPTED);
+	CHECK((drive.regs[RRCTL_RFLAGS] & 0x3200) == 0x200); /* interrupts, and no ports */
+	CHECK(!RUN(VSYSCALL - CODE) && drive.stop == RRCTL_DRIVE_AT_TRAP);
+	CHECK(!RUN(BIT(62)) && drive.stop == RRCTL_DRIVE_AT_TRAP);
+	CHECK(!DRIVE(RRCTL_DRIVE_BREAK, .addr = CODE + 8));
+	CHECK(!RUN(8) && drive.stop == RRCTL_DRIVE_AT_BREAKPOINT);
+}
+
+static void refuse_bad_drives(void)
+{
+	struct target target = start_target(0, true);
+	int device = open_device(), tid, status;
+	static uint8_t image[1024];
+	struct rrctl_drive drive;
+
+	FAILS(RUN(0), ENXIO);
+	CHECK(!rrctl_process_attach(target.pid, NULL, &error));
+	CHECK(!rrctl_netlink_borrow(device, target.pid, &tid, &error) && tid == target.pid);
+	CHECK(rrctl_netlink_borrow(device, target.pid, &tid, &error) && errno == EBUSY);
+	FAILS(DRIVE(99), EINVAL);
+	FAILS(CALL(SYS_exit_group), EINVAL);
+	FAILS(MAP(MAP_ANONYMOUS | MAP_LOCKED, -1), EINVAL);
+	FAILS(MAP(0, device), EINVAL);
+	FAILS(MAP(0, -1), EBADF);
+	FAILS(DRIVE(RRCTL_DRIVE_RUN, .fs_base = BIT(63)), EINVAL);
+	FAILS(DRIVE(RRCTL_DRIVE_BREAK, .addr = VSYSCALL), EINVAL);
+	FAILS(DRIVE(RRCTL_DRIVE_GET_XSAVE, .addr = 1, .size = UINT64_MAX), EFAULT);
+	FAILS(DRIVE(RRCTL_DRIVE_SET_XSAVE, .addr = (uintptr_t)image, .size = UINT64_MAX), EINVAL);
+	memset(image, 0xff, sizeof(image));
+	FAILS(DRIVE(RRCTL_DRIVE_SET_XSAVE, .addr = (uintptr_t)image, .size = sizeof(image)), EINVAL);
+	run_harmful_code(device);
+	if (!fork()) {
+		become(USER);
+		FAILS(RUN(0), EPERM);
+		_exit(0);
+	}
+	CHECK(wait(&status) > 0 && !status);
+
+	/* A detach ends the loan, and the process is none the worse. */
+	CHECK(!rrctl_process_detach(target.pid, &error));
+	close(target.gate);
+	CHECK(waitpid(target.pid, &status, 0) == target.pid && !status);
+	FAILS(RUN(0), EOWNERDEAD);
+}
+
 static void expect_success_of_child(void)
 {
 	int status;
@@ -205,6 +272,7 @@ static void expect_success_of_child(void)
 int main(void)
 {
 	refuse_bad_starts();
+	refuse_bad_drives();
 	refuse_bad_reads();
 	expect_success_of_child();
 	refuse_other_users();
