@@ -2,12 +2,17 @@
 /* cgroups.c - lists the processes of a cgroup or of a systemd unit, with those of the cgroups below. */
 #include "cgroups.h"
 
+#include <fcntl.h>
 #include <fts.h>
+#include <limits.h>
 #include <linux/magic.h>
 #include <stdio.h>
 #include <sys/vfs.h>
 
 #define ROOT "/sys/fs/cgroup"
+/* In /proc/PID/stat */
+#define FLAGS_AFTER_NAME 7
+#define PF_FORKNOEXEC 0x40
 
 int cgroups_check(struct rrctl_error *error)
 {
@@ -108,4 +113,34 @@ int cgroups_add_members(struct place *place, struct rrctl_buffer *pids, struct r
 	if (tree)
 		fts_close(tree);
 	return failed;
+}
+
+static bool has_yet_to_exec(int pid)
+{
+	int fd __cleanup_close = -1;
+	char path[32], text[256] = "";
+	const char *field;
+
+	snprintf(path, sizeof(path), "/proc/%d/stat", pid);
+	fd = open(path, O_RDONLY | O_CLOEXEC);
+	field = read(fd, text, sizeof(text) - 1) > 0 ? strrchr(text, ')') : NULL;
+	for (int i = 0; field && i < FLAGS_AFTER_NAME; i++)
+		field = strchr(field + 1, ' ');
+	return field && (strtoul(field, NULL, 10) & PF_FORKNOEXEC);
+}
+
+/* systemd's child joins the unit first. Until its exec it has systemd's memory, and maybe its stdout. */
+bool cgroups_is_being_set_up(int pid)
+{
+	char path[32], program[PATH_MAX] = "", *name;
+
+	snprintf(path, sizeof(path), "/proc/%d/exe", pid);
+	name = readlink(path, program, sizeof(program) - 1) > 0 ? strrchr(program, '/') : NULL;
+	if (!name)
+		return false;
+	/* After an upgrade, " (deleted)" follows. */
+	*strchrnul(name, ' ') = '\0';
+	/* From version 255 on, that is a program of its own. */
+	return !strcmp(name, "/systemd-executor") ||
+	       (!strcmp(name, "/systemd") && has_yet_to_exec(pid));
 }

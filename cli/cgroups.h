@@ -13,5 +13,6 @@ struct place {
 
 int cgroups_check(struct rrctl_error *error);
 int cgroups_add_members(struct place *place, struct rrctl_buffer *pids, struct rrctl_error *error);
+bool cgroups_is_being_set_up(int pid);
 
 #endif /* RRCTL_CLI_CGROUPS_H */

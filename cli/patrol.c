@@ -123,6 +123,8 @@ static int64_t look_at(struct round *round, uint64_t pid, struct rrctl_error *er
 	const struct rrctl_state *state;
 	struct charge charge = { .is_own = true };
 
+	if (cgroups_is_being_set_up(pid))
+		return 0;
 	if (!round->has_states && states_list(&round->states, error))
 		return -1;
 	round->has_states = true;
