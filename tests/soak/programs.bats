@@ -4,6 +4,7 @@
 # shellcheck disable=SC2016,SC2030,SC2031,SC2154 # helpers.bash and "run" set variables; scripts expand their own
 
 load ../guest/helpers
+load go
 
 @test "make -j2 with gcc" {
 	echo 'int one(void) { return 1; }' >one.c
@@ -140,41 +141,8 @@ load ../guest/helpers
 }
 
 @test "Go: goroutines that only a signal can preempt" {
-	cat >main.go <<-'EOF'
-		package main
-
-		import (
-			"fmt"
-			"runtime"
-			"sync/atomic"
-			"time"
-		)
-
-		func main() {
-			var stop atomic.Bool
-			spins := make(chan int)
-
-			// With more loops than processors, this one runs again only by preemption.
-			runtime.GOMAXPROCS(2)
-			for i := 0; i < 3; i++ {
-				go func() {
-					count := 0
-					for !stop.Load() {
-						count++
-					}
-					spins <- count
-				}()
-			}
-			for i := 0; i < 3; i++ {
-				time.Sleep(10 * time.Millisecond)
-				runtime.GC()
-			}
-			stop.Store(true)
-			fmt.Println("spins", <-spins, <-spins, <-spins)
-		}
-	EOF
-	CGO_ENABLED=0 GOCACHE=$PWD/cache GOPROXY=off go build -o main main.go
-	record -- ./main
+	go_build "$BATS_TEST_DIRNAME/spinners.go"
+	record -- ./spinners
 	grep -qE '^spins( [0-9]+){3}$' "$out"
 	replays_whole go translate=yes
 }
