@@ -8,6 +8,9 @@ UNIT_SUPPORT_SOURCES := $(sort $(wildcard tests/unit/support/*.c))
 UNIT_TESTS := $(call binaries,tests/unit/*.c)
 TEST_TOOLS := $(call binaries,tests/tools/*.c)
 TEST_PROGRAMS := $(call binaries,tests/programs/*.c tests/programs/*.cc)
+# Each example in the library's man page begins with a comment that names it.
+EXAMPLES := $(addprefix build/tests/examples/, \
+	$(shell sed -n 's|^/\* \([a-z-]*\)\.c: .*|\1|p' docs/man/librrctl.3.scd))
 
 build/asan/internal.a: $(call objects,asan,$(INTERNAL_SOURCES))
 build/asan/cli.a: $(call objects,asan,$(filter-out cli/main.c,$(CLI_SOURCES)))
@@ -30,9 +33,14 @@ build/tests/programs/%: tests/programs/%.c build/flags
 build/tests/programs/%: tests/programs/%.cc build/flags
 	$(call step,CXX) $(CXX) $(PROGRAM_FLAGS) -o $@ $<
 
+$(EXAMPLES): build/tests/examples/%: docs/man/librrctl.3.scd lib/rrctl.h build/librrctl.so
+	$(call step,CC) sed -n '\|^/\* $*\.c: |,/^```/ { /^```/d; s/\\\\/\\/g; p }' $< | \
+		$(CC) -std=c99 -Ilib $(WARNINGS) -Werror -o $@ -x c - \
+		-Lbuild -Wl,-rpath,'$$ORIGIN/../..' -lrrctl
+
 .PHONY: test-programs test-build test soak bench
 
-test-programs: $(TEST_PROGRAMS) $(TEST_TOOLS)
+test-programs: $(TEST_PROGRAMS) $(TEST_TOOLS) $(EXAMPLES)
 
 test-build: all modules test-programs $(UNIT_TESTS)
 

@@ -123,27 +123,68 @@ terminal. Its *status* is one of:
 
 # EXAMPLES
 
-Ask for an export of a slow request:
+Save some seconds of another process:
 
 ```
-rrctl_mark(request->path);
-handle(request);
-if (request->elapsed_ms > 1000)
-        rrctl_request_export("a request took over a second");
+/* sample.c: sample PID SECONDS >FILE */
+#include <rrctl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static int report(const struct rrctl_error *error)
+{
+        fprintf(stderr, "%s\\n", error->message);
+        return error->status;
+}
+
+int main(int argc, char **argv)
+{
+        struct rrctl_error error;
+        int pid, status = 0;
+
+        if (argc != 3)
+                return 2;
+        pid = atoi(argv[1]);
+        if (rrctl_process_attach(pid, NULL, &error))
+                return report(&error);
+        sleep(atoi(argv[2]));
+        if (rrctl_process_export(pid, STDOUT_FILENO, "the output", NULL, &error))
+                status = report(&error);
+        return rrctl_process_detach(pid, &error) ? report(&error) : status;
+}
 ```
 
-Save ten seconds of another process:
+Give each request an epoch and a mark, and have *rrctl watch* export a bad one. Unrecorded, the
+program works just the same:
 
 ```
-if (rrctl_process_attach(pid, NULL, &error) || sleep(10) ||
-    rrctl_process_export(pid, STDOUT_FILENO, "the output", NULL, &error) ||
-    rrctl_process_detach(pid, &error))
-        fprintf(stderr, "%s\\n", error.message);
+/* square.c: answers each line with its square */
+#include <rrctl.h>
+#include <stdio.h>
+
+int main(void)
+{
+        char line[64];
+        double number;
+
+        while (fgets(line, sizeof(line), stdin)) {
+                rrctl_checkpoint();
+                rrctl_mark("request");
+                if (sscanf(line, "%lf", &number) == 1)
+                        printf("%g\\n", number * number);
+                else
+                        rrctl_request_export("not a number");
+                fflush(stdout);
+        }
+        return 0;
+}
 ```
 
 Verify a file:
 
 ```
+/* check.c: check FILE */
 #include <rrctl.h>
 #include <stdio.h>
 

@@ -29,6 +29,16 @@ build() {
 	[[ ${#lines[@]} == 1 && $output == "failed: cannot open missing"* ]]
 }
 
+@test "library: the man page's examples read a file, and run unrecorded" {
+	local examples=$RRCTL_BUILD/tests/examples
+
+	[[ $("$examples/check" echo.rrctl) == "$(about .epochs) epochs" ]]
+	flip echo.rrctl 2000
+	run -1 "$examples/check" echo.rrctl
+	[[ $output == "echo.rrctl is damaged"* ]]
+	[[ $(printf '%s\n' 3 x 0.5 | "$examples/square") == $'9\n0.25' ]]
+}
+
 @test "library: it exports what the header declares, each with a version, and no more" {
 	gcc -E -P "$header" | grep -oP '\brrctl_\w+(?=\()' | sort >declared
 	[[ -s declared ]]

@@ -1,9 +1,12 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Rings over many epochs and many processes, under budgets, and under clients that are killed.
+# Also the recipes and examples of the documentation.
 # shellcheck disable=SC2016,SC2030,SC2031,SC2034,SC2154 # helpers.bash and "run" share variables; scripts expand their own
 
 load ../guest/helpers
+
+examples=$RRCTL_BUILD/tests/examples
 
 used_kib() {
 	awk '/^MemTotal/ { total = $2 } /^MemAvailable/ { print total - $2 }' /proc/meminfo
@@ -95,4 +98,37 @@ epochs() {
 	rrctl status --format prometheus >status.prom
 	grep -q "^rrctl_recording{.*pid=\"$pid\".*} 1$" status.prom
 	promtool check metrics <status.prom
+}
+
+@test "the library's example of control saves a second of a process, and detaches" {
+	serve
+	order spin
+	attached+=("$pid")
+	"$examples/sample" "$pid" 1 >"$file"
+	run -1 rrctl status "$pid"
+	order ping
+	[[ $("$examples/check" "$file") == "$(info .epochs) epochs" ]]
+	out=/dev/null replays example-sample info=".pid == $pid and .threads == 2" \
+		info='[.epoch_list[].duration_ns] | add > 9e8'
+	run -1 "$examples/sample" "$(</proc/sys/kernel/pid_max)" 1
+	[[ $output == cannot* ]]
+}
+
+@test "the library's example of a program's own calls marks, checkpoints and gets its export" {
+	mkdir /sys/fs/cgroup/square
+	rrctl watch -o exports --cgroup square --epoch 1h 3>&- &
+	started+=($!)
+	mkfifo lines
+	launch sh -c 'echo $$ >/sys/fs/cgroup/square/cgroup.procs && exec "$0" <lines' "$examples/square"
+	exec {lines}>lines
+	attached+=("$pid")
+	await rrctl status --check "$pid"
+	await grep -qx square "/proc/$pid/comm"
+	printf '%s\n' 3 4 x >&"$lines"
+	await compgen -G 'exports/square.request.*'
+	cp exports/square.request.* "$file"
+	[[ $(<"$out") == $'9\n16' ]]
+	replays example-square info='.note == "not a number"' \
+		info='[.marks[].label] == ["request", "request", "request", "not a number"]' \
+		info='[.marks[].epoch] | unique | length == 3'
 }
