@@ -58,6 +58,7 @@ ifeq ($(filter-out oldest,$(PART)),)
 	$(Q)tests/run -k 6.1 guest
 endif
 
-bench: deps
+bench:
+	$(Q)scripts/deps --bench
 	$(Q)$(MAKE) $(JOBS) all test-programs
-	$(Q)tests/bench/run
+	$(Q)tests/bench/run $(PART)
