@@ -26,6 +26,7 @@ static void dispatch_own_calls(void)
 
 	CHECK(!prctl(PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_ON, libc - (4 << 20), 8 << 20,
 		     &selector));
+	pass_checkpoint();
 	selector = SYSCALL_DISPATCH_FILTER_BLOCK;
 	asm volatile("mov %0, %%eax; syscall" : : "i"(SYS_getuid) : "rax", "rcx", "r11", "memory");
 	CHECK(trapped == SYS_getuid);
@@ -49,6 +50,7 @@ int main(void)
 	dispatch_own_calls();
 	CHECK(!prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
 	CHECK(!prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter));
+	pass_checkpoint();
 	CHECK(syscall(SYS_getppid) < 0 && errno == EACCES);
 	syscall(SYS_getpgrp);
 	CHECK(trapped == SYS_getpgrp);

@@ -90,15 +90,20 @@ static inline void await_success(pid_t child)
 	CHECK(child > 0 && waitpid(child, &status, __WALL) == child && !status);
 }
 
-/* Lets a test attach to a program that has been linked, and has probed its CPU. */
+/*
+ * Lets a test attach to a program that has been linked, and has probed its CPU. It waits at the FIFO
+ * SUBJECT_GATE: before main(), or in call number SUBJECT_PASS of pass_checkpoint().
+ */
 static void __attribute__((__constructor__)) await_attach(void)
 {
-	const char *gate = getenv("SUBJECT_GATE");
+	const char *gate = getenv("SUBJECT_GATE"), *pass = getenv("SUBJECT_PASS");
+	static long passes;
 	char byte;
 	int fd;
 
-	if (!gate)
+	if (!gate || passes++ != strtol(pass ?: "0", NULL, 10))
 		return;
+	fflush(stdout);
 	fd = open(gate, O_RDONLY);
 	CHECK(read(fd, &byte, 1) == 1 && !close(fd) && !unsetenv("SUBJECT_GATE"));
 }
@@ -124,6 +129,7 @@ static inline int run_mode(int argc, char **argv, const struct mode *modes)
 /* Under "--epoch 10ms", an epoch ends in here. */
 static inline void pass_checkpoint(void)
 {
+	await_attach();
 	usleep(20000);
 	getppid();
 }
