@@ -18,13 +18,24 @@ struct harvest {
 	long count;
 };
 
+/*
+ * A checkpoint or a fork write-protects private pages and leaves them dirty. One that is still
+ * protected has not been written since, and after an attach that is nearly the whole heap.
+ */
+static __always_inline bool is_written(const struct vm_area_struct *vma, pte_t entry)
+{
+	if (!(pte_flags(entry) & (_PAGE_PRESENT | _PAGE_PROTNONE)) || !pte_dirty(entry))
+		return false;
+	return pte_write(entry) || pte_protnone(entry) || (vma->vm_flags & VM_SHARED);
+}
+
 /* Entries of every level have their flags in the same places. The caller holds this one's lock. */
-static bool clean(pte_t *entry)
+static bool clean(const struct vm_area_struct *vma, pte_t *entry)
 {
 	pte_t old = ptep_get(entry);
 	struct folio *folio;
 
-	if (!(pte_flags(old) & (_PAGE_PRESENT | _PAGE_PROTNONE)) || !pte_dirty(old))
+	if (!is_written(vma, old))
 		return false;
 	/* The CPU may be setting the accessed bit. */
 	while (!try_cmpxchg(&entry->pte, &old.pte, pte_mkclean(old).pte))
@@ -61,7 +72,8 @@ static int harvest_table(pmd_t *pmd, unsigned long addr, unsigned long end, stru
 		return 0;
 	}
 	for (unsigned int i = 0; i < count; i++) {
-		if (!pte_dirty(entries[i]) || pte_special(entries[i]) || !clean(&entries[i]))
+		if (!is_written(walk->vma, entries[i]) || pte_special(entries[i]) ||
+		    !clean(walk->vma, &entries[i]))
 			continue;
 		words[(first + i) / RRCTL_BITSET_WORD] |= BIT((first + i) % RRCTL_BITSET_WORD);
 		harvest->count++;
@@ -79,7 +91,7 @@ static int visit_pmd(pmd_t *pmd, unsigned long addr, unsigned long end, struct m
 {
 	spinlock_t *lock = pmd_lock(walk->mm, pmd); /* of the entry */
 	pmd_t entry = *pmd;
-	bool is_huge = pmd_trans_huge(entry), written = is_huge && clean((pte_t *)pmd);
+	bool is_huge = pmd_trans_huge(entry), written = is_huge && clean(walk->vma, (pte_t *)pmd);
 
 	spin_unlock(lock);
 	cond_resched();
@@ -94,7 +106,7 @@ static int visit_hugetlb(pte_t *pte, unsigned long mask, unsigned long addr, uns
 			 struct mm_walk *walk)
 {
 	spinlock_t *lock = huge_pte_lock(hstate_vma(walk->vma), walk->mm, pte); /* of the entry */
-	bool written = clean(pte);
+	bool written = clean(walk->vma, pte);
 
 	spin_unlock(lock);
 	return written ? note_huge_page(walk->private, addr, end) : 0;

@@ -70,6 +70,16 @@ epochs() {
 	(($(state .first_epoch) > 50))
 }
 
+@test "the first preemption does not stall to hash the heap that was written before the attach" {
+	serve
+	order rewrite 64
+	order spin
+	attach --epoch 1h
+	export_ring
+	# Its only events are preemptions. Hashes of those pages would take 128 KiB.
+	out=/dev/null replays old-heap info='.events > 0 and .log_bytes < 32768'
+}
+
 @test "a command that is killed at any moment leaves its target running" {
 	serve
 	order spin
