@@ -41,6 +41,8 @@ int rrctl_process_thaw(int pid, struct rrctl_error *error);
 int rrctl_process_pause_recording(int pid, struct rrctl_error *error);
 int rrctl_process_resume_recording(int pid, struct rrctl_error *error);
 int rrctl_process_checkpoint(int pid, uint64_t *epoch, struct rrctl_error *error);
+int rrctl_process_rollback(int pid, const struct rrctl_rollback *request,
+        uint64_t *epoch, struct rrctl_error *error);
 int rrctl_process_export(int pid, int fd, const char *name,
         const struct rrctl_export *request, struct rrctl_error *error);
 
@@ -92,7 +94,9 @@ to ten seconds. The call returns once the recording has ended, and must have don
 recorder is destroyed.
 
 The *rrctl_process_* functions do what the commands of *rrctl*(1) do, and need no handle.
-*RRCTL_RECORD_TREE*, *RRCTL_RECORD_NO_FOLLOW* and *RRCTL_RECORD_HOLD* are the options of *attach*.
+*RRCTL_RECORD_TREE*, *RRCTL_RECORD_NO_FOLLOW*, *RRCTL_RECORD_HOLD* and *RRCTL_RECORD_DEFER_ALL* are
+the options of *attach*. *rrctl_process_rollback*() calls the request's *found* for each thing that
+cannot be undone or is in the way, whether it then succeeds or not.
 *rrctl_process_list*() calls _visit_ for each recorded process; _<linux/rrctl.h>_ describes its state.
 To serve sites for an attached process, call *rrctl_recorder_prepare*(), start that thread, and call
 *rrctl_recorder_attach*(); from then on the recording outlives the recorder.

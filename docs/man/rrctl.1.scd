@@ -14,6 +14,7 @@ rrctl - record Linux processes, and replay them exactly
 *rrctl export* [_OPTIONS_] _PID_ *-o* _FILE_++
 *rrctl checkpoint* | *detach* _PID_++
 *rrctl pause* | *resume* [*--recording*] _PID_ | *--all*++
+*rrctl rollback* [*--to* _EPOCH_] [*--allow-irreversible*] [*--json*] _PID_++
 *rrctl watch* *-o* _FOLDER_ [*--unit* _NAME_ | *--cgroup* _PATH_]... [_OPTIONS_]++
 *rrctl doctor* [*--json*]++
 *rrctl replay* [_OPTIONS_] [_FILE_]++
@@ -110,6 +111,10 @@ of code.
 	Pause the recording for long enough that it holds no process up for more than this share of
 	the time, on average. Each pause leaves a gap.
 
+*--defer-close* *files*|*all*
+	What *rollback* can bring back after it was closed. With *all*, sockets, pipes and devices that
+	were open as an epoch began stay open until it ends, so their peers see the close late.
+
 *-q*, *--quiet*
 	Print only errors.
 
@@ -121,7 +126,7 @@ multiples are powers of 1024. A duration is one or more numbers with *ns*, *us*,
 
 Begins a ring in the kernel for each _PID_ and its future children, and returns. Nothing before that
 is recorded, and no thread is woken. It takes *--keep* (30s by default), *--epoch*, *--max-memory*,
-*--max-overhead* and *--quiet*, as *record* does. A helper, _rrctl-scanner_, stays to look for RDRAND
+*--max-overhead*, *--defer-close* and *--quiet*, as *record* does. A helper, _rrctl-scanner_, stays to look for RDRAND
 in code that is mapped later; recording goes on without it.
 
 *--tree*
@@ -182,11 +187,32 @@ undoes either.
 
 *detach* ends the recording and frees its epochs, also after the process's death.
 
+# ROLLBACK
+
+Puts the process back at the start of an epoch, with the memory, threads, descriptors and signal
+state that it had, to run on from there in a new epoch. It happens wholly or not at all. A paused
+process stays paused; one that is held at a crash runs on.
+
+What cannot be undone is listed: bytes sent or consumed, files written, and calls with other
+effects. If there is any, the rollback is refused without *--allow-irreversible*. It is always refused
+across an exec or a change of credentials or sandbox, and where something cannot be restored; the
+error names that. _rollback.md_ in the documentation has the details.
+
+*--to* _EPOCH_
+	By default, the current one.
+
+*--allow-irreversible*
+	Go back in spite of the list.
+
+*--json*
+	Print *pid*, *done*, *epoch*, and the arrays *irreversible* and *obstacles*. An entry has *kind*,
+	*text*, and the fields *number*, *amount*, *name* and *others* of _<linux/rrctl_rollback.h>_.
+
 # WATCH
 
 Attaches to every present and future process of some systemd units or cgroups, exports their
 failures into _FOLDER_, and frees the rings of the dead. On SIGTERM, SIGINT or SIGHUP it detaches
-what it had attached. It takes *--keep*, *--epoch*, *--max-memory* and *--max-overhead*. An export is
+what it had attached. It takes *--keep*, *--epoch*, *--max-memory*, *--max-overhead* and *--defer-close*. An export is
 named _PROGRAM_._CAUSE_._TIME_._PID_.rrctl, and appears once it is whole. One that fails is tried
 again after 30 s.
 
@@ -234,6 +260,11 @@ shown, without the share of those processes. Of an incomplete file, the whole ep
 	Replay one process, from that epoch on. Only the parts of the file that are needed are read
 	and checked.
 
+*--in-place*
+	With *--live*: replay that one process inside itself. It is frozen meanwhile, and then goes on
+	from the present, also if *rrctl* is killed, or suspended for a minute. At most 32 of these can be
+	under way on a machine.
+
 *--keep-going*
 	After a divergence, go on from the next checkpoint.
 
@@ -278,6 +309,8 @@ command's, unless *-p* picks one. In *--json*, *process*, *pid*, *threads*, *fir
 :  A checkpoint or an export was asked for, or the recording was paused.
 |  *call*, *exec*
 :  An irrevocable call began, or the program was replaced.
+|  *rollback*
+:  The process was put back.
 |  *exit*, *crash*
 :  The process ended.
 |  *return*

@@ -7,7 +7,8 @@
 load ../guest/helpers
 
 # Every operation but attach and detach, by whether it needs a living process.
-acting=(checkpoint pause resume 'pause --recording' 'resume --recording')
+acting=(checkpoint pause resume 'pause --recording' 'resume --recording' 'rollback --allow-irreversible'
+	'replay --in-place --live')
 reading=('export -fo exported' 'info --live' 'ps --live' 'replay --live')
 
 # serve_as USER: starts a service, with the pid of the last one if there was one.

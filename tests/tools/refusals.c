@@ -197,17 +197,24 @@ static void refuse_other_users(void)
 	_exit(0);
 }
 
-#define DRIVE(...) (drive = (struct rrctl_drive){ __VA_ARGS__ }, ioctl(device, RRCTL_IOC_DRIVE, &drive))
+#define DRIVE(...) \
+	(drive = (struct rrctl_drive){ __VA_ARGS__ }, ioctl(device, RRCTL_IOC_DRIVE, &drive))
 #define CALL(number, ...) DRIVE(RRCTL_DRIVE_CALL, .regs = { [RRCTL_RAX] = number, __VA_ARGS__ })
-#define RUN(offset, ...) DRIVE(RRCTL_DRIVE_RUN, .regs = { [RRCTL_RIP] = CODE + (offset), __VA_ARGS__ })
-#define MAP(flags, fd) CALL(SYS_mmap, [RRCTL_RDI] = CODE, [RRCTL_RSI] = 4096, [RRCTL_RDX] = PROT_READ | PROT_EXEC, [RRCTL_R10] = MAP_PRIVATE | MAP_FIXED | (flags), [RRCTL_R8] = (fd))
+#define RUN(offset, ...) \
+	DRIVE(RRCTL_DRIVE_RUN, .regs = { [RRCTL_RIP] = CODE + (offset), __VA_ARGS__ })
+#define MAP(flags, fd)                                                                             \
+	CALL(SYS_mmap, [RRCTL_RDI] = CODE, [RRCTL_RSI] = 4096,                                     \
+	     [RRCTL_RDX] = PROT_READ | PROT_EXEC, [RRCTL_R10] = MAP_PRIVATE | MAP_FIXED | (flags), \
+	     [RRCTL_R8] = (fd))
 #define CODE 0x10000ULL
 #define VSYSCALL 0xffffffffff600000ULL
 
 static void run_harmful_code(int device)
 {
 	/* syscall; int $0x80; int1; sidt (%rax); jmp . */
-	static const uint8_t code[] = { 0x0f, 0x05, 0xcd, 0x80, 0xf1, 0x0f, 0x01, 0x08, 0xeb, 0xfe };
+	static const uint8_t code[] = {
+		0x0f, 0x05, 0xcd, 0x80, 0xf1, 0x0f, 0x01, 0x08, 0xeb, 0xfe
+	};
 	int fd = memfd_create("code", 0);
 	struct rrctl_drive drive;
 
@@ -246,7 +253,8 @@ static void refuse_bad_drives(void)
 	FAILS(DRIVE(RRCTL_DRIVE_GET_XSAVE, .addr = 1, .size = UINT64_MAX), EFAULT);
 	FAILS(DRIVE(RRCTL_DRIVE_SET_XSAVE, .addr = (uintptr_t)image, .size = UINT64_MAX), EINVAL);
 	memset(image, 0xff, sizeof(image));
-	FAILS(DRIVE(RRCTL_DRIVE_SET_XSAVE, .addr = (uintptr_t)image, .size = sizeof(image)), EINVAL);
+	FAILS(DRIVE(RRCTL_DRIVE_SET_XSAVE, .addr = (uintptr_t)image, .size = sizeof(image)),
+	      EINVAL);
 	run_harmful_code(device);
 	if (!fork()) {
 		become(USER);
