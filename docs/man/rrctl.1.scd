@@ -196,7 +196,7 @@ process stays paused; one that is held at a crash runs on.
 What cannot be undone is listed: bytes sent or consumed, files written, and calls with other
 effects. If there is any, the rollback is refused without *--allow-irreversible*. It is always refused
 across an exec or a change of credentials or sandbox, and where something cannot be restored; the
-error names that. _rollback.md_ in the documentation has the details.
+error names that. The source's _docs/rollback.md_ has the details.
 
 *--to* _EPOCH_
 	By default, the current one.

@@ -197,8 +197,9 @@ static void refuse_other_users(void)
 	_exit(0);
 }
 
-#define DRIVE(...) \
-	(drive = (struct rrctl_drive){ __VA_ARGS__ }, ioctl(device, RRCTL_IOC_DRIVE, &drive))
+#define DRIVE(...)                                              \
+	(drive = (struct rrctl_drive){ .action = __VA_ARGS__ }, \
+	 ioctl(device, RRCTL_IOC_DRIVE, &drive))
 #define CALL(number, ...) DRIVE(RRCTL_DRIVE_CALL, .regs = { [RRCTL_RAX] = number, __VA_ARGS__ })
 #define RUN(offset, ...) \
 	DRIVE(RRCTL_DRIVE_RUN, .regs = { [RRCTL_RIP] = CODE + (offset), __VA_ARGS__ })
