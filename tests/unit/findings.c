@@ -36,3 +36,13 @@ TEST(every_kind_has_a_name_and_a_text_that_fits)
 		assert_null(strchr(result.text, '$'));
 	}
 }
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_finding_is_told_with_its_fields),
+		cmocka_unit_test(every_kind_has_a_name_and_a_text_that_fits),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
