@@ -87,24 +87,30 @@ int rrctl_features_check_mapping(vm_flags_t flags, struct rrctl_findings *findin
 	return refuse(findings, flags & __VM_UFFD_FLAGS ? "userfaultfd" : NULL);
 }
 
+static vm_flags_t flags_of_all_mappings(void)
+{
+	VMA_ITERATOR(iterator, current->mm, 0);
+	struct vm_area_struct *vma;
+	vm_flags_t flags = 0;
+
+	mmap_read_lock(current->mm);
+	for_each_vma(iterator, vma)
+		flags |= vma->vm_flags;
+	mmap_read_unlock(current->mm);
+	return flags;
+}
+
 /* Whether it can do without it for good. */
 int rrctl_features_check_process(struct rrctl_process *process, struct rrctl_findings *findings)
 {
 	struct task_struct *task = rrctl_process_get_task(process);
-	VMA_ITERATOR(iterator, current->mm, 0);
-	struct vm_area_struct *vma;
-	vm_flags_t flags = 0;
 	const char *name;
 
 	if (!task)
 		return -EOWNERDEAD;
 	name = feature_of_group(task) ?: feature_of_space(process, current->mm);
 	put_task_struct(task);
-	mmap_read_lock(current->mm);
-	for_each_vma(iterator, vma)
-		flags |= vma->vm_flags;
-	mmap_read_unlock(current->mm);
 	return rrctl_features_check_threads(process, findings) ?:
 		       refuse(findings, name)		       ?:
-		       rrctl_features_check_mapping(flags, findings);
+		       rrctl_features_check_mapping(flags_of_all_mappings(), findings);
 }

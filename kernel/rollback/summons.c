@@ -178,9 +178,9 @@ static void dismiss(struct rrctl_thread *thread)
 	bool was_present = thread->summoned == RRCTL_PRESENT;
 
 	lockdep_assert_held(&thread->process->threads_lock);
-	/* Pairs with rrctl_summons_answer(). */
-	if (thread->summoned)
-		smp_store_release(&thread->summoned, RRCTL_DISMISSED);
+	if (!thread->summoned)
+		return;
+	smp_store_release(&thread->summoned, RRCTL_DISMISSED); /* for rrctl_summons_answer() */
 	if (was_present)
 		wake_up_process(thread->task);
 }

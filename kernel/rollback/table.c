@@ -209,10 +209,10 @@ static int for_each_wanted(struct rrctl_fd_table *table,
 	for (size_t i = 0; i < table->wanted->count; i++) {
 		int err = step(table, i);
 
+		if (err == -ENOMEM)
+			return err;
 		if (err)
-			return err == -ENOMEM ? err :
-						report(table, RRCTL_OBSTACLE_DESCRIPTOR,
-						       &table->wanted->items[i]);
+			return report(table, RRCTL_OBSTACLE_DESCRIPTOR, &table->wanted->items[i]);
 		cond_resched();
 	}
 	return 0;
@@ -225,11 +225,12 @@ static void close_range(unsigned int first, unsigned int last)
 
 static int fill_draft(struct rrctl_fd_table *table)
 {
+	int err;
+
 	/* The process may be at its limit, and an epoll is born with a descriptor. */
 	close_range(0, UINT_MAX);
-	return for_each_wanted(table, choose_file)	    ?:
-		       for_each_wanted(table, install_file) ?:
-							      for_each_wanted(table, add_interests);
+	err = for_each_wanted(table, choose_file) ?: for_each_wanted(table, install_file);
+	return err ?: for_each_wanted(table, add_interests);
 }
 
 int rrctl_fd_table_prepare(struct rrctl_fd_table *table)

@@ -367,10 +367,10 @@ int rrctl_netlink_rollback(int device, int pid, const struct rrctl_rollback *opt
 			   uint64_t *epoch, struct rrctl_error *error)
 {
 	struct request request __cleanup(request_deinit) = { .error = error, .rollback = options };
+	struct rrctl_subject subject = { .pid = pid };
 
 	request.result = epoch;
-	if (begin_on_subject(&request, RRCTL_CMD_ROLLBACK, device,
-			     &(struct rrctl_subject){ .pid = pid }))
+	if (begin_on_subject(&request, RRCTL_CMD_ROLLBACK, device, &subject))
 		return -1;
 	if (put_unless_zero(request.message, RRCTL_A_EPOCH, options->epoch) ||
 	    (options->allows_irreversible &&
@@ -383,9 +383,9 @@ int rrctl_netlink_borrow(int device, int pid, int *tid, struct rrctl_error *erro
 {
 	uint64_t result = 0;
 	struct request request __cleanup(request_deinit) = { .error = error, .result = &result };
+	struct rrctl_subject subject = { .pid = pid };
 
-	if (begin_on_subject(&request, RRCTL_CMD_BORROW, device,
-			     &(struct rrctl_subject){ .pid = pid }) ||
+	if (begin_on_subject(&request, RRCTL_CMD_BORROW, device, &subject) ||
 	    request_send(&request))
 		return -1;
 	*tid = result;

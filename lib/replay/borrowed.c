@@ -123,7 +123,7 @@ static int map(struct rrctl_tracee *tracee, const uint64_t args[6])
 	if (call(tracee, SYS_mmap, args, &result))
 		return -1;
 	errno = -result;
-	return result < 0 ? rrctl_tracee_fail(tracee, "map our code in") : 0;
+	return result < 0 ? rrctl_tracee_fail(tracee, "put our code in") : 0;
 }
 
 static int map_ours(struct rrctl_tracee *tracee)
