@@ -80,6 +80,21 @@ epochs() {
 	out=/dev/null replays old-heap info='.events > 0 and .log_bytes < 32768'
 }
 
+@test "an OOM kill is known as one, wherever in a call it meets a thread" {
+	echo +memory >/sys/fs/cgroup/cgroup.subtree_control
+	for _ in {1..20}; do
+		cgroup=$(mktemp -d /sys/fs/cgroup/busy.XXXX)
+		serve sh -c 'echo $$ >"$0/cgroup.procs" && exec "$1"' "$cgroup"
+		order rewrite 4
+		order call
+		attach
+		echo 2M >"$cgroup/memory.max"
+		wait "$pid" || (($? == 137))
+		[[ $(state .oom_killed) == true ]]
+		rrctl detach "$pid"
+	done
+}
+
 @test "a command that is killed at any moment leaves its target running" {
 	serve
 	order spin
