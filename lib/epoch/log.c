@@ -98,6 +98,8 @@ bool rrctl_record_is_valid(const struct rrctl_record *record)
 		return size == WORD;
 	case RRCTL_LOG_MARK:
 		return record->detail <= 1 && size <= RRCTL_LABEL_MAX;
+	case RRCTL_LOG_TRACE:
+		return record->detail < RRCTL_NR_TRACES;
 	case RRCTL_LOG_CLUE:
 		return clue_is_valid(record->detail, words, size);
 	default:

@@ -154,6 +154,8 @@ int rrctl_effects_apply(struct rrctl_replayer *replayer, const struct rrctl_reco
 	case RRCTL_LOG_RESUME:
 		replayer->event_ns = max_u64(replayer->event_ns, words[0]);
 		return 0;
+	case RRCTL_LOG_TRACE:
+		return 0;
 	case RRCTL_LOG_WRITE:
 		return apply_write(replayer, record);
 	case RRCTL_LOG_SENT:

@@ -136,6 +136,8 @@ struct rrctl_record {
  * @RRCTL_LOG_ORDER: a __u64 time follows, which places the next SENT and RELAYED records among the
  *	output of other processes.
  * @RRCTL_LOG_MARK: the program set a mark or, if detail is 1, asked for an export; its text follows.
+ * @RRCTL_LOG_TRACE: the next bytes of thread arg's Intel PT stream; detail is an &enum rrctl_trace.
+ *	It comes some time after what it describes, but in the same epoch.
  * @RRCTL_NR_RECORD_TYPES: one past the last
  */
 enum rrctl_record_type {
@@ -158,6 +160,7 @@ enum rrctl_record_type {
 	RRCTL_LOG_CLUE,
 	RRCTL_LOG_ORDER,
 	RRCTL_LOG_MARK,
+	RRCTL_LOG_TRACE,
 	RRCTL_NR_RECORD_TYPES
 };
 
@@ -190,6 +193,22 @@ enum rrctl_clue {
 	RRCTL_CLUE_WORDS,
 	RRCTL_CLUE_BYTES,
 	RRCTL_NR_CLUES
+};
+
+/**
+ * enum rrctl_trace - how the bytes of a TRACE follow the thread's last ones in the epoch
+ * @RRCTL_TRACE_MORE: directly
+ * @RRCTL_TRACE_LEAD_IN: they describe the time before the epoch, since the last PSB
+ * @RRCTL_TRACE_AFTER_GAP: some were lost in between. It may have no bytes of its own.
+ * @RRCTL_NR_TRACES: one past the last
+ *
+ * A stream covers user mode only, without timing packets, and its returns are not compressed.
+ */
+enum rrctl_trace {
+	RRCTL_TRACE_MORE,
+	RRCTL_TRACE_LEAD_IN,
+	RRCTL_TRACE_AFTER_GAP,
+	RRCTL_NR_TRACES
 };
 
 /* Whether a descriptor leads where 1 or 2 did when the recording began. */
