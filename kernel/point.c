@@ -98,7 +98,7 @@ void rrctl_point_begin(struct rrctl_thread *thread, struct pt_regs *regs, enum r
 		rrctl_process_stop(process, RRCTL_STOP_ABI, 0);
 	/* Killed threads write to memory as they die, and this one may have seen that. */
 	if (unlikely(fatal_signal_pending(current)) && !thread->lodger)
-		rrctl_process_stop(process, RRCTL_STOP_EXIT, current->signal->group_exit_code);
+		rrctl_process_die(process);
 	if (!rrctl_point_hold(thread))
 		return;
 

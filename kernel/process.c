@@ -232,6 +232,19 @@ void rrctl_process_stop(struct rrctl_process *process, enum rrctl_stop reason, u
 	rrctl_trees_queue_work(&process->finish);
 }
 
+/* For one of its threads, which has learnt that all of them are to end. */
+void rrctl_process_die(struct rrctl_process *process)
+{
+	enum rrctl_stop stop = READ_ONCE(process->stop);
+	int status = current->signal->group_exit_code;
+
+	/* Its export will have no /proc to ask. Most children end well, and are not worth it. */
+	if (READ_ONCE(process->tree->attached) && (!stop || stop == RRCTL_STOP_EXIT) &&
+	    (status || process->number == 1))
+		rrctl_history_note_death(process->history);
+	rrctl_process_stop(process, RRCTL_STOP_EXIT, status);
+}
+
 /* With the caller's own right to do so. */
 void rrctl_process_signal(struct rrctl_process *process, int signal)
 {

@@ -83,6 +83,7 @@ void rrctl_process_identify(struct rrctl_process *process, struct rrctl_identity
 bool rrctl_process_may_go_on(struct rrctl_process *process);
 void rrctl_process_kick(struct rrctl_process *process);
 void rrctl_process_stop(struct rrctl_process *process, enum rrctl_stop reason, u32 detail);
+void rrctl_process_die(struct rrctl_process *process);
 void rrctl_process_signal(struct rrctl_process *process, int signal);
 void rrctl_process_check_access(struct rrctl_process *process);
 

@@ -158,16 +158,6 @@ static void log_robust_list(struct rrctl_log *log, struct robust_list_head __use
 	}
 }
 
-/* Its export will have no /proc to ask. Most children end well, and are not worth it. */
-static void note_death(struct rrctl_process *process)
-{
-	enum rrctl_stop stop = READ_ONCE(process->stop);
-
-	if (READ_ONCE(process->tree->attached) && (!stop || stop == RRCTL_STOP_EXIT) &&
-	    (current->signal->group_exit_code || process->number == 1))
-		rrctl_history_note_death(process->history);
-}
-
 /* Where a dying thread writes to its process's memory for the last time. */
 void rrctl_wrap_exit_mm_release(struct task_struct *task, struct mm_struct *mm)
 {
@@ -182,8 +172,7 @@ void rrctl_wrap_exit_mm_release(struct task_struct *task, struct mm_struct *mm)
 	if (thread->stray)
 		rrctl_stray_set(thread, RRCTL_ROAMING);
 	if (!thread->lodger && (READ_ONCE(task->signal->flags) & SIGNAL_GROUP_EXIT)) {
-		note_death(process);
-		rrctl_process_stop(process, RRCTL_STOP_EXIT, task->signal->group_exit_code);
+		rrctl_process_die(process);
 	} else if (!thread->stray && !is_unseen && rrctl_point_hold(thread)) {
 		if (thread->ran_unlogged)
 			rrctl_epoch_close(process, NULL, RRCTL_END_STALL, 0);
