@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* descriptors.c - names the files that a process has open. */
+#include "descriptors.h"
+
 #include <linux/fdtable.h>
 #include <linux/fs_struct.h>
 #include <linux/slab.h>
@@ -7,7 +9,6 @@
 #include "compat/fs.h"
 #include "compat/symbols.h"
 #include "gfp.h"
-#include "history.h"
 
 struct listing {
 	struct rrctl_text text;
@@ -39,7 +40,7 @@ static int one_past(const void *context, struct file *file, unsigned int fd)
 }
 
 /* Returns the first open descriptor from @from on, or -1. */
-static int next_descriptor(struct task_struct *task, unsigned int from)
+int rrctl_descriptors_next(struct task_struct *task, unsigned int from)
 {
 	int found;
 
@@ -61,7 +62,7 @@ static void list(struct listing *listing, struct task_struct *task)
 	has_room = append(listing, -1, &directory);
 	path_put(&directory);
 
-	for (int fd = 0; has_room && (fd = next_descriptor(task, fd)) >= 0; fd++) {
+	for (int fd = 0; has_room && (fd = rrctl_descriptors_next(task, fd)) >= 0; fd++) {
 		struct file *file = rrctl_import(fget_task)(task, fd);
 
 		if (file) {

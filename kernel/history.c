@@ -7,6 +7,7 @@
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
+#include "descriptors.h"
 #include "epoch.h"
 #include "gfp.h"
 

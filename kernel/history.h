@@ -70,7 +70,6 @@ bool rrctl_history_is_accessible(struct rrctl_history *history);
 struct rrctl_text rrctl_text_copy(struct rrctl_text text);
 
 /* In descriptors.c. */
-struct rrctl_text rrctl_descriptors_list(struct task_struct *task);
 
 static inline struct rrctl_history *rrctl_history_get(struct rrctl_history *history)
 {

@@ -19,6 +19,7 @@
 #include "hooks.h"
 #include "rollback/context.h"
 #include "roster.h"
+#include "thread.h"
 #include "tree.h"
 
 #define PATIENCE (30 * HZ)
@@ -158,12 +159,23 @@ static bool plead(struct mem_cgroup *cgroup)
 	return wait_for_completion_timeout(&plea.done, PATIENCE) && plea.relieved;
 }
 
+/* A rollback that lacks memory has to fail, rather than have its own process killed. */
+static bool goes_without(void)
+{
+	struct rrctl_thread *thread = rrctl_thread_current();
+
+	if (!thread || !thread->starved)
+		return false;
+	*thread->starved = true;
+	return true;
+}
+
 /* Runs on any task, for which the module has been pinned. True makes it try to allocate again. */
 bool rrctl_wrap_out_of_memory(struct oom_control *control)
 {
 	/* An order of -1 is the SysRq key. */
 	bool done = (control->order != -1 && plead(control->memcg)) ||
-		    rrctl_original(out_of_memory)(control);
+		    (!goes_without() && rrctl_original(out_of_memory)(control));
 
 	module_put(THIS_MODULE);
 	return done;

@@ -4,6 +4,7 @@
 
 #include <linux/slab.h>
 
+#include "descriptors.h"
 #include "epoch.h"
 #include "errand.h"
 #include "process.h"

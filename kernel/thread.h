@@ -36,6 +36,7 @@ struct rrctl_thread {
 	struct rrctl_order *order;    /* for it to obey; see summons.c */
 	struct rrctl_loan *abroad;    /* whose user code it is running */
 	pid_t revives;		      /* the id for the thread that it is creating, or 0 */
+	bool *starved;		      /* while there is one, this is set in place of an OOM kill */
 	struct completion *doomed;    /* it is to exit once it is dismissed, and say so */
 
 	unsigned int depth; /* how many of our wrappers are on its stack */

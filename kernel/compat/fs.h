@@ -20,6 +20,17 @@
 #include <linux/filelock.h>
 #endif
 
+/* "filelock: add a new locks_inode_context accessor function", in 6.2, which some have backported. */
+#define locks_inode_context(inode) smp_load_acquire(&(inode)->i_flctx) /* pairs with its creation */
+
+/* "filelock: split common fields into struct file_lock_core", in 6.9. */
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 9, 0)
+#define file_lock_core file_lock
+#define flc_file fl_file
+#define flc_list fl_list
+#define flc_owner fl_owner
+#endif
+
 /* "introduce fd_file(), convert all accessors to it", in 6.12. */
 #ifndef fd_file
 #define fd_file(fd) ((fd).file)

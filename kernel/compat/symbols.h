@@ -92,6 +92,15 @@ int copy_uabi_from_kernel_to_xstate(struct fpstate *fpstate, const void *kbuf, u
 #define rrctl_lru_gen_add_mm(mm) ((void)0)
 #endif
 
+/* "file: s/close_fd_get_file()/file_close_fd()/g", in 6.8. */
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 8, 0)
+#define RRCTL_CLOSE_IMPORT(import) import(file_close_fd)
+#define rrctl_file_close_fd(fd) rrctl_import(file_close_fd)(fd)
+#else
+#define RRCTL_CLOSE_IMPORT(import) import(close_fd_get_file)
+#define rrctl_file_close_fd(fd) rrctl_import(close_fd_get_file)(fd)
+#endif
+
 #ifdef CONFIG_MEMCG
 #define RRCTL_MEMCG_IMPORT(import) import(memcg_page_state)
 #else
@@ -101,6 +110,7 @@ int copy_uabi_from_kernel_to_xstate(struct fpstate *fpstate, const void *kbuf, u
 /* clang-format off */
 #define RRCTL_IMPORTS(import)			\
 	RRCTL_SWITCH_IMPORTS(import)		\
+	RRCTL_CLOSE_IMPORT(import)		\
 	RRCTL_LRU_IMPORT(import)		\
 	RRCTL_MEMCG_IMPORT(import)		\
 	RRCTL_PTE_IMPORT(import)		\

@@ -4,6 +4,7 @@
 
 #include <linux/fs_struct.h>
 #include <linux/sched/signal.h>
+#include <linux/sched/task.h>
 #include <linux/slab.h>
 
 #include "compat/sched.h"
@@ -82,6 +83,9 @@ static void take_thread(struct rrctl_thread_context *context, const struct rrctl
 		.cred = get_task_cred(task),
 	};
 	take_regs(&context->regs, thread);
+	/* Any other call may be writing to it. */
+	context->restart =
+		(context->regs.ax == __NR_restart_syscall ? task : &init_task)->restart_block;
 	get_task_comm(context->name, task);
 	rrctl_confinement_get(&context->confinement, task);
 }

@@ -16,6 +16,7 @@ struct rrctl_process;
 struct rrctl_thread_context {
 	pid_t tid;	     /* as its process sees it */
 	struct pt_regs regs; /* to go on with: a call under way is made again */
+	struct restart_block restart;
 	sigset_t blocked;
 	stack_t signal_stack;
 	struct robust_list_head __user *robust_list;

@@ -113,8 +113,7 @@ void rrctl_crew_deinit(struct rrctl_crew *crew)
 	struct rrctl_thread *thread;
 	unsigned long tid;
 
-	xa_for_each_marked(&crew->members, tid, thread, REVIVED)
-	{
+	xa_for_each_marked(&crew->members, tid, thread, REVIVED) {
 		if (!xa_get_mark(&crew->members, tid, RESTORED))
 			rrctl_summons_doom(thread);
 	}
@@ -211,8 +210,7 @@ static int revive(struct rrctl_crew *crew, const struct rrctl_thread_context *co
 /* Brings back those that have ended, under their old ids. They run no user code yet. */
 int rrctl_crew_revive(struct rrctl_crew *crew)
 {
-	for_each_past_thread(member, crew->checkpoint)
-	{
+	for_each_past_thread(member, crew->checkpoint) {
 		pid_t tid = member.context->tid;
 		int err = xa_load(&crew->members, tid) ? 0 : revive(crew, member.context);
 		const struct rrctl_thread *thread = xa_load(&crew->members, tid);
@@ -236,6 +234,7 @@ static void restore_registrations(const struct rrctl_thread_context *context)
 	current->sas_ss_sp = (unsigned long)context->signal_stack.ss_sp;
 	current->sas_ss_flags = context->signal_stack.ss_flags;
 	current->sas_ss_size = context->signal_stack.ss_size;
+	current->restart_block = context->restart;
 	current->robust_list = context->robust_list;
 	current->clear_child_tid = context->clear_child_tid;
 	current->rseq = context->rseq;
@@ -275,8 +274,7 @@ void rrctl_crew_restore(struct rrctl_crew *crew, struct mm_struct *mm)
 
 	rrctl_space_set_owner(mm, thread->task);
 	rrctl_space_set_owner(current->mm, NULL);
-	for_each_past_thread(member, crew->checkpoint)
-	{
+	for_each_past_thread(member, crew->checkpoint) {
 		struct restoration restoration = { member, mm };
 
 		tid = member.context->tid;

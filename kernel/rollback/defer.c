@@ -8,6 +8,7 @@
 #include <linux/close_range.h>
 
 #include "compat/symbols.h"
+#include "descriptors.h"
 #include "epoch.h"
 #include "errand.h"
 #include "point.h"
@@ -65,22 +66,18 @@ void rrctl_deferred_release(struct rrctl_deferred *deferred)
 }
 
 /* The last close would do this, and programs count on it. */
-static void leave_epolls(const struct rrctl_openings *descriptors, int fd, struct file *file)
+static void leave_epolls(int fd, struct file *file)
 {
-	const struct rrctl_opening *epoll;
-
-	rrctl_for_each_opening(epoll, descriptors)
-	{
+	rrctl_for_each_descriptor(maybe_epoll, current) {
 		if (!READ_ONCE(file->f_ep))
 			break;
-		if (epoll->kind == RRCTL_OPENING_EPOLL)
-			rrctl_import(do_epoll_ctl)(epoll->fd, EPOLL_CTL_DEL, fd,
-						   &(struct epoll_event){}, false);
+		rrctl_import(do_epoll_ctl)(maybe_epoll, EPOLL_CTL_DEL, fd, &(struct epoll_event){},
+					   false);
+		cond_resched();
 	}
 }
 
-static void keep(struct rrctl_process *process, const struct rrctl_openings *descriptors,
-		 const struct rrctl_opening *opening)
+static void keep(struct rrctl_process *process, const struct rrctl_opening *opening)
 {
 	struct file *file = fget(opening->fd);
 
@@ -90,7 +87,7 @@ static void keep(struct rrctl_process *process, const struct rrctl_openings *des
 	    !rrctl_file_set_add(&process->deferred.files, file, get_file(file))) {
 		/* The descriptor's, the set's and ours. */
 		if (file_count(file) == 3)
-			leave_epolls(descriptors, opening->fd, file);
+			leave_epolls(opening->fd, file);
 		await_expiry(process);
 	}
 	fput(file);
@@ -142,6 +139,6 @@ void rrctl_defer_close(struct rrctl_call *call)
 	for (opening = rrctl_openings_from(descriptors, first);
 	     opening < descriptors->items + descriptors->count && opening->fd <= last; opening++) {
 		if (opening->kind != RRCTL_OPENING_FILE && opening->kind != RRCTL_OPENING_EPOLL)
-			keep(process, descriptors, opening);
+			keep(process, opening);
 	}
 }

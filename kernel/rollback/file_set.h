@@ -8,15 +8,20 @@
 
 #include "gfp.h"
 
+static inline unsigned long rrctl_file_set_index(const struct file *key)
+{
+	return (unsigned long)key / L1_CACHE_BYTES;
+}
+
 static inline struct file *rrctl_file_set_find(struct xarray *set, const struct file *key)
 {
-	return xa_load(set, (unsigned long)key / L1_CACHE_BYTES);
+	return xa_load(set, rrctl_file_set_index(key));
 }
 
 /* Takes over the reference to @file. One that is there already stays. */
 static inline int rrctl_file_set_add(struct xarray *set, const struct file *key, struct file *file)
 {
-	int err = xa_insert(set, (unsigned long)key / L1_CACHE_BYTES, file, RRCTL_GFP);
+	int err = xa_insert(set, rrctl_file_set_index(key), file, RRCTL_GFP);
 
 	if (err)
 		fput(file);

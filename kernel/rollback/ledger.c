@@ -8,10 +8,12 @@
 #include <asm/ioctls.h>
 #include <asm/unistd.h>
 #include <linux/major.h>
+#include <linux/mman.h>
 #include <linux/slab.h>
 #include <linux/socket.h>
 #include <linux/uaccess.h>
 #include <uapi/linux/sched.h>
+#include <uapi/linux/shm.h>
 
 #include "compat/fs.h"
 #include "gfp.h"
@@ -211,6 +213,20 @@ static u64 flags_at(unsigned long addr, u64 if_unreadable)
 	return get_user(flags, (const u64 __user *)addr) ? if_unreadable : flags;
 }
 
+/* Stores through it, now or after an mprotect, would reach the file unseen. */
+static bool mapping_lasts(unsigned long flags, unsigned int fd)
+{
+	struct fd held;
+	bool is_writable;
+
+	if (!(flags & MAP_SHARED) || (flags & MAP_ANONYMOUS))
+		return false;
+	held = fdget(fd);
+	is_writable = !fd_file(held) || (fd_file(held)->f_mode & FMODE_WRITE);
+	fdput(held);
+	return is_writable;
+}
+
 /* Whether one that may change something has. */
 static bool lasts(unsigned int nr, const unsigned long *args, long ret)
 {
@@ -227,6 +243,10 @@ static bool lasts(unsigned int nr, const unsigned long *args, long ret)
 		return !(args[0] & CLONE_THREAD);
 	case __NR_clone3:
 		return !(flags_at(args[0], 0) & CLONE_THREAD);
+	case __NR_mmap:
+		return mapping_lasts(args[3], args[4]);
+	case __NR_shmat:
+		return !(args[2] & SHM_RDONLY);
 	case __NR_ioctl:
 		return request_lasts(args[1]);
 	case __NR_fcntl:

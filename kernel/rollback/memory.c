@@ -20,7 +20,7 @@
 #include "rollback/findings.h"
 #include "rollback/shared.h"
 #include "rollback/space.h"
-#include "syscall/call.h"
+#include "thread.h"
 
 /* These need more than a flag, so they are asked for as a program would. */
 #define ASKED_FLAGS (VM_LOCKED | VM_LOCKONFAULT | VM_MERGEABLE | VM_HUGEPAGE | VM_SEALED)
@@ -128,13 +128,25 @@ static int check_area(struct rrctl_checkpoint *checkpoint, const struct rrctl_ar
 	return err;
 }
 
-/* That the process's cgroup has yet to pay for. */
+static bool stays_as_it_is(const struct rrctl_area *area)
+{
+	bool is_whole, stays;
+	struct file *file = is_shared(area) ? get_mapped(current->mm, area, &is_whole) : NULL;
+
+	if (!file)
+		return false;
+	stays = !rrctl_shared_is_own(file, current->mm);
+	fput(file);
+	return stays;
+}
+
+/* That the process's cgroup may have yet to pay for. */
 static unsigned long new_pages(struct rrctl_checkpoint *checkpoint, const struct rrctl_area *area)
 {
 	unsigned long index, count = 0;
 	struct page *copy;
 
-	if (is_shared(area))
+	if (stays_as_it_is(area))
 		return 0;
 	if ((area->vm_flags & (VM_LOCKED | VM_LOCKONFAULT | VM_WRITE)) == (VM_LOCKED | VM_WRITE))
 		return PFN_DOWN(size_of(area));
@@ -407,6 +419,8 @@ struct mm_struct *rrctl_memory_rebuild(struct rrctl_checkpoint *checkpoint,
 {
 	struct builder *builder = kvmalloc(sizeof(*builder), RRCTL_GFP);
 	struct mm_struct *mm = builder ? rrctl_space_create(current) : NULL;
+	struct rrctl_thread *thread = rrctl_thread_current();
+	bool is_starved = false;
 	int err = -ENOMEM;
 
 	if (mm) {
@@ -414,7 +428,9 @@ struct mm_struct *rrctl_memory_rebuild(struct rrctl_checkpoint *checkpoint,
 		builder->findings = findings;
 		xa_init(&builder->renewed);
 		builder->present = rrctl_space_switch(mm);
+		thread->starved = &is_starved;
 		err = build(builder);
+		thread->starved = NULL;
 		rrctl_space_switch(builder->present);
 		rrctl_file_set_clear(&builder->renewed);
 	}
@@ -422,5 +438,7 @@ struct mm_struct *rrctl_memory_rebuild(struct rrctl_checkpoint *checkpoint,
 	if (!err)
 		return mm;
 	rrctl_space_destroy(mm);
-	return ERR_PTR(err);
+	if (is_starved)
+		rrctl_findings_clear(findings);
+	return ERR_PTR(is_starved ? -ENOMEM : err);
 }

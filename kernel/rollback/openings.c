@@ -59,6 +59,8 @@ static void describe(struct rrctl_opening *opening, struct file *file, int fd)
 	if (opening->kind == RRCTL_OPENING_FILE) {
 		opening->path = file->f_path;
 		path_get(&opening->path);
+	} else if (dentry->d_sb->s_magic == ANON_INODE_FS_MAGIC) {
+		opening->anonymous = dget(dentry);
 	}
 }
 
@@ -66,7 +68,15 @@ bool rrctl_opening_is(const struct rrctl_opening *opening, const struct file *fi
 {
 	return file == opening->file && file->f_op == opening->operations &&
 	       rrctl_inode_id_is(rrctl_inode_id_of(file), opening->inode) &&
+	       (!opening->anonymous || opening->anonymous == file->f_path.dentry) &&
 	       !((READ_ONCE(file->f_flags) ^ opening->flags) & IDENTIFYING_FLAGS);
+}
+
+/* Its mode does not count, since it had the file open. These attributes bind even such a process. */
+static bool is_forbidden(const struct inode *inode, int flags)
+{
+	return (flags & O_ACCMODE) != O_RDONLY &&
+	       (IS_IMMUTABLE(inode) || (IS_APPEND(inode) && !(flags & O_APPEND)));
 }
 
 /* Without waiting for the holder of a lease. */
@@ -76,7 +86,19 @@ struct file *rrctl_opening_reopen(const struct rrctl_opening *opening)
 
 	if (!opening->path.dentry)
 		return ERR_PTR(-ENOENT);
+	if (is_forbidden(d_inode(opening->path.dentry), flags))
+		return ERR_PTR(-EPERM);
 	return dentry_open(&opening->path, flags, current_cred());
+}
+
+/* Whether it is a file in /proc that shows the address space of the time when it was opened. */
+bool rrctl_opening_shows_memory(const struct rrctl_opening *opening)
+{
+	static const char *const names[] = { "auxv",	  "environ", "maps",  "mem",
+					     "numa_maps", "pagemap", "smaps", "smaps_rollup" };
+
+	return opening->path.dentry && opening->path.dentry->d_sb->s_magic == PROC_SUPER_MAGIC &&
+	       match_string(names, ARRAY_SIZE(names), opening->name) >= 0;
 }
 
 /* The first whose number is at least @fd, or the end. */
@@ -154,8 +176,7 @@ static int take_epolls(struct rrctl_openings *openings, struct task_struct *task
 	struct rrctl_opening *opening;
 	int err = 0;
 
-	rrctl_for_each_opening(opening, openings)
-	{
+	rrctl_for_each_opening(opening, openings) {
 		struct file *file;
 
 		if (opening->kind != RRCTL_OPENING_EPOLL || err)
@@ -255,8 +276,7 @@ bool rrctl_openings_let_go(struct rrctl_openings *openings, bool only_memory)
 	struct rrctl_opening *opening;
 	bool found = false;
 
-	rrctl_for_each_opening(opening, openings)
-	{
+	rrctl_for_each_opening(opening, openings) {
 		struct inode *inode = opening->path.dentry ? d_inode(opening->path.dentry) : NULL;
 
 		if (!inode || (only_memory && (inode->i_nlink || !shmem_mapping(inode->i_mapping))))
@@ -273,6 +293,9 @@ void rrctl_openings_deinit(struct rrctl_openings *openings)
 	struct rrctl_opening *opening;
 
 	rrctl_openings_let_go(openings, false);
-	rrctl_for_each_opening(opening, openings) kvfree(opening->interests);
+	rrctl_for_each_opening(opening, openings) {
+		dput(opening->anonymous);
+		kvfree(opening->interests);
+	}
 	kvfree(openings->items);
 }

@@ -32,7 +32,8 @@ struct rrctl_opening {
 	const struct file_operations *operations; /* likewise */
 	struct rrctl_inode_id inode;
 	char name[16];
-	struct path path; /* of a FILE, until that is let go of */
+	struct dentry *anonymous; /* a reference, where one inode serves many files */
+	struct path path;	  /* of a FILE, until that is let go of */
 	unsigned int nr_interests;
 	struct rrctl_interest *interests; /* of an EPOLL */
 };
@@ -53,6 +54,7 @@ void rrctl_openings_deinit(struct rrctl_openings *openings);
 const struct rrctl_opening *rrctl_openings_from(const struct rrctl_openings *openings,
 						unsigned int fd);
 bool rrctl_opening_is(const struct rrctl_opening *opening, const struct file *file);
+bool rrctl_opening_shows_memory(const struct rrctl_opening *opening);
 struct file *rrctl_opening_reopen(const struct rrctl_opening *opening);
 
 #define rrctl_for_each_opening(opening, openings)                                              \

@@ -11,7 +11,9 @@
 #include <linux/slab.h>
 #include <linux/socket.h>
 
+#include "compat/fs.h"
 #include "compat/symbols.h"
+#include "descriptors.h"
 #include "gfp.h"
 #include "rollback/file_set.h"
 #include "rollback/findings.h"
@@ -19,18 +21,24 @@
 
 #define STATUS_FLAGS (O_APPEND | O_NONBLOCK)
 
+/* Of the files that are open. */
+#define WANTED XA_MARK_0
+#define FOREIGN XA_MARK_1 /* another process has it too */
+
 void rrctl_fd_table_init(struct rrctl_fd_table *table, const struct rrctl_openings *wanted,
 			 struct rrctl_findings *findings)
 {
 	*table = (struct rrctl_fd_table){ .wanted = wanted, .findings = findings };
 	xa_init(&table->open);
 	xa_init(&table->replaced);
+	xa_init(&table->renewed);
 }
 
 void rrctl_fd_table_deinit(struct rrctl_fd_table *table)
 {
 	rrctl_file_set_clear(&table->open);
 	rrctl_file_set_clear(&table->replaced);
+	rrctl_file_set_clear(&table->renewed);
 	kvfree(table->files);
 }
 
@@ -46,8 +54,7 @@ static int collect_open(struct rrctl_fd_table *table, struct rrctl_process *proc
 	if (!task)
 		return -EOWNERDEAD;
 	err = rrctl_openings_take(&now, task);
-	rrctl_for_each_opening(opening, &now)
-	{
+	rrctl_for_each_opening(opening, &now) {
 		file = err ? NULL : rrctl_import(fget_task)(task, opening->fd);
 		if (file)
 			err = rrctl_file_set_add(&table->open, file, file);
@@ -77,6 +84,73 @@ static int report(const struct rrctl_fd_table *table, enum rrctl_finding_kind ki
 	return kind >= RRCTL_OBSTACLE_FIRST ? -EOPNOTSUPP : 0;
 }
 
+static bool is_marked(struct rrctl_fd_table *table, const struct file *file, xa_mark_t mark)
+{
+	return xa_get_mark(&table->open, rrctl_file_set_index(file), mark);
+}
+
+static bool has_other_flags(const struct rrctl_opening *opening, const struct file *file)
+{
+	return (READ_ONCE(file->f_flags) ^ opening->flags) & STATUS_FLAGS;
+}
+
+static bool has_moved(const struct rrctl_opening *opening, const struct file *file)
+{
+	return opening->kind == RRCTL_OPENING_FILE && READ_ONCE(file->f_pos) != opening->position;
+}
+
+static int mark_foreign(const void *context, struct file *file, unsigned int fd)
+{
+	xa_set_mark(*(struct xarray *const *)context, rrctl_file_set_index(file), FOREIGN);
+	return 0;
+}
+
+/* A file does not know who has it open, and its count includes mappings and calls under way. */
+static void find_foreign(struct xarray *open, const struct rrctl_process *process)
+{
+	const struct files_struct *previous = NULL;
+
+	for (int number = 0;; number++) {
+		struct task_struct *task;
+		struct pid *pid;
+
+		cond_resched();
+		rcu_read_lock();
+		pid = find_ge_pid(number, &init_pid_ns);
+		task = pid_task(pid, PIDTYPE_PID);
+		number = pid_nr(pid);
+		if (task && task_tgid(task) != process->history->pid) {
+			task_lock(task);
+			if (task->files != previous)
+				iterate_fd(task->files, 0, mark_foreign, &open);
+			previous = task->files;
+			task_unlock(task);
+		}
+		rcu_read_unlock();
+		if (!pid)
+			return;
+	}
+}
+
+/* Setting back a file that another process uses could make that one overwrite its own output. */
+static void check_open(struct rrctl_fd_table *table, const struct rrctl_opening *opening,
+		       struct file *file, const struct rrctl_process *process)
+{
+	bool only_appends = (opening->flags & (O_ACCMODE | O_APPEND)) == (O_WRONLY | O_APPEND);
+
+	xa_set_mark(&table->open, rrctl_file_set_index(file), WANTED);
+	/* One descriptor and the set account for two. */
+	if (file_count(file) <= 2 ||
+	    (opening->kind != RRCTL_OPENING_FILE && !has_other_flags(opening, file)))
+		return;
+	if (!table->knows_foreign)
+		find_foreign(&table->open, process);
+	table->knows_foreign = true;
+	if (is_marked(table, file, FOREIGN) &&
+	    (has_other_flags(opening, file) || (has_moved(opening, file) && !only_appends)))
+		report(table, RRCTL_FOUND_SHARED_FILE, opening);
+}
+
 int rrctl_fd_table_check(struct rrctl_fd_table *table, struct rrctl_process *process)
 {
 	const struct rrctl_opening *opening;
@@ -84,10 +158,12 @@ int rrctl_fd_table_check(struct rrctl_fd_table *table, struct rrctl_process *pro
 
 	if (err)
 		return err;
-	rrctl_for_each_opening(opening, table->wanted)
-	{
-		if (opening->kind == RRCTL_OPENING_EPOLL || opening->path.dentry ||
-		    find_open(table, opening))
+	rrctl_for_each_opening(opening, table->wanted) {
+		struct file *file = find_open(table, opening);
+
+		if (file)
+			check_open(table, opening, file, process);
+		if (file || opening->kind == RRCTL_OPENING_EPOLL || opening->path.dentry)
 			continue;
 		if (opening->kind == RRCTL_OPENING_SOCKET || opening->kind == RRCTL_OPENING_PIPE)
 			report(table, RRCTL_FOUND_HUNG_UP, opening);
@@ -218,17 +294,12 @@ static int for_each_wanted(struct rrctl_fd_table *table,
 	return 0;
 }
 
-static void close_range(unsigned int first, unsigned int last)
-{
-	rrctl_call_invoke(__NR_close_range, first, last, 0);
-}
-
 static int fill_draft(struct rrctl_fd_table *table)
 {
 	int err;
 
 	/* The process may be at its limit, and an epoll is born with a descriptor. */
-	close_range(0, UINT_MAX);
+	rrctl_call_invoke(__NR_close_range, 0, UINT_MAX, 0);
 	err = for_each_wanted(table, choose_file) ?: for_each_wanted(table, install_file);
 	return err ?: for_each_wanted(table, add_interests);
 }
@@ -254,27 +325,83 @@ static void restore_status(const struct rrctl_opening *opening, const struct fil
 {
 	unsigned int flags = READ_ONCE(file->f_flags);
 
-	if ((flags ^ opening->flags) & STATUS_FLAGS)
+	if (has_other_flags(opening, file))
 		rrctl_call_invoke(__NR_fcntl, opening->fd, F_SETFL,
 				  (flags & ~STATUS_FLAGS) | (opening->flags & STATUS_FLAGS));
-	if (opening->kind == RRCTL_OPENING_FILE && READ_ONCE(file->f_pos) != opening->position)
+	if (has_moved(opening, file))
 		rrctl_call_invoke(__NR_lseek, opening->fd, opening->position, SEEK_SET);
+}
+
+/* Only now can they show the restored memory. One that cannot be opened again stays as it is. */
+static void renew_proc_files(struct rrctl_fd_table *table)
+{
+	for (size_t i = 0; i < table->wanted->count; i++) {
+		const struct rrctl_opening *opening = &table->wanted->items[i];
+		struct file *file;
+
+		if (!rrctl_opening_shows_memory(opening))
+			continue;
+		file = rrctl_opening_reopen(opening);
+		if (!IS_ERR(file))
+			rrctl_file_set_add(&table->renewed, opening->file, file);
+		table->files[i] =
+			rrctl_file_set_find(&table->renewed, opening->file) ?: table->files[i];
+	}
+}
+
+static bool has_lock_through(const struct file *file)
+{
+	struct file_lock_context *locks = locks_inode_context(file_inode(file));
+	struct file_lock_core *lock;
+	bool found = false;
+
+	if (!locks)
+		return false;
+	spin_lock(&locks->flc_lock);
+	list_for_each_entry(lock, &locks->flc_posix, flc_list)
+		found |= lock->flc_file == file && lock->flc_owner == current->files;
+	spin_unlock(&locks->flc_lock);
+	return found;
+}
+
+/* An ordinary close would release all of the process's locks on the file, also the older ones. */
+static void close_sparing_locks(struct rrctl_fd_table *table, unsigned int fd)
+{
+	struct file *file = rrctl_file_close_fd(fd);
+	bool spares;
+
+	if (!file)
+		return;
+	spares = S_ISREG(file_inode(file)->i_mode) &&
+		 (is_marked(table, file, WANTED) || !has_lock_through(file));
+	filp_close(file, spares ? NULL : current->files);
+}
+
+static void close_unwanted(struct rrctl_fd_table *table)
+{
+	const struct rrctl_openings *wanted = table->wanted;
+
+	rrctl_for_each_descriptor(fd, current) {
+		size_t index = rrctl_openings_from(wanted, fd) - wanted->items;
+		struct file *there = fget_raw(fd);
+
+		if (index == wanted->count || wanted->items[index].fd != fd ||
+		    table->files[index] != there)
+			close_sparing_locks(table, fd);
+		if (there)
+			fput(there);
+		cond_resched();
+	}
 }
 
 /* The table has had room for all of these before, and never shrinks. */
 void rrctl_fd_table_commit(struct rrctl_fd_table *table)
 {
-	unsigned int next = 0;
-
+	renew_proc_files(table);
+	close_unwanted(table);
 	for (size_t i = 0; i < table->wanted->count; i++) {
-		const struct rrctl_opening *opening = &table->wanted->items[i];
-
-		if (next < opening->fd)
-			close_range(next, opening->fd - 1);
-		if (!install_file(table, i))
-			restore_status(opening, table->files[i]);
-		next = opening->fd + 1;
+		if (!install_file(table, i) && !is_marked(table, table->files[i], FOREIGN))
+			restore_status(&table->wanted->items[i], table->files[i]);
 		cond_resched();
 	}
-	close_range(next, UINT_MAX);
 }

@@ -15,7 +15,9 @@ struct rrctl_fd_table {
 	struct rrctl_findings *findings;
 	struct xarray open;	/* the files that the process still has, by address */
 	struct xarray replaced; /* stand-ins for the others, by the address that those had */
-	struct file **files;	/* one for each that is wanted, from either of those */
+	struct xarray renewed;	/* likewise, for files in /proc that showed the old memory */
+	struct file **files;	/* one for each that is wanted, from any of those */
+	bool knows_foreign;	/* other processes have been searched for the open files */
 };
 
 void rrctl_fd_table_init(struct rrctl_fd_table *table, const struct rrctl_openings *wanted,

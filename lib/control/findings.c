@@ -24,6 +24,8 @@ static const struct wording {
 	  "the shared memory at $m comes back as a private copy" },
 	{ RRCTL_FOUND_FILE_CHANGED, "file_changed", "the file that is mapped at $m has changed" },
 	{ RRCTL_FOUND_GAP, "gap", "whatever it did while its recording was paused" },
+	{ RRCTL_FOUND_SHARED_FILE, "shared_file",
+	  "$d is shared with another process, and keeps its present offset and flags" },
 	{ RRCTL_OBSTACLE_CONFINEMENT, "confinement",
 	  "its credentials, namespaces, root, sandbox or dumpability have changed since" },
 	{ RRCTL_OBSTACLE_EXEC, "exec", "it has called exec since" },

@@ -11,7 +11,7 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 
-#include "subject.h"
+#include "orders.h"
 
 #define NR_PAGES 8
 #define TEXT "0123456789"
@@ -247,19 +247,7 @@ static long obey(const char *order, long number)
 	return value;
 }
 
-/* Unbuffered, so that no order is half read at a checkpoint. */
 int main(void)
 {
-	char line[64];
-	ssize_t size;
-
-	while ((size = read(STDIN_FILENO, line, sizeof(line) - 1)) > 0) {
-		char *rest = line, *order;
-
-		line[size] = '\0';
-		order = strsep(&rest, "\n ");
-		dprintf(STDOUT_FILENO, "%s %ld %lx\n", order,
-			obey(order, strtol(rest ?: "", NULL, 10)), random_word());
-	}
-	return 0;
+	return take_orders(obey);
 }

@@ -287,3 +287,110 @@ kill_after() {
 	[[ -s complaint ]]
 	order verify
 }
+
+# entangle [OPTIONS]: as begin, with the subject "entangled".
+entangle() {
+	service=$programs/entangled serve
+	order open
+	attach --epoch 1h --keep 50epochs "$@"
+	order ping
+	mark
+}
+
+@test "a file whose offset another process shares is not set back" {
+	exec {log}>log
+	service=$programs/entangled serve 2>&"$log"
+	attach --epoch 1h
+	mark
+	order log 1
+	echo shell >&"$log"
+	run -0 go_back
+	[[ $output == *"descriptor 2 (log) is shared with another process"* ]]
+	order log 2
+	[[ $(<log) == $'service 1\nshell\nservice 2' ]]
+}
+
+@test "a lock outlasts the closing of newer descriptors of its file, unless it was taken by one" {
+	entangle
+	order lock
+	mark
+	order again
+	go_back
+	grep -E "POSIX +ADVISORY +WRITE $pid " /proc/locks
+
+	entangle
+	rm data && : >data
+	order relock
+	go_back
+	run -1 grep " $pid " /proc/locks
+}
+
+@test "a mapping that could have changed a file or a segment is listed" {
+	entangle
+	order fill 1
+	run -0 go_back
+	[[ $output != *mmap* ]]
+	order map
+	order segment
+	run -0 go_back
+	[[ $output == *"calling mmap"* && $output == *"calling shmat"* ]]
+}
+
+@test "a descriptor is not mistaken for a newer one, nor opened against its file's attributes" {
+	entangle
+	order recount
+	run -1 go_back
+	[[ $output == *"([eventfd]) has been closed"* ]]
+	for attribute in i a; do
+		entangle
+		order close
+		chattr +$attribute data
+		run go_back
+		chattr -$attribute data
+		[[ $status == 1 && $output == *"(data) has been closed"* ]]
+	done
+}
+
+@test "an open /proc/self/maps shows the restored memory" {
+	entangle
+	go_back
+	order maps
+	((answer == 1))
+}
+
+@test "a deferred close takes the file out of an epoll that is newer than the epoch" {
+	entangle --defer-close all
+	order unwatch
+	((answer == 0))
+}
+
+@test "a rollback that does not fit in the cgroup is refused, and kills nothing" {
+	local group=/sys/fs/cgroup/rollback-$$
+
+	echo +memory >/sys/fs/cgroup/cgroup.subtree_control
+	mkdir "$group"
+	echo 64M >"$group/memory.max"
+	entangle
+	echo "$pid" >"$group/cgroup.procs"
+	order fill 40
+	mark
+	run -1 go_back
+	[[ $output == *memory* ]]
+	order ping
+	grep -x 'oom_kill 0' "$group/memory.events"
+}
+
+@test "a sleep that was being resumed at the checkpoint is resumed again" {
+	service=$programs/entangled serve
+	order nap 6
+	kill -STOP "$pid"
+	await grep -q stopped "/proc/$pid/status"
+	kill -CONT "$pid"
+	await grep -q '^219 ' "/proc/$pid"/task/*/syscall
+	attach --epoch 1h --keep 50epochs
+	mark
+	for _ in 1 2; do
+		until order ping && ((answer)); do sleep 0.2; done
+		go_back
+	done
+}

@@ -19,6 +19,8 @@
  * @RRCTL_FOUND_UNSHARED: that at address amount comes back as a copy, which nobody else sees
  * @RRCTL_FOUND_FILE_CHANGED: the file name, which is mapped at address amount, has changed
  * @RRCTL_FOUND_GAP: the recording was paused, so there may be more
+ * @RRCTL_FOUND_SHARED_FILE: another process shares the offset and flags of descriptor number, name,
+ *	so those stay as they are
  * @RRCTL_OBSTACLE_FIRST: this and all higher ones cannot be allowed
  * @RRCTL_OBSTACLE_CONFINEMENT: credentials, namespaces, root, sandbox or dumpability have changed
  * @RRCTL_OBSTACLE_EXEC: it runs another program
@@ -41,6 +43,7 @@ enum rrctl_finding_kind {
 	RRCTL_FOUND_UNSHARED,
 	RRCTL_FOUND_FILE_CHANGED,
 	RRCTL_FOUND_GAP,
+	RRCTL_FOUND_SHARED_FILE,
 	RRCTL_OBSTACLE_FIRST = 256,
 	RRCTL_OBSTACLE_CONFINEMENT = RRCTL_OBSTACLE_FIRST,
 	RRCTL_OBSTACLE_EXEC,

@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef RRCTL_DESCRIPTORS_H
+#define RRCTL_DESCRIPTORS_H
+
+#include "history.h"
+
+int rrctl_descriptors_next(struct task_struct *task, unsigned int from);
+struct rrctl_text rrctl_descriptors_list(struct task_struct *task);
+
+#define rrctl_for_each_descriptor(fd, task) \
+	for (int fd = 0; (fd = rrctl_descriptors_next(task, fd)) >= 0; fd++)
+
+#endif /* RRCTL_DESCRIPTORS_H */
