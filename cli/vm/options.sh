@@ -2,8 +2,8 @@
 # shellcheck shell=bash disable=SC2034,SC2154 # the settings are read by rrctl-vm's other files
 # rrctl-vm's command line.
 
-kernel='' cpus=2 memory_mib=2048 timeout_ms=0 isolate=0 icount=0 load_module=1 fetch=0
-command=()
+kernel='' cpus=2 memory_mib=2048 timeout_ms=0 isolate=0 icount=0 emulate=0 load_module=1 fetch=0
+command=() qemu_extra=() kernel_extra=()
 
 options_help() {
 	cat <<'EOF'
@@ -19,6 +19,9 @@ host's files are visible; only writes to the current folder reach the host.
       --timeout DURATION  give up after this long, such as 90s or 5min
       --no-module         neither build nor load the module
       --icount            one CPU, whose clock counts instructions; for benchmarks
+      --emulate           do not use KVM
+      --append OPTION     add this to the kernel's command line; may be repeated
+      --qemu ARGUMENT     add this to QEMU's command line; may be repeated
       --fetch             download the guest kernels that are missing, and exit
   -h, --help              show this help
       --version           show the version
@@ -54,6 +57,12 @@ options_set() {
 	-k | --kernel)
 		kernel=$2
 		;;
+	--append)
+		kernel_extra+=("$2")
+		;;
+	--qemu)
+		qemu_extra+=("$2")
+		;;
 	--cpus)
 		[[ $2 =~ ^[1-9][0-9]?$ ]] || options_reject "--cpus takes a number from 1 to 99, not '$2'"
 		cpus=$2
@@ -73,15 +82,18 @@ options_set() {
 options_parse() {
 	while [[ ${1:-} == -* ]]; do
 		case $1 in
-		-k | --kernel | --cpus | --memory | --timeout)
+		-k | --kernel | --cpus | --memory | --timeout | --append | --qemu)
 			(($# > 1)) || options_reject "$1 needs a value"
 			options_set "$1" "$2"
 			shift
 			;;
-		--kernel=* | --cpus=* | --memory=* | --timeout=*) options_set "${1%%=*}" "${1#*=}" ;;
+		--kernel=* | --cpus=* | --memory=* | --timeout=* | --append=* | --qemu=*)
+			options_set "${1%%=*}" "${1#*=}"
+			;;
 		-k?*) options_set -k "${1#-k}" ;;
 		--isolate) isolate=1 ;;
 		--icount) icount=1 ;;
+		--emulate) emulate=1 ;;
 		--no-module) load_module=0 ;;
 		--fetch) fetch=1 ;;
 		-h | --help)

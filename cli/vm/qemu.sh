@@ -8,7 +8,7 @@ qemu_add_cpus() {
 
 	if ((icount)); then
 		qemu+=(-accel tcg -cpu "$emulated" -icount 'shift=0,sleep=off')
-	elif [[ -r /dev/kvm && -w /dev/kvm ]] && grep -qwE 'vmx|svm' /proc/cpuinfo; then
+	elif ((!emulate)) && [[ -r /dev/kvm && -w /dev/kvm ]] && grep -qwE 'vmx|svm' /proc/cpuinfo; then
 		# Without either flag, /dev/kvm may open and yet be unable to run a stock kernel.
 		qemu+=(-accel kvm -cpu host)
 	else
@@ -35,6 +35,7 @@ qemu_add_kernel() {
 	else
 		line+=(softlockup_panic=1 sysctl.kernel.{hung_task_panic,panic_on_rcu_stall}"=1")
 	fi
+	line+=("${kernel_extra[@]}")
 	qemu+=(-kernel "$image/kernel" -initrd "$work/initramfs" -append "${line[*]}")
 }
 
@@ -78,4 +79,5 @@ qemu_prepare() {
 	qemu_add_kernel
 	qemu_add_shares
 	qemu_add_ports
+	qemu+=("${qemu_extra[@]}")
 }

@@ -57,6 +57,12 @@ Otherwise it emulates the CPU, which is about ten times slower.
 	leaps ahead when it is idle, so that CPU times repeat. Overrides *--cpus*,
 	and turns off the detection of lockups, hung tasks and RCU stalls.
 
+*--emulate*
+	Emulate the CPU, even where KVM could be used.
+
+*--append* _OPTION_, *--qemu* _ARGUMENT_
+	Add this to the command line of the kernel, or of QEMU. Both may be repeated.
+
 *--fetch*
 	Download the supported kernels that are missing, with their headers, from
 	apt's sources into the cache, and exit. Nothing is installed.
