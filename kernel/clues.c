@@ -204,6 +204,8 @@ void rrctl_survey_log_clues(struct rrctl_process *process, const struct pt_regs 
 	struct rrctl_log *log = process->log;
 	unsigned long number = 0;
 
+	if (!log)
+		return;
 	rrctl_cpu_log_extended_as(log, current, RRCTL_LOG_CLUE, RRCTL_CLUE_EXTENDED);
 	while (number != ULONG_MAX && (number = rrctl_bitset_next(written, number)) != ULONG_MAX)
 		number = log_hashes(log, written, number);

@@ -24,6 +24,7 @@ struct reader {
 	u64 cursor; /* the position of the last epoch returned; also read by poll */
 	struct rrctl_epoch *epoch;
 	struct xarray previous; /* by process, the last checkpoint of the epochs that it let go */
+	struct rrctl_counter counters[RRCTL_NR_COUNTS];
 };
 
 static const struct file_operations device_operations;
@@ -343,6 +344,25 @@ static long ioctl_locked(struct reader *reader, unsigned int command, void __use
 	return reader->epoch ? read_pages(reader, argument) : -ENOENT;
 }
 
+static long count(struct reader *reader, unsigned long what)
+{
+	struct rrctl_counter_plan plan;
+	struct rrctl_counter *counter;
+	long ret;
+
+	if (what >= RRCTL_NR_COUNTS)
+		return -EINVAL;
+	counter = &reader->counters[array_index_nospec(what, RRCTL_NR_COUNTS)];
+	ret = mutex_lock_killable(&reader->lock);
+	if (ret)
+		return ret;
+	if (!counter->count)
+		ret = rrctl_counter_plan(&plan, what) ?: rrctl_counter_open(counter, &plan);
+	ret = ret ?: rrctl_counter_read(counter);
+	mutex_unlock(&reader->lock);
+	return ret;
+}
+
 static long device_ioctl(struct file *file, unsigned int command, unsigned long argument)
 {
 	struct reader *reader = file->private_data;
@@ -353,6 +373,8 @@ static long device_ioctl(struct file *file, unsigned int command, unsigned long 
 		return -EPERM;
 	if (command == RRCTL_IOC_STATE)
 		return rrctl_state_next((void __user *)argument);
+	if (command == RRCTL_IOC_COUNT)
+		return count(reader, argument);
 	tree = rrctl_device_tree(file);
 	if (command == RRCTL_IOC_CODE)
 		return PTR_ERR_OR_ZERO(tree) ?: rrctl_sites_take_question(&tree->sites);
@@ -404,6 +426,8 @@ static int device_release(struct inode *inode, struct file *file)
 	xa_for_each(&reader->previous, process, checkpoint)
 		rrctl_checkpoint_put(checkpoint);
 	xa_destroy(&reader->previous);
+	for (unsigned int i = 0; i < RRCTL_NR_COUNTS; i++)
+		rrctl_counter_close(&reader->counters[i]);
 	rrctl_snapshot_destroy(reader->snapshot);
 	rrctl_loan_return(reader->loan);
 	if (reader->tree) {

@@ -13,6 +13,7 @@
 #include "account.h"
 #include "gfp.h"
 #include "program.h"
+#include "pt.h"
 #include "rollback/ledger.h"
 #include "thread.h"
 
@@ -64,7 +65,8 @@ static size_t resident_bytes(void)
 	return get_mm_rss(current->mm) << PAGE_SHIFT;
 }
 
-static size_t memory_budget(const struct rrctl_process *process)
+/* For a task in its address space. */
+size_t rrctl_epoch_budget(const struct rrctl_process *process)
 {
 	size_t budget = process->tree->options.max_memory;
 
@@ -78,7 +80,7 @@ struct rrctl_checkpoint *rrctl_epoch_take_checkpoint(struct rrctl_process *proce
 	u64 start_ns = ktime_get_ns();
 	struct rrctl_checkpoint *checkpoint;
 
-	checkpoint = rrctl_checkpoint_create(process, memory_budget(process));
+	checkpoint = rrctl_checkpoint_create(process, rrctl_epoch_budget(process));
 	rrctl_process_add_cost(process, ktime_get_ns() - start_ns);
 	if (IS_ERR(checkpoint))
 		return NULL;
@@ -106,7 +108,7 @@ void rrctl_epoch_open(struct rrctl_thread *thread, struct rrctl_checkpoint *star
 	struct rrctl_process *process = thread->process;
 	struct rrctl_epoch *epoch = start ? rrctl_epoch_create(process->history) : NULL;
 	struct rrctl_tree *tree = process->tree;
-	size_t budget = memory_budget(process);
+	size_t budget = rrctl_epoch_budget(process);
 	u64 now_ns = ktime_get_mono_fast_ns();
 
 	if (!start && rrctl_process_is_disturbed(process))
@@ -132,6 +134,8 @@ void rrctl_epoch_open(struct rrctl_thread *thread, struct rrctl_checkpoint *star
 	};
 	epoch->start = start;
 	epoch->follows_on = start->id == process->closing_id;
+	if (!epoch->follows_on)
+		rrctl_pt_cut(process, NULL);
 	epoch->due_ns = now_ns + tree->options.epoch_ns;
 	/* A checkpoint's cost grows with the process, so a large one gets longer logs. */
 	epoch->due_bytes = min(max_t(size_t, resident_bytes() / 2, DUE_BYTES_MIN), budget / 8);
@@ -188,6 +192,7 @@ void rrctl_epoch_close(struct rrctl_process *process, struct rrctl_checkpoint *c
 			count_shortage(process);
 	}
 
+	rrctl_pt_cut(process, &epoch->log);
 	process->closing_id = closing ? closing->id : 0;
 	epoch->end = closing;
 	epoch->info.end_id = process->closing_id;

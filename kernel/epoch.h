@@ -78,6 +78,7 @@ static inline bool rrctl_epoch_can_close(const struct rrctl_process *process)
 	return process->epoch && !process->log->failed && !process->irrevocable_calls;
 }
 
+size_t rrctl_epoch_budget(const struct rrctl_process *process);
 struct rrctl_checkpoint *rrctl_epoch_take_checkpoint(struct rrctl_process *process);
 void rrctl_epoch_open(struct rrctl_thread *thread, struct rrctl_checkpoint *start);
 struct rrctl_checkpoint *rrctl_epoch_take_closing(struct rrctl_process *process);

@@ -92,6 +92,31 @@ fail:
 	return false;
 }
 
+/* How much more its budget allows. */
+size_t rrctl_log_spare_bytes(const struct rrctl_log *log)
+{
+	if (!log || log->failed)
+		return 0;
+	return log->room + rounddown(log->max_bytes - log->held_bytes, RRCTL_LOG_BLOCK_MAX);
+}
+
+/* As rrctl_log_reserve(), for a record that the log can do without. */
+void *rrctl_log_try_reserve(struct rrctl_log *log, size_t body_size)
+{
+	size_t room;
+	void *body;
+
+	if (!log || log->failed)
+		return NULL;
+	room = log->room;
+	body = rrctl_log_reserve(log, body_size);
+	if (!body) {
+		log->failed = false;
+		log->room = room;
+	}
+	return body;
+}
+
 /* Logs what the kernel may have stored at @addr, as far as it can be read. */
 void rrctl_log_memory(struct rrctl_log *log, const void __user *addr, size_t size)
 {

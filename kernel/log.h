@@ -33,6 +33,8 @@ void rrctl_log_deinit(struct rrctl_log *log);
 size_t rrctl_log_seal(struct rrctl_log *log);
 bool rrctl_log_grow(struct rrctl_log *log, size_t size);
 void rrctl_log_fail(struct rrctl_log *log);
+size_t rrctl_log_spare_bytes(const struct rrctl_log *log);
+void *rrctl_log_try_reserve(struct rrctl_log *log, size_t body_size);
 
 /* Returns room for the body of the next record, or NULL. Nothing counts until it is committed. */
 static inline void *rrctl_log_reserve(struct rrctl_log *log, size_t body_size)

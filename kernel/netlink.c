@@ -18,7 +18,7 @@
 
 #define START_FLAGS                                                             \
 	(RRCTL_START_AT_EXEC | RRCTL_START_LOSSLESS | RRCTL_START_FINDS_SITES | \
-	 RRCTL_START_NO_FOLLOW | RRCTL_START_HOLD | RRCTL_START_DEFER_ALL)
+	 RRCTL_START_NO_FOLLOW | RRCTL_START_HOLD | RRCTL_START_DEFER_ALL | RRCTL_START_COUNTS)
 
 static struct genl_family family;
 
@@ -33,6 +33,7 @@ static const struct nla_policy start_policy[] = {
 	[RRCTL_A_MAX_MEMORY] = { .type = NLA_U64 },
 	[RRCTL_A_CHAOS_SEED] = { .type = NLA_U64 },
 	[RRCTL_A_MAX_OVERHEAD] = { .type = NLA_U32 },
+	[RRCTL_A_PT_BYTES] = { .type = NLA_U64 },
 };
 
 static const struct nla_policy stop_policy[] = {

@@ -10,6 +10,7 @@
 #include <linux/sched/signal.h>
 
 #include "epoch.h"
+#include "pt.h"
 #include "signal.h"
 #include "syscall/entry.h"
 
@@ -136,12 +137,34 @@ static void close_and_wait(struct rrctl_thread *thread)
 			 RRCTL_TASK_WAITING);
 }
 
+/* The next segment counts from here. A counter that has been lost is asked for again each epoch. */
+static void restart_count(struct rrctl_thread *thread)
+{
+	struct rrctl_process *process = thread->process;
+	struct rrctl_counter *counter = &thread->counter;
+	s64 count = rrctl_counter_read(counter);
+
+	if (unlikely(count < 0)) {
+		rrctl_counter_close(counter);
+		if (process->epochs < thread->counter_retry)
+			return;
+		thread->counter_retry = process->epochs + 1;
+		rrctl_counter_open(counter, &process->tree->options.counter);
+		count = 0;
+	}
+	counter->base = count;
+}
+
 /* The thread's state is all in the log: others may run, and the epoch may end. */
 static __always_inline void settle(struct rrctl_thread *thread)
 {
 	struct rrctl_process *process = thread->process;
 	struct rrctl_tree *tree = process->tree;
 
+	if (tree->options.counter.count && process->started)
+		restart_count(thread);
+	if (unlikely(tree->options.pt_bytes) && process->started)
+		rrctl_pt_provide(thread);
 	if (unlikely(rrctl_thread_is_awaited(thread)) &&
 	    thread->point_ns > thread->resumed_ns + SLICE_NS) {
 		rrctl_point_yield(thread);

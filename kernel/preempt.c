@@ -2,9 +2,10 @@
 /*
  * preempt.c - makes a point wherever the token's holder is, when it reaches none by itself.
  *
- * Replay tests a few values each time that it passes the instruction, and needs some that change
- * quickly. To learn which do, the thread is first let run for a short burst with its busiest pages
- * watched. If it reaches a point by itself meanwhile, that one serves.
+ * With a counter, the point is a landmark. Otherwise replay tests a few values each time that it
+ * passes the instruction, and needs some that change quickly. To learn which do, the thread is first
+ * let run for a short burst with its busiest pages watched. If it reaches a point by itself
+ * meanwhile, that one serves.
  */
 #include "preempt.h"
 
@@ -38,6 +39,7 @@ void rrctl_preempt_init(struct rrctl_thread *thread)
 void rrctl_preempt_deinit(struct rrctl_thread *thread)
 {
 	hrtimer_cancel(&thread->preemption.timer);
+	rrctl_landmark_reset(&thread->preemption.landmark);
 }
 
 bool rrctl_preempt_slice_is_over(const struct rrctl_thread *thread, u64 now_ns)
@@ -64,13 +66,18 @@ void rrctl_preempt_kick_after(struct rrctl_thread *thread, u64 delay_ns)
 		      HRTIMER_MODE_ABS);
 }
 
+static bool has_begun(const struct rrctl_preemption *preemption)
+{
+	return preemption->bursts || preemption->landmark.breakpoint;
+}
+
 /* Asks for a point within @delay_ns. */
 void rrctl_preempt_after(struct rrctl_thread *thread, u64 delay_ns)
 {
 	struct rrctl_preemption *preemption = &thread->preemption;
 	u64 due_ns = ktime_get_ns() + delay_ns;
 
-	if (!preemption->bursts && (!preemption->due_ns || due_ns < preemption->due_ns))
+	if (!has_begun(preemption) && (!preemption->due_ns || due_ns < preemption->due_ns))
 		set_timer(preemption, due_ns);
 }
 
@@ -89,6 +96,7 @@ void rrctl_preempt_cancel(struct rrctl_thread *thread)
 
 	hrtimer_try_to_cancel(&preemption->timer);
 	rrctl_survey_reset(&thread->process->survey);
+	rrctl_landmark_reset(&preemption->landmark);
 	preemption->due_ns = 0;
 	preemption->bursts = 0;
 	preemption->cost_ns = 0;
@@ -101,8 +109,8 @@ static bool is_due(struct rrctl_thread *thread, u64 now_ns)
 
 	if (preemption->due_ns && now_ns >= preemption->due_ns)
 		return true;
-	if (preemption->bursts)
-		return false;
+	if (has_begun(preemption))
+		return preemption->landmark.breakpoint && preemption->landmark.hits;
 	return (rrctl_thread_is_awaited(thread) && rrctl_preempt_slice_is_over(thread, now_ns)) ||
 	       rrctl_epoch_is_overdue(process, now_ns) || READ_ONCE(process->tree->closing);
 }
@@ -135,10 +143,45 @@ static bool look(struct rrctl_thread *thread, const struct pt_regs *regs)
 	return !has_run || (written && !was_watching);
 }
 
+/* Returns for how long the thread is to run on, or 0 once the clues to this place are logged. */
+static u64 describe_by_state(struct rrctl_thread *thread, struct pt_regs *regs)
+{
+	struct rrctl_preemption *preemption = &thread->preemption;
+	u64 start_ns = ktime_get_ns();
+
+	if (!look(thread, regs)) {
+		rrctl_survey_log_clues(thread->process, regs);
+		return 0;
+	}
+	/* How long a look takes tells how slow the machine is. */
+	if (!preemption->bursts++)
+		preemption->burst_ns =
+			clamp_t(u64, ktime_get_ns() - start_ns, BURST_MIN_NS, BURST_MAX_NS);
+	return preemption->burst_ns;
+}
+
+/* Likewise, by count if that can be done. */
+static u64 describe(struct rrctl_thread *thread, struct pt_regs *regs)
+{
+	struct rrctl_landmark *landmark = &thread->preemption.landmark;
+	struct rrctl_log *log = thread->process->log;
+
+	switch (thread->preemption.bursts || !log ? RRCTL_LANDMARK_NONE :
+						    rrctl_landmark_seek(thread, regs)) {
+	case RRCTL_LANDMARK_FOUND:
+		rrctl_cpu_log_extended_as(log, current, RRCTL_LOG_CLUE, RRCTL_CLUE_EXTENDED);
+		rrctl_log_append(log, RRCTL_LOG_CLUE, RRCTL_CLUE_BRANCHES, 0, &landmark->branches,
+				 sizeof(landmark->branches));
+		return 0;
+	case RRCTL_LANDMARK_PENDING:
+		return rrctl_landmark_patience_ns(landmark);
+	default:
+		return describe_by_state(thread, regs);
+	}
+}
+
 static void begin_point(struct rrctl_thread *thread, struct pt_regs *regs)
 {
-	if (thread->process->log)
-		rrctl_survey_log_clues(thread->process, regs);
 	rrctl_preempt_cancel(thread);
 	rrctl_point_begin(thread, regs, RRCTL_POINT_PREEMPTION);
 }
@@ -154,19 +197,16 @@ static void note_cost(struct rrctl_pace *pace, u64 cost_ns)
 void rrctl_preempt_attend(struct rrctl_thread *thread, struct pt_regs *regs)
 {
 	struct rrctl_preemption *preemption = &thread->preemption;
-	u64 start_ns = ktime_get_ns(), cost_ns;
+	u64 start_ns = ktime_get_ns(), run_ns, cost_ns;
 
 	if (!is_due(thread, start_ns) || fatal_signal_pending(current))
 		return;
-	if (look(thread, regs)) {
+	run_ns = describe(thread, regs);
+	if (run_ns) {
 		u64 now_ns = ktime_get_ns();
 
-		/* How long a look takes tells how slow the machine is. */
-		if (!preemption->bursts++)
-			preemption->burst_ns =
-				clamp_t(u64, now_ns - start_ns, BURST_MIN_NS, BURST_MAX_NS);
 		preemption->cost_ns += now_ns - start_ns;
-		set_timer(preemption, now_ns + preemption->burst_ns);
+		set_timer(preemption, now_ns + run_ns);
 		return;
 	}
 	cost_ns = preemption->cost_ns;
@@ -184,5 +224,6 @@ void rrctl_preempt_begin_here(struct rrctl_thread *thread, struct pt_regs *regs)
 
 	if (process->log && rrctl_survey_look(process, false) < 0)
 		rrctl_log_fail(process->log);
+	rrctl_survey_log_clues(process, regs);
 	begin_point(thread, regs);
 }

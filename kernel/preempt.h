@@ -6,6 +6,8 @@
 #include <linux/ptrace.h>
 #include <linux/rrctl.h>
 
+#include "landmark.h"
+
 struct rrctl_thread;
 
 /* What a process's preemptions have cost lately. Written under the token. */
@@ -17,8 +19,9 @@ struct rrctl_pace {
 /* A thread's way to its next preemption. */
 struct rrctl_preemption {
 	struct hrtimer timer;
-	u64 due_ns;	     /* 0 if none has been asked for */
-	unsigned int bursts; /* 0 until it has begun */
+	u64 due_ns; /* 0 if none has been asked for */
+	struct rrctl_landmark landmark;
+	unsigned int bursts; /* 0 until it has come to describing the state */
 	u64 burst_ns;
 	u64 cost_ns;
 	u64 regs[RRCTL_NR_REGS]; /* when the last burst began */

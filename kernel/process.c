@@ -8,6 +8,7 @@
 #include "epoch.h"
 #include "gfp.h"
 #include "program.h"
+#include "pt.h"
 #include "rollback/context.h"
 #include "rollback/ledger.h"
 #include "thread.h"
@@ -21,6 +22,7 @@ static void finish(struct work_struct *work)
 	if (!rrctl_token_is_retired(&process->token) || !process->farewell)
 		return;
 	rrctl_epoch_close_last(process);
+	rrctl_pt_deinit(process);
 	rrctl_survey_deinit(&process->survey);
 	rrctl_deferred_deinit(&process->deferred);
 	rrctl_contexts_let_go(process);
@@ -108,6 +110,7 @@ struct rrctl_process *rrctl_process_create(struct rrctl_tree *tree, struct rrctl
 	timer_setup(&process->epoch_timer, epoch_is_overdue, 0);
 	rrctl_survey_init(&process->survey);
 	rrctl_deferred_init(&process->deferred);
+	INIT_LIST_HEAD(&process->pt_streams);
 	INIT_LIST_HEAD(&process->contexts);
 	return process;
 }

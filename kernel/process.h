@@ -70,6 +70,7 @@ struct rrctl_process {
 	struct rrctl_pace pace;
 	struct rrctl_ledger *ledger; /* of the newest epoch, if there has been one */
 	struct rrctl_deferred deferred;
+	struct list_head pt_streams; /* oldest first */
 
 	struct list_head contexts; /* of its checkpoints; see context.c */
 };

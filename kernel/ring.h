@@ -15,6 +15,7 @@ struct rrctl_options;
 /**
  * struct rrctl_ring - the epochs that have ended, of all the processes of a tree, and their farewells
  * @account: pays for @bytes
+ * @pt_bytes: what the threads' PT rings take of the budget
  * @histories: by number, a reference each: of the first process, and of each other until its
  *	farewell is dropped. It has a lock of its own.
  * @lock: guards the rest
@@ -35,6 +36,7 @@ struct rrctl_options;
  */
 struct rrctl_ring {
 	struct rrctl_account *account;
+	atomic_long_t pt_bytes;
 	struct xarray histories;
 	spinlock_t lock;
 	struct list_head epochs;

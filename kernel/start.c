@@ -6,6 +6,7 @@
 #include "commands.h"
 #include "compat/symbols.h"
 #include "device.h"
+#include "pmu.h"
 #include "process.h"
 #include "registry.h"
 #include "thread.h"
@@ -14,6 +15,24 @@
 
 /* Keeps two recordings from taking in threads of one process. */
 static DEFINE_MUTEX(enlisting);
+
+static int parse_hardware(struct genl_info *info, u32 flags, struct rrctl_options *options)
+{
+	int type;
+
+	if (!rrctl_command_get(info, RRCTL_A_PT_BYTES, RRCTL_PT_BYTES_MIN, RRCTL_PT_BYTES_MAX,
+			       &options->pt_bytes))
+		return -ERANGE;
+	type = options->pt_bytes ? rrctl_pmu_type("intel_pt") : 0;
+	if (type < 0) {
+		GENL_SET_ERR_MSG(info, "this machine has no Intel PT");
+		return type;
+	}
+	options->pt_type = type;
+	if (!(flags & RRCTL_START_COUNTS))
+		return 0;
+	return rrctl_counter_plan(&options->counter, RRCTL_COUNT_BRANCHES);
+}
 
 static int parse_options(struct genl_info *info, struct rrctl_options *options)
 {
@@ -57,7 +76,7 @@ static int parse_options(struct genl_info *info, struct rrctl_options *options)
 		GENL_SET_ERR_MSG(info, "a lossless recording keeps everything");
 		return -EINVAL;
 	}
-	return 0;
+	return parse_hardware(info, flags, options);
 }
 
 static struct task_struct *get_target(struct genl_info *info)

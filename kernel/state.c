@@ -104,6 +104,10 @@ static void describe(struct rrctl_state *state, const struct rrctl_subject *subj
 	/* In this order, so that one that is over has its reason. */
 	describe_epochs(state, &tree->ring, subject->history);
 	describe_history(state, subject->history);
+	if (tree->options.counter.count)
+		state->flags |= RRCTL_STATE_COUNTS;
+	if (tree->options.pt_bytes)
+		state->flags |= RRCTL_STATE_PT;
 	if (subject->process && !(state->flags & RRCTL_STATE_OVER))
 		describe_process(state, subject->process);
 }

@@ -262,6 +262,7 @@ void rrctl_stray_depart(struct rrctl_thread *thread)
 	rrctl_ledger_note_gap(process->ledger);
 	rrctl_program_release(process);
 	rrctl_preempt_cancel(thread);
+	rrctl_thread_release_hardware(thread);
 	rrctl_cpu_log_migrations(thread);
 	rrctl_cpu_disarm(thread);
 	rrctl_entry_disarm(thread);

@@ -10,6 +10,7 @@
 
 #include "compat/symbols.h"
 #include "point.h"
+#include "pt.h"
 #include "registry.h"
 #include "signal.h"
 #include "syscall/entry.h"
@@ -47,6 +48,14 @@ void rrctl_thread_release_tokens(struct rrctl_thread *thread)
 {
 	rrctl_token_release(&thread->process->tree->sharing.token, thread);
 	rrctl_token_release(&thread->process->token, thread);
+}
+
+/* Its next point, if it has one, provides them again. */
+void rrctl_thread_release_hardware(struct rrctl_thread *thread)
+{
+	rrctl_counter_close(&thread->counter);
+	thread->counter_retry = 0;
+	rrctl_pt_retire(thread);
 }
 
 static void attend_between_points(struct rrctl_thread *thread, struct pt_regs *regs)
@@ -236,6 +245,7 @@ static void part_from_process(struct rrctl_thread *thread)
 	struct rrctl_process *process = thread->process;
 	bool last;
 
+	rrctl_thread_release_hardware(thread);
 	rrctl_registry_remove(thread);
 	/* Before the token goes, so that the next holder's checkpoint does not find this thread. */
 	spin_lock(&process->threads_lock);

@@ -66,6 +66,9 @@ struct rrctl_thread {
 	struct rrctl_scratch scratch;
 	struct rrctl_preemption preemption;
 	struct rrctl_chaos chaos;
+	struct rrctl_counter counter;
+	u64 counter_retry; /* the number of epochs after which it may be opened again */
+	struct rrctl_pt_stream *pt;
 	struct rrctl_thread *unborn; /* for the task that its clone is about to create */
 	unsigned long sp_before_handler;
 
@@ -102,6 +105,7 @@ void rrctl_thread_adopt(struct rrctl_thread *thread, struct task_struct *child);
 void rrctl_thread_kick(struct rrctl_thread *thread);
 void rrctl_thread_move(struct rrctl_thread *thread, struct rrctl_process *process);
 void rrctl_thread_leave(struct rrctl_thread *thread);
+void rrctl_thread_release_hardware(struct rrctl_thread *thread);
 void rrctl_thread_release_tokens(struct rrctl_thread *thread);
 
 /* Whether others wait for a token that @thread holds. */

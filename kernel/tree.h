@@ -9,6 +9,7 @@
 
 #include "blocks.h"
 #include "conductor.h"
+#include "counter.h"
 #include "file.h"
 #include "ring.h"
 #include "sharing.h"
@@ -29,6 +30,9 @@ struct rrctl_options {
 	bool finds_sites;
 	bool chaos;
 	u64 chaos_seed;
+	u64 pt_bytes; /* 0: no PT */
+	u32 pt_type;
+	struct rrctl_counter_plan counter; /* empty: none */
 	u32 vdso[RRCTL_NR_VDSO];
 };
 

@@ -142,11 +142,12 @@ static struct rrctl_epoch *find_spare(struct rrctl_ring *ring, const struct rrct
 	return NULL;
 }
 
-/* Room is left for the open log, the spare blocks, and as much as the last epoch took. */
+/* Room is left for the open log, the spare blocks, PT, and as much as the last epoch took. */
 static void drop_past_budget(struct rrctl_ring *ring, const struct rrctl_epoch *newest,
 			     struct list_head *dropped)
 {
-	size_t reserve = 2 * ring->log_bytes + newest->cost_bytes - newest->log.held_bytes;
+	size_t reserve = 2 * ring->log_bytes + atomic_long_read(&ring->pt_bytes) +
+			 newest->cost_bytes - newest->log.held_bytes;
 	struct rrctl_epoch *spare;
 
 	while (ring->bytes + reserve > ring->budget_bytes && (spare = find_spare(ring, newest)))

@@ -69,6 +69,7 @@ static int go_abroad(struct rrctl_thread *thread, void *context)
 
 	if (!mm)
 		return -ENOMEM;
+	rrctl_thread_release_hardware(thread);
 	loan->pid = get_task_pid(current, PIDTYPE_PID);
 	loan->home.regs = *current_pt_regs();
 	rrctl_cpu_get_state(thread, loan->home.state, SIZE_MAX);

@@ -47,6 +47,8 @@ static bool clue_is_valid(enum rrctl_clue kind, const uint64_t *words, size_t si
 		return rrctl_xsave_size_is_valid(size - 2 * WORD);
 	case RRCTL_CLUE_WORDS:
 		return words_are_valid(words, count);
+	case RRCTL_CLUE_BRANCHES:
+		return count == 1 && words[0] <= INT64_MAX;
 	case RRCTL_CLUE_HASHES:
 	case RRCTL_CLUE_BYTES:
 		return count && !(words[0] % unit) && bytes_are_valid(words[0], (count - 1) * unit);

@@ -19,11 +19,11 @@
  *
  * RRCTL_CMD_START
  *   Request: DEVICE, PIDFD, FLAGS, VDSO; optionally EPOCH_NS, KEEP_NS, KEEP_EPOCHS, MAX_MEMORY,
- *   CHAOS_SEED, MAX_OVERHEAD.
+ *   CHAOS_SEED, MAX_OVERHEAD, PT_BYTES.
  *   Errors: EBADF, not a descriptor of the right kind; ESRCH, the process is gone; EBUSY, the
  *   device is bound or the process is being recorded; ERANGE, a value is past its limit; EDQUOT,
  *   the user has too many recordings; ENOEXEC, a 32-bit process; EXDEV, another process shares its
- *   address space.
+ *   address space; ENODEV, the machine lacks the counter or the PT that was asked for.
  * RRCTL_CMD_ADD
  *   Request: DEVICE, PIDFD. Adds a child of a process that is in the recording, before COMMIT.
  *   Errors: as for START; ENXIO; ECHILD, its parent is not in the recording; EALREADY.
@@ -131,6 +131,7 @@ enum rrctl_attr {
 	RRCTL_A_PROCESS,      /* u32: a process's number in that */
 	RRCTL_A_EPOCH,	      /* u64 */
 	RRCTL_A_FINDINGS,     /* struct rrctl_finding[] */
+	RRCTL_A_PT_BYTES, /* u64: trace each thread by Intel PT, into a ring of up to this size */
 	__RRCTL_A_END
 };
 
@@ -148,6 +149,8 @@ enum rrctl_attr {
 #define RRCTL_START_HOLD (1U << 4)
 /* A socket, pipe or device that was open as an epoch began stays open until that ends. */
 #define RRCTL_START_DEFER_ALL (1U << 5)
+/* Name preemption points by a count of branches. The client has tested that with RRCTL_IOC_COUNT. */
+#define RRCTL_START_COUNTS (1U << 6)
 
 /* Go ahead in spite of findings that are no obstacles. */
 #define RRCTL_ROLLBACK_ALLOW_IRREVERSIBLE (1U << 0)
@@ -156,6 +159,8 @@ enum rrctl_attr {
 #define RRCTL_SPAN_NS_MAX (366 * 86400 * 1000000000ULL)
 #define RRCTL_KEEP_EPOCHS_MAX 65536
 #define RRCTL_MEMORY_MIN (4ULL << 20)
+#define RRCTL_PT_BYTES_MIN (64ULL << 10)
+#define RRCTL_PT_BYTES_MAX (1ULL << 30)
 #define RRCTL_RECORDINGS_PER_USER 4096
 #define RRCTL_OPENS_PER_RECORDING 8
 
@@ -392,7 +397,9 @@ struct rrctl_sites {
 #define RRCTL_STATE_BRAKED (1U << 4)	/* paused by MAX_OVERHEAD */
 #define RRCTL_STATE_GATHERING (1U << 5) /* a thread has yet to come under the recording */
 #define RRCTL_STATE_OOM_KILLED (1U << 6)
-#define RRCTL_STATE_OVER (1U << 7) /* its last epoch has ended */
+#define RRCTL_STATE_OVER (1U << 7)   /* its last epoch has ended */
+#define RRCTL_STATE_COUNTS (1U << 8) /* it was started with a counter */
+#define RRCTL_STATE_PT (1U << 9)
 
 #define RRCTL_LABEL_MAX 255
 #define RRCTL_STATE_CALLS 8
@@ -516,5 +523,19 @@ enum rrctl_self_request {
  * for a request that makes no sense.
  */
 #define RRCTL_IOC_DRIVE _IOWR(RRCTL_IOC_MAGIC, 0x46, struct rrctl_drive)
+
+/* The events of linux/rrctl_counters.h. */
+enum rrctl_count {
+	RRCTL_COUNT_BRANCHES,
+	RRCTL_COUNT_SPECULATED_LOCKS,
+	RRCTL_NR_COUNTS
+};
+
+/*
+ * For testing a counter such as recorded threads get. The argument is an &enum rrctl_count. Returns
+ * how many of those the caller's user code has had since it first asked this open device. Fails with
+ * ENODEV if the machine has no such event, and with EBUSY if it has stopped or is another thread's.
+ */
+#define RRCTL_IOC_COUNT _IO(RRCTL_IOC_MAGIC, 0x47)
 
 #endif /* _UAPI_LINUX_RRCTL_H */

@@ -183,6 +183,8 @@ enum rrctl_point {
  *	it. Together these cover every page that the thread has written since its last POINT.
  * @RRCTL_CLUE_WORDS: pairs of __u64, an aligned address and its value: words that changed lately
  * @RRCTL_CLUE_BYTES: an aligned __u64 address, and whole words from there, near a register's value
+ * @RRCTL_CLUE_BRANCHES: a __u64, how many conditional branches the thread has run since its last
+ *	POINT. It takes the place of the hashes: no earlier pass of the instruction had that count.
  * @RRCTL_NR_CLUES: one past the last
  *
  * WORDS and BYTES say nothing that the hashes do not. They let replay pass wrong places quickly.
@@ -192,13 +194,15 @@ enum rrctl_clue {
 	RRCTL_CLUE_HASHES,
 	RRCTL_CLUE_WORDS,
 	RRCTL_CLUE_BYTES,
+	RRCTL_CLUE_BRANCHES,
 	RRCTL_NR_CLUES
 };
 
 /**
  * enum rrctl_trace - how the bytes of a TRACE follow the thread's last ones in the epoch
  * @RRCTL_TRACE_MORE: directly
- * @RRCTL_TRACE_LEAD_IN: they describe the time before the epoch, since the last PSB
+ * @RRCTL_TRACE_LEAD_IN: they are the last ones before the epoch. They begin anywhere, and include
+ *	a PSB.
  * @RRCTL_TRACE_AFTER_GAP: some were lost in between. It may have no bytes of its own.
  * @RRCTL_NR_TRACES: one past the last
  *
