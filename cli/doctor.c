@@ -9,7 +9,8 @@
 
 #include "command.h"
 #include "control/control.h"
-#include "replay/tracee.h"
+#include "control/counter_test.h"
+#include "replay/counter.h"
 #include "report.h"
 #include "text.h"
 
@@ -159,13 +160,33 @@ static void check_tracing(struct finding *finding)
 						 "boot with a lower kernel.yama.ptrace_scope");
 }
 
+/* Nothing needs a counter, so the lack of one only limits. */
+static void check_counter(struct finding *finding)
+{
+	struct rrctl_error replay;
+
+	finding->verdict = LIMITED;
+	if (rrctl_counter_test_module(&finding->text)) {
+		if (!finding->text.hint[0])
+			rrctl_error_hint(&finding->text,
+					 "all works without one; preemptions only cost more");
+	} else if (rrctl_counter_check(&replay)) {
+		find(finding, LIMITED, "recording can count branches, but replay cannot: %s",
+		     replay.message);
+		rrctl_error_hint(&finding->text,
+				 "for faster replays, set kernel.perf_event_paranoid to 2");
+	} else {
+		find(finding, GOOD, "the branch counter passes its self-test");
+	}
+}
+
 static const struct {
 	const char *name;
 	void (*run)(struct finding *finding);
 } checks[] = {
-	{ "cpu", check_cpu },	      { "replay", check_replay }, { "headers", check_headers },
-	{ "signing", check_signing }, { "module", check_module }, { "device", check_device },
-	{ "tracing", check_tracing },
+	{ "cpu", check_cpu },	      { "replay", check_replay },   { "headers", check_headers },
+	{ "signing", check_signing }, { "module", check_module },   { "device", check_device },
+	{ "tracing", check_tracing }, { "counter", check_counter },
 };
 
 static const char

@@ -5,7 +5,11 @@
 #include <limits.h>
 #include <linux/rrctl.h>
 
+#include "control/pmus.h"
+#include "report.h"
 #include "units.h"
+
+#define DEFAULT_PT_BYTES (64 << 20)
 
 int parse_span(const char *name, const char *text, uint64_t *ns, uint64_t *epochs)
 {
@@ -21,6 +25,19 @@ int parse_span(const char *name, const char *text, uint64_t *ns, uint64_t *epoch
 	if (!*ns || *ns > RRCTL_SPAN_NS_MAX)
 		return usage_error("%s must be more than 0s and at most 366 days", name);
 	return 0;
+}
+
+static int parse_pt(uint64_t *bytes)
+{
+	struct rrctl_error error;
+
+	*bytes = DEFAULT_PT_BYTES;
+	if (optarg && !parse_size(optarg, bytes))
+		return usage_error("--pt takes a size such as 16M, not '%s'", optarg);
+	if (*bytes < RRCTL_PT_BYTES_MIN || *bytes > RRCTL_PT_BYTES_MAX)
+		return usage_error("--pt takes from %s to %s", format_size(RRCTL_PT_BYTES_MIN).text,
+				   format_size(RRCTL_PT_BYTES_MAX).text);
+	return rrctl_pmus_require_pt(&error) ? report_error(&error) : 0;
 }
 
 int parse_recording_option(struct rrctl_record_options *options, int option)
@@ -58,6 +75,11 @@ int parse_recording_option(struct rrctl_record_options *options, int option)
 			return usage_error("--defer-close needs 'files' or 'all', not '%s'",
 					   optarg);
 		return 0;
+	case OPTION_NO_COUNTER:
+		options->flags |= RRCTL_RECORD_NO_COUNTER;
+		return 0;
+	case OPTION_PT:
+		return parse_pt(&options->pt_bytes);
 	default:
 		return EXIT_USAGE;
 	}

@@ -11,6 +11,8 @@ enum {
 	OPTION_MAX_MEMORY,
 	OPTION_MAX_OVERHEAD,
 	OPTION_DEFER_CLOSE,
+	OPTION_NO_COUNTER,
+	OPTION_PT,
 };
 
 /* clang-format off */
@@ -19,16 +21,20 @@ enum {
 	{ "epoch", required_argument, NULL, OPTION_EPOCH },			\
 	{ "max-memory", required_argument, NULL, OPTION_MAX_MEMORY },		\
 	{ "max-overhead", required_argument, NULL, OPTION_MAX_OVERHEAD },	\
-	{ "defer-close", required_argument, NULL, OPTION_DEFER_CLOSE }
+	{ "defer-close", required_argument, NULL, OPTION_DEFER_CLOSE },		\
+	{ "no-counter", no_argument, NULL, OPTION_NO_COUNTER },			\
+	{ "pt", optional_argument, NULL, OPTION_PT }
 /* clang-format on */
 
-#define RECORDING_OPTIONS_HELP                                                                   \
-	"      --epoch DURATION   the time between checkpoints (5s)\n"                           \
-	"      --max-memory SIZE  for epochs in the kernel (twice the process, at least 256M)\n" \
-	"      --max-overhead PERCENT\n"                                                         \
-	"                         pause the recording while it costs more\n"                     \
-	"      --defer-close files|all\n"                                                        \
-	"                         all: for a rollback, connections close only as the epoch ends\n"
+#define RECORDING_OPTIONS_HELP                                                                     \
+	"      --epoch DURATION   the time between checkpoints (5s)\n"                             \
+	"      --max-memory SIZE  for epochs in the kernel (twice the process, at least 256M)\n"   \
+	"      --max-overhead PERCENT\n"                                                           \
+	"                         pause the recording while it costs more\n"                       \
+	"      --defer-close files|all\n"                                                          \
+	"                         all: for a rollback, connections close only as the epoch ends\n" \
+	"      --no-counter       do not use the CPU's branch counter\n"                           \
+	"      --pt[=SIZE]        trace each thread by Intel PT, into a ring of up to SIZE (64M)\n"
 
 /* These return 0, or an exit status that they have explained. */
 int parse_recording_option(struct rrctl_record_options *options, int option);

@@ -21,6 +21,7 @@ struct session {
 	bool quiet;
 	bool keep_going;
 	bool translate;
+	bool no_counter;
 	int host;	     /* the process to replay inside, or 0 */
 	const char *process; /* as the user named it, or NULL */
 	uint64_t from;	     /* an epoch's number, or 0 */
@@ -175,6 +176,7 @@ static int replay(struct session *session, struct rrctl_recording *recording,
 	struct rrctl_replay_options options = {
 		.keep_going = session->keep_going,
 		.translate = session->translate,
+		.no_counter = session->no_counter,
 		.host = session->host,
 		.output = session->json || session->quiet ? NULL : show_output,
 		.diverged = show_divergence,
@@ -198,7 +200,7 @@ static int replay(struct session *session, struct rrctl_recording *recording,
 	report_verdict(recording, &summary, &result);
 	if (session->json)
 		print_json(json_pack(
-			"{s:o,s:b,s:b,s:I,s:I,s:I,s:b,s:O,s:o,s:I,s:b,s:I,s:o}", "path",
+			"{s:o,s:b,s:b,s:I,s:I,s:I,s:b,s:O,s:o,s:I,s:b,s:I,s:o,s:I,s:I,s:I}", "path",
 			json_text(recording->source.path), "identical",
 			result.epochs && !result.divergences, "complete", recording->sealed,
 			"epochs", (json_int_t)result.epochs, "events", (json_int_t)result.events,
@@ -207,7 +209,10 @@ static int replay(struct session *session, struct rrctl_recording *recording,
 			describe_limits_as_json(recording, &summary), "processes",
 			(json_int_t)result.processes, "timed_out", summary.outcome.timed_out,
 			"preemptions", (json_int_t)result.preemptions, "instructions",
-			session->translate ? json_integer(result.instructions) : json_null()));
+			session->translate ? json_integer(result.instructions) : json_null(),
+			"counted_preemptions", (json_int_t)result.counted, "by_counter",
+			(json_int_t)result.by_counter, "counter_setbacks",
+			(json_int_t)result.counter_setbacks));
 	if (result.divergences)
 		return RRCTL_DIVERGED;
 	if (!recording->sealed)
@@ -223,6 +228,7 @@ static int run(int argc, char **argv)
 		{ "in-place", no_argument, NULL, 'i' },
 		{ "keep-going", no_argument, NULL, 'k' },
 		{ "translate", no_argument, NULL, 't' },
+		{ "no-counter", no_argument, NULL, 'c' },
 		{ "quiet", no_argument, NULL, 'q' },
 		{ "raw", no_argument, NULL, 'r' },
 		{ "json", no_argument, NULL, 'j' },
@@ -250,6 +256,7 @@ static int run(int argc, char **argv)
 		in_place |= option == 'i';
 		session.keep_going |= option == 'k';
 		session.translate |= option == 't';
+		session.no_counter |= option == 'c';
 		session.quiet |= option == 'q';
 		session.raw |= option == 'r';
 		session.json |= option == 'j';
@@ -277,6 +284,7 @@ const struct command replay_command = {
 	"      --in-place         with --live: inside the process itself, which waits meanwhile\n"
 	"      --keep-going       after a divergence, go on from the next checkpoint\n"
 	"      --translate        run all of it under the translator, and count instructions\n"
+	"      --no-counter       do not use this machine's branch counter\n"
 	"  -q, --quiet            do not show the program's output\n"
 	"      --raw              do not escape its control characters on a terminal\n"
 	"      --json             print the verdict as JSON, in place of that output\n",

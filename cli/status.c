@@ -123,6 +123,8 @@ static json_t *as_json(const struct rrctl_state *state)
 			   state->overhead / 10.0, "export_reason",
 			   json_text(state->requests ? state->reason : NULL), "irrevocable_calls",
 			   calls, "limits", limits);
+	json_object_set_new(object, "counter", json_boolean(state->flags & RRCTL_STATE_COUNTS));
+	json_object_set_new(object, "pt", json_boolean(state->flags & RRCTL_STATE_PT));
 	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++)
 		json_object_set_new(object, numbers[i].name, json_integer(numbers[i].value));
 	return object;

@@ -50,6 +50,8 @@ const char *rrctl_version(void);
 #define RRCTL_RECORD_HOLD (1U << 4)
 /* Keep sockets, pipes and devices open until the epoch ends, for a rollback. */
 #define RRCTL_RECORD_DEFER_ALL (1U << 5)
+/* Find preemption points by state, even where there is a branch counter. */
+#define RRCTL_RECORD_NO_COUNTER (1U << 6)
 
 /* Zero selects the default. Without a keep limit, nothing is dropped; attached, 30 s stay. */
 struct rrctl_record_options {
@@ -62,6 +64,7 @@ struct rrctl_record_options {
 	uint64_t flags;		 /* RRCTL_RECORD_* */
 	uint64_t chaos_seed;
 	uint64_t max_overhead_permille;
+	uint64_t pt_bytes; /* the most for each thread's Intel PT ring; 0 for no PT */
 };
 
 struct rrctl_recorder;

@@ -3,16 +3,20 @@
 # Builds the module from the sources under $top. kbuild writes its objects beside the sources, so
 # it is given a copy of them.
 
+# The tests have a module of their own, whose sources are laid out likewise.
+module_file=rrctl.ko
+
 # Prints a checksum and a name for each source file.
 module_manifest() (
+	shopt -s nullglob
 	cd "$top" &&
-		find Kbuild VERSION kernel -type f \( -name '*.[chS]' -o ! -path 'kernel/*' \) -print0 |
+		find Kbuild VERSION* kernel -type f \( -name '*.[chS]' -o ! -path 'kernel/*' \) -print0 |
 		LC_ALL=C sort -z | xargs -0 sha256sum
 )
 
 # module_is_fresh DIR
 module_is_fresh() {
-	[[ -f $1/rrctl.ko && -f $1/manifest && $(<"$1/manifest") == "$(module_manifest)" ]]
+	[[ -f $1/$module_file && -f $1/manifest && $(<"$1/manifest") == "$(module_manifest)" ]]
 }
 
 # kbuild passes paths through make and the shell unquoted.
@@ -32,7 +36,7 @@ module_stage() {
 	done < <(find "$1/kernel" -name '*.[chS]' -printf '%P\0')
 }
 
-# module_kbuild RELEASE DIR [MAKE-ARGUMENT...]: leaves rrctl.ko in DIR.
+# module_kbuild RELEASE DIR [MAKE-ARGUMENT...]: leaves $module_file in DIR.
 module_kbuild() (
 	local release=$1 out stage headers manifest jobs=()
 
@@ -55,7 +59,7 @@ module_kbuild() (
 	# Messages should name the real sources. BTF is left out: it is slow and needs pahole.
 	make --no-print-directory "${jobs[@]}" -C "$headers" M="$stage" \
 		CONFIG_DEBUG_INFO_BTF_MODULES= "$@" modules 2>&1 | sed -u "s|$stage/||g" || return
-	cp "$stage/rrctl.ko" "$out/rrctl.ko.new" && mv "$out/rrctl.ko.new" "$out/rrctl.ko" &&
+	cp "$stage/$module_file" "$out/$module_file.new" && mv "$out/$module_file"{.new,} &&
 		echo "$manifest" >"$out/manifest"
 )
 

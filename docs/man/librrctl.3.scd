@@ -95,7 +95,9 @@ recorder is destroyed.
 
 The *rrctl_process_* functions do what the commands of *rrctl*(1) do, and need no handle.
 *RRCTL_RECORD_TREE*, *RRCTL_RECORD_NO_FOLLOW*, *RRCTL_RECORD_HOLD* and *RRCTL_RECORD_DEFER_ALL* are
-the options of *attach*. *rrctl_process_rollback*() calls the request's *found* for each thing that
+the options of *attach*; *RRCTL_RECORD_NO_COUNTER* and *pt_bytes* are *--no-counter* and *--pt*. To
+test a counter, starting a recording moves the calling thread between CPUs for a moment.
+*rrctl_process_rollback*() calls the request's *found* for each thing that
 cannot be undone or is in the way, whether it then succeeds or not.
 *rrctl_process_list*() calls _visit_ for each recorded process; _<linux/rrctl.h>_ describes its state.
 To serve sites for an attached process, call *rrctl_recorder_prepare*(), start that thread, and call

@@ -115,6 +115,16 @@ of code.
 	What *rollback* can bring back after it was closed. With *all*, sockets, pipes and devices that
 	were open as an epoch began stay open until it ends, so their peers see the close late.
 
+*--no-counter*
+	Describe preemption points by their state, even where the CPU has a branch counter that
+	passes its self-test.
+
+*--pt*[=_SIZE_]
+	Also trace each thread by Intel PT, into a ring of up to _SIZE_, from 64K to 1G and rounded
+	down to a power of two; the default is 64M. The rings take at most half of *--max-memory*. A
+	machine without PT refuses this; *trace* works there too. Counters and PT have so far run
+	only against a test PMU.
+
 *-q*, *--quiet*
 	Print only errors.
 
@@ -126,7 +136,7 @@ multiples are powers of 1024. A duration is one or more numbers with *ns*, *us*,
 
 Begins a ring in the kernel for each _PID_ and its future children, and returns. Nothing before that
 is recorded, and no thread is woken. It takes *--keep* (30s by default), *--epoch*, *--max-memory*,
-*--max-overhead*, *--defer-close* and *--quiet*, as *record* does. A helper, _rrctl-scanner_, stays to look for RDRAND
+*--max-overhead*, *--defer-close*, *--no-counter*, *--pt* and *--quiet*, as *record* does. A helper, _rrctl-scanner_, stays to look for RDRAND
 in code that is mapped later; recording goes on without it.
 
 *--tree*
@@ -153,8 +163,8 @@ and *stopped*.
 	JSON is an array, with *pid*, *name*, *uid*, *recording*, *process*, *state*, *attached*,
 	*outcome*, *oom_killed*, *threads*, *first_epoch*, *last_epoch*, *held_ns*, *span_ns*, *gaps*,
 	*keep_ns*, *keep_epochs*, *epoch_ns*, *memory_bytes*, *max_memory_bytes*, *events*, *cost_ns*,
-	*overhead_percent*, *shortages*, *export_requests*, *export_reason*, *irrevocable_calls* and
-	*limits*.
+	*overhead_percent*, *shortages*, *export_requests*, *export_reason*, *irrevocable_calls*,
+	*counter*, *pt* and *limits*.
 
 # EXPORT
 
@@ -212,7 +222,8 @@ error names that. The source's _docs/rollback.md_ has the details.
 
 Attaches to every present and future process of some systemd units or cgroups, exports their
 failures into _FOLDER_, and frees the rings of the dead. On SIGTERM, SIGINT or SIGHUP it detaches
-what it had attached. It takes *--keep*, *--epoch*, *--max-memory*, *--max-overhead* and *--defer-close*. An export is
+what it had attached. It takes *--keep*, *--epoch*, *--max-memory*, *--max-overhead*, *--defer-close*,
+*--no-counter* and *--pt*. An export is
 named _PROGRAM_._CAUSE_._TIME_._PID_.rrctl, and appears once it is whole. One that fails is tried
 again after 30 s.
 
@@ -237,7 +248,8 @@ again after 30 s.
 # DOCTOR
 
 Checks the CPU, replay's confinement, the kernel's headers, module signing, the module, the device
-and Yama, and says how to mend each. It ends with 5 if anything is missing. *--json* prints an array
+and Yama, and says how to mend each. It tests the branch counter and Intel PT; the lack of those
+only limits. It ends with 5 if anything is missing. *--json* prints an array
 with *check*, *verdict* (*ok*, *limited* or *missing*), *text* and *hint*.
 
 # REPLAY
@@ -273,6 +285,9 @@ shown, without the share of those processes. Of an incomplete file, the whole ep
 	only for preemption points and writable code, and report how many
 	instructions it ran (*instructions* in JSON).
 
+*--no-counter*
+	Leave all counting of branches to the translator, even if this machine has a counter.
+
 *-q*, *--quiet*
 	Do not show the program's output.
 
@@ -284,7 +299,9 @@ shown, without the share of those processes. Of an incomplete file, the whole ep
 	*processes*, *epochs*, *events*, *preemptions*, *unclosed_epochs*, *same_cpu*, *timed_out*, *limits* and
 	*divergences*. The limits name the parts of the run that the recording lacks. A divergence has
 	*process* (its number), *pid*, *name*, *epoch*, *thread*, *event*, *event_name*, *difference* and
-	*possible_cause*.
+	*possible_cause*. Of the preemptions, *counted_preemptions* were recorded by count, and
+	*by_counter* approached with this machine's counter; *counter_setbacks* epochs had to be run
+	again without it.
 
 # VERIFY
 

@@ -230,7 +230,8 @@ logged for that thread.
 	Part of the state at the next POINT, a preemption. By detail: 0, as EXTENDED; 1, a page's
 	_u64_ address and the XXH64 (seed 0) of it and of each page after it, which together cover
 	all that the thread wrote since its last POINT; 2, pairs of _u64_, an address and its value;
-	3, a _u64_ address and the words from there.
+	3, a _u64_ address and the words from there; 4, in place of those three, a _u64_ count of the
+	conditional branches since its last POINT.
 
 18: ORDER
 	_u64_ time, which places the next SENT and RELAYED among the output of other processes.

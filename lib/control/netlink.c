@@ -275,6 +275,8 @@ int rrctl_netlink_start(int device, int pid, int pidfd, bool at_exec,
 		flags |= RRCTL_START_HOLD;
 	if (options->flags & RRCTL_RECORD_DEFER_ALL)
 		flags |= RRCTL_START_DEFER_ALL;
+	if (!(options->flags & RRCTL_RECORD_NO_COUNTER))
+		flags |= RRCTL_START_COUNTS;
 	if (find_vdso_functions(vdso, error) || request_begin(&request, RRCTL_CMD_START, device))
 		return -1;
 	message = request.message;
@@ -286,6 +288,7 @@ int rrctl_netlink_start(int device, int pid, int pidfd, bool at_exec,
 	    put_unless_zero(message, RRCTL_A_MAX_MEMORY, options->max_memory_bytes) ||
 	    ((options->flags & RRCTL_RECORD_CHAOS) &&
 	     nla_put_u64(message, RRCTL_A_CHAOS_SEED, options->chaos_seed)) ||
+	    put_unless_zero(message, RRCTL_A_PT_BYTES, options->pt_bytes) ||
 	    put_u32_unless_zero(message, RRCTL_A_MAX_OVERHEAD, options->max_overhead_permille) ||
 	    put_u32_unless_zero(message, RRCTL_A_KEEP_EPOCHS, options->keep_epochs))
 		return rrctl_fail_memory(error);

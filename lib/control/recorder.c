@@ -9,15 +9,17 @@
 #include <sys/pidfd.h>
 
 #include "control/control.h"
+#include "control/counter_test.h"
 #include "control/family.h"
 #include "control/properties.h"
 #include "control/saver.h"
 #include "epoch/cpu.h"
 
 #define DEFAULT_KEEP_NS (30 * NS_PER_SECOND)
-#define KNOWN_FLAGS                                                          \
-	(RRCTL_RECORD_CHAOS | RRCTL_RECORD_FINDS_SITES | RRCTL_RECORD_TREE | \
-	 RRCTL_RECORD_NO_FOLLOW | RRCTL_RECORD_HOLD | RRCTL_RECORD_DEFER_ALL)
+#define KNOWN_FLAGS                                                            \
+	(RRCTL_RECORD_CHAOS | RRCTL_RECORD_FINDS_SITES | RRCTL_RECORD_TREE |   \
+	 RRCTL_RECORD_NO_FOLLOW | RRCTL_RECORD_HOLD | RRCTL_RECORD_DEFER_ALL | \
+	 RRCTL_RECORD_NO_COUNTER)
 
 struct rrctl_recorder {
 	int device;
@@ -51,11 +53,12 @@ void rrctl_recorder_destroy(struct rrctl_recorder *recorder)
 	free(recorder);
 }
 
-/* Returns a pidfd, with the @options that this version knows in @known; or -1. */
+/* Returns a pidfd, with the @options that this version and machine can follow in @known; or -1. */
 static int check_request(const struct rrctl_recorder *recorder, int pid,
 			 const struct rrctl_record_options *options,
 			 struct rrctl_record_options *known, struct rrctl_error *error)
 {
+	struct rrctl_error untrusted;
 	int pidfd;
 
 	if (recorder->pid)
@@ -64,6 +67,10 @@ static int check_request(const struct rrctl_recorder *recorder, int pid,
 	    (known->flags & ~(uint64_t)KNOWN_FLAGS))
 		return rrctl_fail(error, "cannot record pid %d: an option needs a newer librrctl",
 				  pid);
+	if (known->pt_bytes && rrctl_pmus_require_pt(error))
+		return -1;
+	if (!(known->flags & RRCTL_RECORD_NO_COUNTER) && rrctl_counter_test_module(&untrusted))
+		known->flags |= RRCTL_RECORD_NO_COUNTER;
 	pidfd = pidfd_open(pid, 0);
 	if (pidfd < 0 && pid > 0 && (errno == EINVAL || errno == ENOENT))
 		return rrctl_fail(error, "cannot record pid %d: it is a thread; name its process",

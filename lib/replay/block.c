@@ -250,6 +250,7 @@ bool rrctl_block_build(struct rrctl_builder *builder, uint32_t index)
 		.addr = target.addr,
 		.emitter = { .cache = cache,
 			     .target = index,
+			     .counts_down = builder->counts_down,
 			     .addr = target.addr,
 			     .instruction = builder->instructions,
 			     .source = builder->source },

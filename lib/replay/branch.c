@@ -136,6 +136,8 @@ void rrctl_branch_translate(struct rrctl_emitter *emitter)
 
 	rrctl_emit_settle(emitter);
 	if (info->meta.category == ZYDIS_CATEGORY_COND_BR) {
+		if (emitter->counts_down)
+			rrctl_emit_add(emitter, RRCTL_CACHE_SLOT(countdown), -1);
 		branch_if(emitter, to);
 		return;
 	}

@@ -28,6 +28,7 @@ struct rrctl_slots {
 	uint64_t count;
 	uint64_t withheld; /* from rcx, by a split */
 	uint64_t tally;
+	uint64_t countdown; /* of conditional branches */
 	uint8_t scratch[16] __attribute__((__aligned__(16)));
 	uint8_t xsave[RRCTL_XSAVE_MAX] __attribute__((__aligned__(64)));
 };

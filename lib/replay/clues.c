@@ -23,6 +23,7 @@ void rrctl_clues_clear(struct rrctl_clues *clues)
 	clues->pages.size = 0;
 	clues->words.size = 0;
 	clues->bytes.size = 0;
+	clues->is_counted = false;
 	clues->suspect = 0;
 }
 
@@ -62,6 +63,10 @@ int rrctl_clues_add(struct rrctl_clues *clues, const struct rrctl_record *record
 	case RRCTL_CLUE_EXTENDED:
 		clues->extended.size = 0;
 		return rrctl_buffer_append(&clues->extended, body, size, error);
+	case RRCTL_CLUE_BRANCHES:
+		clues->is_counted = true;
+		memcpy(&clues->branches, body, sizeof(clues->branches));
+		return 0;
 	case RRCTL_CLUE_HASHES:
 		return add_series(&clues->pages, record, RRCTL_PAGE_SIZE, error);
 	case RRCTL_CLUE_WORDS:

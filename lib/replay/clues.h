@@ -20,7 +20,9 @@ struct rrctl_clues {
 	struct rrctl_buffer pages;
 	struct rrctl_buffer words; /* that changed lately */
 	struct rrctl_buffer bytes; /* as words */
-	size_t suspect;		   /* the page that differed last, counting from 1 */
+	bool is_counted;
+	uint64_t branches;
+	size_t suspect; /* the page that differed last, counting from 1 */
 };
 
 void rrctl_clues_deinit(struct rrctl_clues *clues);

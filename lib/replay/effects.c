@@ -12,7 +12,8 @@ static int show(struct rrctl_replayer *replayer, enum rrctl_stream stream, const
 {
 	const struct rrctl_replay_options *options = replayer->options;
 
-	if (stream == RRCTL_STREAM_OTHER || !options->output)
+	if (stream == RRCTL_STREAM_OTHER || !options->output ||
+	    replayer->outputs++ < replayer->outputs_shown)
 		return 0;
 	return options->output(options->context, stream, data, size, replayer->error);
 }

@@ -48,6 +48,7 @@ struct rrctl_emitter {
 	uint32_t target;  /* whose block this is */
 	int32_t pending;  /* counts that the code so far does not add to the slot */
 	uint16_t spilled; /* as in a mark */
+	bool counts_down;
 
 	/* The instruction at hand. */
 	uint64_t addr;
@@ -66,6 +67,7 @@ struct rrctl_builder {
 	unsigned int intercepted;
 	const struct rrctl_tool *tools[RRCTL_TOOLS_MAX];
 	size_t nr_tools;
+	bool counts_down;
 	bool met_x87;
 	uint8_t source[RRCTL_BLOCK_SOURCE_MAX];
 	struct rrctl_instruction instructions[RRCTL_BLOCK_INSTRUCTIONS_MAX];

@@ -40,6 +40,13 @@ static unsigned int fetch_memory(struct rrctl_emitter *emitter, const struct rrc
 	return X86_RCX;
 }
 
+static unsigned int fetch_countdown(struct rrctl_emitter *emitter,
+				    const struct rrctl_witness *witness)
+{
+	load_ecx(emitter, RRCTL_CACHE_SLOT(countdown) + witness->offset);
+	return X86_RCX;
+}
+
 static unsigned int fetch_xsave(struct rrctl_emitter *emitter, const struct rrctl_witness *witness)
 {
 	unsigned int reg;
@@ -78,6 +85,8 @@ static void question(struct rrctl_emitter *emitter, const struct rrctl_witness *
 		reg = fetch_register(emitter, witness, first);
 	else if (witness->kind == RRCTL_WITNESS_MEMORY)
 		reg = fetch_memory(emitter, witness);
+	else if (witness->kind == RRCTL_WITNESS_COUNTDOWN)
+		reg = fetch_countdown(emitter, witness);
 	else
 		reg = fetch_xsave(emitter, witness);
 	rrctl_emit(emitter, X86_REX | reg >> 3, X86_LEA, X86_MODRM(2, X86_RCX, reg));

@@ -144,6 +144,7 @@ static int run_epoch(struct rrctl_replayer *replayer, uint64_t reached, struct r
 	replayer->event = epoch->info.first_event - 1;
 	replayer->event_ns = epoch->info.start_ns;
 	replayer->at_checkpoint = false;
+	replayer->outputs = 0;
 	/* An unclosed epoch can end in the midst of what leads up to a point. */
 	rrctl_search_end(replayer);
 	replayer->moves.size = 0;
@@ -159,6 +160,30 @@ static int run_epoch(struct rrctl_replayer *replayer, uint64_t reached, struct r
 		return -1;
 	replayer->at_checkpoint = true;
 	return epoch->end ? use_checkpoint(replayer, epoch->end, rrctl_compare_checkpoint) : 0;
+}
+
+/* A counter's interrupt can come too late, and there is no way back but from the epoch's start. */
+static int play_epoch(struct rrctl_replayer *replayer, uint64_t reached, struct run *run)
+{
+	uint64_t found = replayer->search.found, found_by_count = replayer->search.found_by_count;
+	struct rrctl_counter *counter = &replayer->counter;
+	uint64_t uses = counter->uses;
+	int failed = run_epoch(replayer, reached, run);
+
+	if (!failed || replayer->error->status != RRCTL_DIVERGED || counter->uses == uses)
+		return failed;
+	run->result->counter_setbacks++;
+	rrctl_counter_widen_margin(counter);
+	counter->uses = uses;
+	replayer->search.found = found;
+	replayer->search.found_by_count = found_by_count;
+
+	counter->is_barred = true;
+	replayer->outputs_shown = replayer->outputs;
+	failed = run_epoch(replayer, 0, run);
+	replayer->outputs_shown = 0;
+	counter->is_barred = false;
+	return failed;
 }
 
 static bool has_given_up(const struct run *run)
@@ -195,7 +220,7 @@ static int run_process(struct rrctl_replayer *replayer, struct run *run, const s
 		if (rrctl_recording_entry(replayer->recording, i, &replayer->epoch,
 					  replayer->error))
 			return -1;
-		if (run_epoch(replayer, reached, run)) {
+		if (play_epoch(replayer, reached, run)) {
 			reached = 0;
 			if (meet_failure(replayer, run, turn))
 				return -1;
@@ -282,6 +307,7 @@ int rrctl_replay(struct rrctl_recording *recording, const struct rrctl_replay_op
 		.recording = recording,
 		.options = &merged,
 		.error = error,
+		.counter.is_tried = options->no_counter,
 	};
 
 	*result = (struct rrctl_replay_result){};
@@ -298,6 +324,8 @@ int rrctl_replay(struct rrctl_recording *recording, const struct rrctl_replay_op
 	if (run_turns(&replayer, &run))
 		return -1;
 	result->preemptions = replayer.search.found;
+	result->counted = replayer.search.found_by_count;
+	result->by_counter = replayer.counter.uses;
 	if (options->translate)
 		result->instructions = rrctl_translator_count(replayer.translator);
 	return 0;

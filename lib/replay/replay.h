@@ -21,7 +21,8 @@ struct rrctl_replay_options {
 	size_t skipped_epochs;		     /* at the beginning of that one */
 	int host; /* the pid of a recorded process to replay inside, or 0 */
 	bool keep_going;
-	bool translate; /* runs everything under the translator, and counts the instructions */
+	bool no_counter; /* leaves the counting of branches to the translator */
+	bool translate;	 /* runs everything under the translator, and counts the instructions */
 	/* Gets what the processes wrote to stdout and stderr, in order. Returns 0, or -1. */
 	int (*output)(void *context, enum rrctl_stream stream, const void *data, size_t size,
 		      struct rrctl_error *error);
@@ -35,8 +36,11 @@ struct rrctl_replay_result {
 	uint64_t processes_left; /* that were not, because of a divergence */
 	uint64_t epochs;	 /* that replayed identically */
 	uint64_t events;
-	uint64_t preemptions;	  /* among those */
-	uint64_t unclosed_epochs; /* those of them that had no closing checkpoint to arrive at */
+	uint64_t preemptions;	   /* among those */
+	uint64_t counted;	   /* those of them that were recorded by count */
+	uint64_t by_counter;	   /* and of those, approached with this machine's counter */
+	uint64_t counter_setbacks; /* epochs that had to be run again without it */
+	uint64_t unclosed_epochs;  /* those of them that had no closing checkpoint to arrive at */
 	uint64_t divergences;
 	uint64_t instructions; /* if they were counted */
 	bool same_cpu;

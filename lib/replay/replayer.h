@@ -7,6 +7,7 @@
 #include "epoch/checkpoint.h"
 #include "epoch/files.h"
 #include "replay/clues.h"
+#include "replay/counter.h"
 #include "replay/replay.h"
 #include "replay/translator.h"
 #include "replay/xsave.h"
@@ -64,6 +65,7 @@ struct rrctl_search {
 	size_t nr_witnesses;
 	bool learnt;	/* a witness, from the last miss */
 	uint64_t found; /* in the whole replay */
+	uint64_t found_by_count;
 	uint64_t misses;
 	uint64_t first_tally; /* the translator's, when the search began */
 	struct rrctl_miss nearest;
@@ -103,11 +105,14 @@ struct rrctl_replayer {
 	unsigned int translates; /* so many more segments, since writable code has run */
 	struct rrctl_route route;
 	struct rrctl_search search;
+	struct rrctl_counter counter;
 
 	struct rrctl_epoch_entry epoch;
 	struct rrctl_files files;
-	uint64_t event;	   /* the number of the last POINT that was begun */
-	uint64_t event_ns; /* the latest time in the log so far */
+	uint64_t outputs;	/* how many pieces of output it has come to */
+	uint64_t outputs_shown; /* by an earlier run of it */
+	uint64_t event;		/* the number of the last POINT that was begun */
+	uint64_t event_ns;	/* the latest time in the log so far */
 	enum rrctl_point event_kind;
 	uint64_t event_call;
 	bool at_checkpoint;				     /* the log is over */
@@ -146,6 +151,7 @@ void rrctl_route_end(struct rrctl_replayer *replayer, struct rrctl_thread *threa
 void rrctl_search_init(struct rrctl_search *search);
 void rrctl_search_deinit(struct rrctl_search *search);
 int rrctl_search_begin(struct rrctl_replayer *replayer, const __u64 *regs);
+int rrctl_search_close_in(struct rrctl_replayer *replayer);
 int rrctl_search_examine(struct rrctl_replayer *replayer, struct rrctl_thread *thread);
 void rrctl_search_explain(struct rrctl_replayer *replayer);
 void rrctl_search_end(struct rrctl_replayer *replayer);

@@ -4,7 +4,8 @@
  *
  * The point's instruction gets a trap that a few witnesses guard. Each time it fires at a wrong
  * place, what differs there becomes a witness. The newest are asked first, since they are the ones
- * that tell this phase of the program from the point.
+ * that tell this phase of the program from the point. Where the branches were counted, the first
+ * witness is their countdown, and there is seldom a wrong place.
  */
 #include "replay/replayer.h"
 
@@ -95,6 +96,17 @@ static bool words_differ(struct rrctl_replayer *replayer, const struct rrctl_buf
 	return miss->nr_words;
 }
 
+static bool count_differs(struct rrctl_replayer *replayer)
+{
+	uint64_t left = rrctl_translator_countdown(replayer->translator);
+
+	if (!replayer->search.clues.is_counted || !left)
+		return false;
+	add_half(&replayer->search, (struct rrctl_witness){ .kind = RRCTL_WITNESS_COUNTDOWN }, 0,
+		 left);
+	return true;
+}
+
 /* The thread's image is up to date. */
 static bool extended_differs(struct rrctl_replayer *replayer, const struct rrctl_thread *thread,
 			     struct rrctl_miss *miss)
@@ -143,7 +155,7 @@ static int differs(struct rrctl_replayer *replayer, struct rrctl_thread *thread,
 	struct rrctl_clues *clues = &replayer->search.clues;
 	bool registers = registers_differ(replayer, miss);
 
-	if (words_differ(replayer, &clues->words, miss) || registers) {
+	if (words_differ(replayer, &clues->words, miss) || count_differs(replayer) || registers) {
 		miss->distance += 1 + miss->nr_words;
 		return 1;
 	}
@@ -172,6 +184,7 @@ int rrctl_search_examine(struct rrctl_replayer *replayer, struct rrctl_thread *t
 		/* Its image is up to date, and the next thread is usually another. */
 		replayer->loaded = 0;
 		search->found++;
+		search->found_by_count += search->clues.is_counted;
 		return 1;
 	}
 	if (!search->misses++ || miss.distance <= search->nearest.distance)
@@ -196,9 +209,26 @@ int rrctl_search_begin(struct rrctl_replayer *replayer, const __u64 *regs)
 	search->active = true;
 	search->repeats = false;
 	search->nr_witnesses = 0;
+	if (search->clues.is_counted)
+		add_witness(search, (struct rrctl_witness){ .kind = RRCTL_WITNESS_COUNTDOWN });
 	search->misses = 0;
 	search->first_tally = rrctl_translator_tally(replayer->translator);
 	rrctl_translator_refresh(replayer->translator, regs[RRCTL_RIP]);
+	return 0;
+}
+
+/* The rest of the segment runs under the translator. */
+int rrctl_search_close_in(struct rrctl_replayer *replayer)
+{
+	const struct rrctl_search *search = &replayer->search;
+	uint64_t done = rrctl_counter_stop(&replayer->counter, &replayer->tracee);
+
+	replayer->translating = true;
+	if (!search->active || !search->clues.is_counted)
+		return 0;
+	if (done && done >= search->clues.branches)
+		return rrctl_diverge(replayer, "the counter has run past the preemption point");
+	rrctl_translator_set_countdown(replayer->translator, search->clues.branches - done);
 	return 0;
 }
 
@@ -209,6 +239,7 @@ void rrctl_search_end(struct rrctl_replayer *replayer)
 
 	if (search->active)
 		rrctl_translator_refresh(replayer->translator, search->regs[RRCTL_RIP]);
+	rrctl_counter_stop(&replayer->counter, &replayer->tracee);
 	search->active = false;
 	rrctl_clues_clear(&search->clues);
 }

@@ -2,7 +2,8 @@
 /*
  * segment.c - runs one thread's user code up to its next point.
  *
- * It runs natively, unless the point is a preemption, or until it enters writable code.
+ * It runs natively until it enters writable code. On the way to a preemption, it does so only while
+ * a counter says that the point is far off.
  */
 #include <inttypes.h>
 #include <sys/mman.h>
@@ -63,6 +64,7 @@ void rrctl_segments_deinit(struct rrctl_replayer *replayer)
 {
 	rrctl_translator_destroy(replayer->translator);
 	rrctl_search_deinit(&replayer->search);
+	rrctl_counter_deinit(&replayer->counter);
 }
 
 static bool fetch(struct segment *segment, struct rrctl_instruction *instruction)
@@ -180,15 +182,21 @@ static bool enters_writable_code(struct segment *segment)
 	       rrctl_space_is_volatile(&replayer->space, addr, addr + 1);
 }
 
-static int meet_writable_code(struct segment *segment)
+static int leave_native_gear(struct segment *segment)
 {
 	struct rrctl_replayer *replayer = segment->replayer;
 
-	replayer->translating = true;
-	replayer->translates = SEGMENTS_TRANSLATED;
+	if (rrctl_search_close_in(replayer))
+		return -1;
 	replayer->tracee.regs.eflags &= ~RESUME_FLAG;
 	rrctl_route_await(replayer, segment->thread);
 	return GOES_ON;
+}
+
+static int meet_writable_code(struct segment *segment)
+{
+	segment->replayer->translates = SEGMENTS_TRANSLATED;
+	return leave_native_gear(segment);
 }
 
 static int meet_signal(struct segment *segment)
@@ -244,6 +252,8 @@ static int step(struct segment *segment)
 		return meet_signal(segment);
 	case RRCTL_STOPPED_TRAP:
 		return tool == &replayer->route.tool ? meet_move(segment) : meet_candidate(segment);
+	case RRCTL_STOPPED_COUNTER:
+		return leave_native_gear(segment);
 	case RRCTL_STOPPED_OVERRUN:
 		return meet_overrun(segment);
 	default:
@@ -275,14 +285,19 @@ static void begin_event(struct segment *segment, const struct rrctl_record *poin
 static int choose_gear(struct segment *segment)
 {
 	struct rrctl_replayer *replayer = segment->replayer;
+	const struct rrctl_clues *clues = &replayer->search.clues;
 	bool wanted = replayer->translates_all || replayer->translates;
 
 	replayer->translates -= !!replayer->translates;
-	replayer->translating = segment->kind == RRCTL_POINT_PREEMPTION;
-	if (replayer->translating)
-		return rrctl_search_begin(replayer, segment->regs);
 	/* A program that steps itself would trap in the midst of translated code. */
 	replayer->translating = wanted && !(segment->thread->regs[RRCTL_RFLAGS] & TRAP_FLAG);
+	if (segment->kind == RRCTL_POINT_PREEMPTION) {
+		if (rrctl_search_begin(replayer, segment->regs))
+			return -1;
+		if (wanted || !clues->is_counted ||
+		    !rrctl_counter_start(&replayer->counter, &replayer->tracee, clues->branches))
+			return rrctl_search_close_in(replayer);
+	}
 	return replayer->translating ? 0 : rrctl_intercept_new_code(replayer);
 }
 

@@ -70,6 +70,8 @@ static int run(struct rrctl_tracee *tracee, bool steps, siginfo_t *signal)
 		rrctl_allowance_charge(&tracee->allowance, RRCTL_TICK_NS);
 		return RRCTL_STOPPED_IN_VAIN;
 	}
+	if (stop == RRCTL_COUNTER_SIGNAL)
+		return tracee->counts ? RRCTL_STOPPED_COUNTER : RRCTL_STOPPED_IN_VAIN;
 	if (ptrace(PTRACE_GETSIGINFO, tracee->pid, NULL, signal))
 		return rrctl_tracee_fail(tracee, "inspect");
 	/* What other processes send is no part of the past. */

@@ -11,6 +11,8 @@
 /* How finely the tracee's CPU time is measured. */
 #define RRCTL_TICK_NS 100000000ULL
 
+#define RRCTL_COUNTER_SIGNAL SIGSTKFLT
+
 /* The annex is memory that the replayer shares with the tracee: code, and then data. */
 #define RRCTL_ANNEX_CODE_BYTES (96ULL << 20)
 #define RRCTL_ANNEX_DATA_BYTES (RRCTL_PAGE_SIZE + RRCTL_XSAVE_MAX)
@@ -36,6 +38,7 @@ struct rrctl_tracee {
 	int memory;
 	int pagemap;
 	bool traps_cpuid;
+	bool counts;	/* its counter is running */
 	uint64_t stub;	/* the page from which it makes our calls */
 	uint64_t annex; /* the only other part of its address space that is ours */
 	uint8_t *annex_view;
@@ -48,6 +51,7 @@ enum rrctl_stopped {
 	RRCTL_STOPPED_CALL,
 	RRCTL_STOPPED_SIGNAL,
 	RRCTL_STOPPED_OVERRUN, /* its allowance is used up */
+	RRCTL_STOPPED_COUNTER, /* only while it counts */
 	RRCTL_STOPPED_TRAP,    /* only under the translator */
 	RRCTL_STOPPED_IN_VAIN, /* only from a driver */
 };

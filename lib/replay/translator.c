@@ -80,6 +80,19 @@ uint64_t rrctl_translator_tally(const struct rrctl_translator *translator)
 	return rrctl_cache_slots(&translator->cache)->tally;
 }
 
+void rrctl_translator_set_countdown(struct rrctl_translator *translator, uint64_t branches)
+{
+	if (!translator->builder.counts_down)
+		translator->cache.base = 0;
+	translator->builder.counts_down = true;
+	rrctl_cache_slots(&translator->cache)->countdown = branches;
+}
+
+uint64_t rrctl_translator_countdown(const struct rrctl_translator *translator)
+{
+	return rrctl_cache_slots(&translator->cache)->countdown;
+}
+
 static void catch_up(struct rrctl_translator *translator)
 {
 	struct rrctl_ranges *changed = &translator->builder.space->untranslated;

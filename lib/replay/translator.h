@@ -62,12 +62,17 @@ void rrctl_translator_pass(struct rrctl_translator *translator);
 uint64_t rrctl_translator_count(const struct rrctl_translator *translator);
 uint64_t rrctl_translator_tally(const struct rrctl_translator *translator);
 
+/* From now on, each conditional branch that is run takes one from the countdown. It may wrap. */
+void rrctl_translator_set_countdown(struct rrctl_translator *translator, uint64_t branches);
+uint64_t rrctl_translator_countdown(const struct rrctl_translator *translator);
+
 /* The primitives, for a tool's callback. */
 
 enum rrctl_witness_kind {
 	RRCTL_WITNESS_REGISTER, /* @index is an enum rrctl_reg, not RIP or RFLAGS; @offset 0 or 4 */
 	RRCTL_WITNESS_MEMORY,	/* @offset is an address that the program can read */
 	RRCTL_WITNESS_XSAVE,	/* @index is a component, and @offset within this CPU's image */
+	RRCTL_WITNESS_COUNTDOWN, /* @offset is 0 or 4 */
 };
 
 /* Says that 32 bits of the program's state have a value. */

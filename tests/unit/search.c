@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Stops a program after so many single steps, and has replay find that place by its state. */
+/* Stops a program after so many single steps, and has replay find that place again. */
 #include <sys/mman.h>
 #include <xxhash.h>
 
@@ -184,6 +184,35 @@ TEST(every_step_of_a_string_instruction_is_found)
 	}
 }
 
+/* A round has 9 steps, 3 of them conditional branches. Only memory tells two rounds apart. */
+RIG_CODE(branching, "1: inc qword ptr [rip + data]; mov ecx, 2; 2: loop 2b; call 3f; "
+		    "xor eax, eax; jz 1b; 3: nop; ret");
+
+static int run_to_count(struct rig *rig, uint64_t branches)
+{
+	give_clue(rig, RRCTL_CLUE_EXTENDED, wanted.bases,
+		  sizeof(wanted.bases) + ALIGN_UP(rig->replayer.recorded_layout.size, 8));
+	give_clue(rig, RRCTL_CLUE_BRANCHES, &branches, sizeof(branches));
+	return run_to(rig, RRCTL_POINT_PREEMPTION, wanted.regs);
+}
+
+TEST(a_count_alone_finds_a_point)
+{
+	static const uint64_t within_round[] = { 0, 0, 0, 1, 2, 2, 2, 2, 2 };
+	struct rig rig __cleanup_rig;
+	uint64_t seed = 5;
+
+	rig_init(&rig);
+	for (unsigned int round = 0; round < 20; round++) {
+		unsigned int steps = random_below(&seed, 400);
+
+		record(&rig, branching, steps, RX | (round % 2 * PROT_WRITE));
+		assert_false(run_to_count(&rig, steps / 9 * 3ULL + within_round[steps % 9]));
+		rig_assert_state(&rig, &wanted);
+		assert_int_equal(rig.replayer.search.misses, 0);
+	}
+}
+
 RIG_CODE(wild_jump, "jmp hole");
 
 TEST(a_point_may_be_where_no_instruction_is)
@@ -237,6 +266,20 @@ TEST(a_wrong_register_is_no_match_and_is_named)
 	record(&rig, bounded, 1, RX);
 	wanted.regs[RRCTL_RIP]++;
 	assert_int_equal(miss(&rig)->examined, 0);
+}
+
+TEST(a_wrong_count_is_no_match)
+{
+	struct rig rig __cleanup_rig;
+
+	rig_init(&rig);
+	for (int bit = 0; bit <= 32; bit += 32) {
+		record(&rig, bounded, 101, RX);
+		assert_int_equal(run_to_count(&rig, 50 + BIT(bit)), -1);
+		assert_int_equal(rig.error.status, RRCTL_DIVERGED);
+	}
+	record(&rig, bounded, 101, RX);
+	assert_false(run_to_count(&rig, 50));
 }
 
 TEST(a_point_needs_clues_but_not_too_many)
@@ -327,9 +370,11 @@ int main(void)
 		cmocka_unit_test(hashes_alone_find_a_point),
 		cmocka_unit_test(a_point_may_be_where_the_last_one_was),
 		cmocka_unit_test(every_step_of_a_string_instruction_is_found),
+		cmocka_unit_test(a_count_alone_finds_a_point),
 		cmocka_unit_test(a_point_may_be_where_no_instruction_is),
 		cmocka_unit_test(one_wrong_byte_is_no_match_and_its_page_is_named),
 		cmocka_unit_test(a_wrong_register_is_no_match_and_is_named),
+		cmocka_unit_test(a_wrong_count_is_no_match),
 		cmocka_unit_test(a_point_needs_clues_but_not_too_many),
 		cmocka_unit_test(a_missing_feature_is_named_in_each_gear),
 		cmocka_unit_test(rdrand_in_writable_code_is_named),
