@@ -2,8 +2,8 @@
 # make lint, and make format. Each check is also a target of its own.
 
 C_FILES := $(sort $(shell find $(wildcard kernel lib cli tests) -name '*.[ch]' -o -name '*.cc'))
-KERNEL_C_FILES := $(filter kernel/%,$(C_FILES))
-USER_C_FILES := $(filter-out kernel/% %.cc,$(C_FILES))
+KERNEL_C_FILES := $(filter kernel/% tests/pmu/kernel/%,$(C_FILES))
+USER_C_FILES := $(filter-out $(KERNEL_C_FILES) %.cc,$(C_FILES))
 SHELL_FILES = $(sort $(shell grep -rlIE '^\#(!.*(sh|bats)$$| shellcheck shell=)' .ci cli scripts tests; \
 	find tests -name '*.bats' -o -name '*.bash'))
 PYTHON_FILES = $(sort $(shell find cli scripts tests -name '*.py'))

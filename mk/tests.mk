@@ -38,11 +38,18 @@ $(EXAMPLES): build/tests/examples/%: docs/man/librrctl.3.scd lib/rrctl.h build/l
 		$(CC) -std=c99 -Ilib $(WARNINGS) -Werror -o $@ -x c - \
 		-Lbuild -Wl,-rpath,'$$ORIGIN/../..' -lrrctl
 
-.PHONY: test-programs test-build test soak bench
+build/tests/pmu/plugin.so: $(wildcard tests/pmu/plugin/*.[ch]) tests/pmu/kernel/board.h build/flags
+	$(call step,CC) $(CC) $(ALL_CFLAGS) -shared -fPIC -fvisibility=hidden -o $@ \
+		$(filter %.c,$^) -lZydis -lipt
+
+.PHONY: test-pmu test-programs test-build test soak bench
+
+test-pmu: build/tests/pmu/plugin.so
+	+$(Q)scripts/module --test-pmu
 
 test-programs: $(TEST_PROGRAMS) $(TEST_TOOLS) $(EXAMPLES)
 
-test-build: all modules test-programs $(UNIT_TESTS)
+test-build: all modules test-pmu test-programs $(UNIT_TESTS)
 
 test: deps
 	$(Q)$(MAKE) $(JOBS) test-build
@@ -51,8 +58,11 @@ test: deps
 soak:
 	$(Q)scripts/deps --soak
 	$(Q)$(MAKE) $(JOBS) test-build
-ifneq ($(PART),oldest)
+ifeq ($(filter oldest pmu,$(PART)),)
 	$(Q)tests/run $(if $(PART),'tests/soak/$(PART).bats',soak)
+endif
+ifeq ($(filter-out pmu,$(PART)),)
+	$(Q)tests/run -k 6.1 -k 6.12 pmu
 endif
 ifeq ($(filter-out oldest,$(PART)),)
 	$(Q)tests/run -k 6.1 guest

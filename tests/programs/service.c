@@ -14,6 +14,15 @@ static void *spin(void *unused)
 	return unused;
 }
 
+static void *zigzag(void *unused)
+{
+	for (;;) {
+		if (spins++ % 3)
+			spins += 2;
+	}
+	return unused;
+}
+
 static void *call(void *unused)
 {
 	for (;;)
@@ -66,6 +75,8 @@ static long obey(const char *order, const char *argument)
 		exit(strtol(argument, NULL, 10));
 	else if (!strcmp(order, "spin"))
 		start_thread(spin, NULL);
+	else if (!strcmp(order, "zigzag"))
+		start_thread(zigzag, NULL);
 	else if (!strcmp(order, "call"))
 		start_thread(call, NULL);
 	else if (!strcmp(order, "rewrite"))

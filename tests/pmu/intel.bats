@@ -1,0 +1,55 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-or-later
+# The branch counter and PT of an Intel CPU.
+# shellcheck disable=SC2030,SC2031,SC2154 # helpers.bash and "run" set variables
+
+load helpers
+
+@test "racy threads are recorded by count, and replay by counter and by translator" {
+	plug hybrid=1
+	[[ $(diagnosis counter) == "ok: "* ]]
+	for mode in counters queue timer; do
+		races $mode 1 replay='.counted_preemptions > 0' translate=yes
+	done
+	replay_here_says '.by_counter > 0 and .counter_setbacks == 0'
+	replays_here
+}
+
+@test "a loop without a conditional branch is still found by its state" {
+	plug
+	subject interrupted increment
+	replays_whole increment replay='.preemptions > .counted_preemptions'
+}
+
+@test "replay recovers from a skid that is larger than expected" {
+	plug skid=1500
+	record -- "$programs/races" timer
+	replay_here_says '.counter_setbacks > 0'
+	replays_here
+	replay_here_says '.counted_preemptions > 0 and .by_counter == 0' --no-counter
+}
+
+@test "a counter that is stuck or overcounts is rejected, and doctor says why" {
+	for fault in "stuck:stuck at zero" "overcounts:overcounts: it counted"; do
+		plug "${fault%%:*}=1"
+		[[ $(diagnosis counter) == "limited: "*"${fault#*:}"* ]]
+		subject interrupted floats
+		replays_whole "${fault%%:*}" replay='.preemptions > 0 and .counted_preemptions == 0'
+	done
+}
+
+@test "losing the counter in mid-run falls back to points by state" {
+	plug
+	serve
+	attach --epoch 1h
+	[[ $(state .counter) == true ]]
+	order zigzag
+	order zigzag
+	sleep 0.3
+	tune taken 1
+	sleep 0.3
+	order ping
+	export_ring
+	replays counter-lost output=any \
+		replay='.counted_preemptions > 0 and .preemptions > .counted_preemptions'
+}
