@@ -23,7 +23,7 @@ TEST(every_kind_has_a_name_and_a_text_that_fits)
 	uint64_t seed = 1;
 
 	for (uint32_t kind = 0; kind <= RRCTL_OBSTACLE_MIDWAY + 1; kind++) {
-		bool is_known = kind <= RRCTL_FOUND_GAP ||
+		bool is_known = kind <= RRCTL_FOUND_SHARED_FILE ||
 				(kind >= RRCTL_OBSTACLE_FIRST && kind <= RRCTL_OBSTACLE_MIDWAY);
 		struct rrctl_finding finding = { kind, random_next(&seed), random_next(&seed),
 						 UINT64_MAX, "" };
