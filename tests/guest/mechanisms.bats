@@ -46,6 +46,7 @@ load helpers
 	replays asan-overflow says=heap-buffer-overflow
 }
 
+# bats test_tags=one-kernel
 @test "a static program" {
 	subject alone-static
 	replays_described static
@@ -89,6 +90,7 @@ load helpers
 	[[ $(grep -c 'success=yes exit=2 .*comm="ls"' <<<"$output") == 1 ]]
 }
 
+# bats test_tags=one-kernel
 @test "unknown calls cost checkpoints, not correctness" {
 	subject unknown
 	replays unknown \
@@ -132,12 +134,14 @@ load helpers
 	done
 }
 
+# bats test_tags=one-kernel
 @test "stdout and stderr are known under any name, and a descriptor that was redirected is not" {
 	record -- sh -c 'echo out >/dev/stdout; echo err >/dev/stderr; echo other >file' 2>errors
 	run -0 --separate-stderr rrctl replay "$file"
 	[[ $output == out && $stderr == $'err\nrrctl replay: identical'* ]]
 }
 
+# bats test_tags=one-kernel
 @test "a program that is never rescheduled is known to be on its CPU" {
 	# Nothing may make it sleep or preempt it, so it is one file, in memory.
 	cp /lib64/ld-linux-x86-64.so.2 program

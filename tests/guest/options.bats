@@ -74,12 +74,14 @@ is_gone() {
 	replays timeout says='the command timed out' info='.outcome.text == "timed out" and .processes == 2'
 }
 
+# bats test_tags=one-kernel
 @test "--timeout also ends a command that is no longer recorded" {
 	install -m 4755 -o 1234 /usr/bin/sleep other
 	run -124 rrctl record --timeout 1s -o "$file" -- ./other 999 3>&-
 	[[ $output == *"timed out after 1.00 s"* ]]
 }
 
+# bats test_tags=one-kernel
 @test "a daemon is recorded until a signal, and then runs on" {
 	mkfifo go
 	in_background -- sh -c '(read -r word <go; echo "$word" >said) & echo $!; exit 5'
@@ -94,6 +96,7 @@ is_gone() {
 		says='process [0-9]+ .sh.: the recording stopped on request'
 }
 
+# bats test_tags=one-kernel
 @test "Ctrl-Z suspends the recorder and the command, and fg resumes both" {
 	mkfifo go
 	in_background -- sh -c 'echo $$; read -r word <go; echo "$word"'
@@ -108,6 +111,7 @@ is_gone() {
 	replays_whole suspended
 }
 
+# bats test_tags=one-kernel
 @test "the library stops a recording from another thread" {
 	"$RRCTL_BUILD/tests/tools/stopper" "$file"
 	rrctl info "$file" | grep "^Outcome: *stopped on request"

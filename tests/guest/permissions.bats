@@ -5,6 +5,7 @@
 
 load helpers
 
+# bats test_tags=one-kernel
 @test "a member of the group records; others are told to join it" {
 	go_public
 	as 1234 ./rrctl record -o mine -- id -u
@@ -21,6 +22,7 @@ load helpers
 	file=$PWD/file out=/dev/null replays setuid says='gained privileges'
 }
 
+# bats test_tags=one-kernel
 @test "a setuid child gets its privileges unrecorded, and its parent's recording goes on" {
 	go_public /usr/bin/id
 	chmod u+s id
@@ -36,6 +38,7 @@ load helpers
 	[[ $(as 1234 ./misleader ./marked ./setuid) == "0 f4" ]]
 }
 
+# bats test_tags=one-kernel
 @test "Yama does not take an orphaned daemon out of the recording" {
 	go_public "$programs/daemon"
 	echo 1 >/proc/sys/kernel/yama/ptrace_scope

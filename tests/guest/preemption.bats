@@ -9,10 +9,12 @@ load helpers
 	races counters 2 translate=yes
 }
 
+# bats test_tags=one-kernel
 @test "four threads share a lock-free queue" {
 	races queue 2 translate=yes
 }
 
+# bats test_tags=one-kernel
 @test "two threads spin until it is their turn" {
 	races spin 2 translate=yes
 }
@@ -21,16 +23,19 @@ load helpers
 	races timer 2 translate=yes
 }
 
+# bats test_tags=one-kernel
 @test "chaos finds an ordering bug, and only the failing run is kept" {
 	finds_ordering_bug
 }
 
+# bats test_tags=one-kernel
 @test "a loop that changes nothing still gets its signal, and lets others run" {
 	subject spin
 	replays_whole spin translate=yes info='.stalls == 0 and .limits == []'
 	replays_here
 }
 
+# bats test_tags=one-kernel
 @test "no thread gets away unrecorded while another crashes" {
 	for run in 1 2 3; do
 		record --force -- "$programs/talker" || (($? == 134))
@@ -38,6 +43,7 @@ load helpers
 	done
 }
 
+# bats test_tags=one-kernel
 @test "a signal in an endless increment" {
 	subject interrupted increment
 	grep -q "^counted to [0-9]" "$out"
@@ -45,12 +51,14 @@ load helpers
 	replays_here
 }
 
+# bats test_tags=one-kernel
 @test "points that differ only in a vector register" {
 	subject interrupted floats
 	(($(sort -u "$out" | wc -l) > 1))
 	replays_whole floats
 }
 
+# bats test_tags=one-kernel
 @test "a signal in the middle of rep movsb" {
 	subject interrupted copy
 	replays_whole copy

@@ -28,6 +28,7 @@ load helpers
 	replays_described sort
 }
 
+# bats test_tags=one-kernel
 @test "head /dev/urandom" {
 	record -- head /dev/urandom
 	[[ -s $out ]]
@@ -132,6 +133,7 @@ load helpers
 	replays_described redis info='[.epoch_list[] | select(.end == "time")] | length >= 5'
 }
 
+# bats test_tags=one-kernel
 @test "a bash pipeline" {
 	record -- bash -c 'seq 3 | wc -l; head -c 3000 /dev/urandom | od -An -tu1 -w1 -v |
 		sort -n | uniq -c | sort -rn | head -n 3; echo "${PIPESTATUS[0]} $(date +%N) $RANDOM"'
@@ -164,6 +166,7 @@ load helpers
 	replays_whole nginx output=lines
 }
 
+# bats test_tags=one-kernel
 @test "LuaJIT, which compiles traces and throws them away" {
 	cat >script.lua <<-'EOF'
 		local traces = 0

@@ -51,6 +51,7 @@ plays_its_beginning() {
 	[[ $output == second && $stderr == *"using $XDG_DATA_HOME/rrctl/echo-"* ]]
 }
 
+# bats test_tags=one-kernel
 @test "the command inherits the same descriptors, signals and environment" {
 	local look='ls /proc/$$/fd; grep "^Sig[BI]" /proc/$$/status; env -u _ | sort'
 
@@ -111,6 +112,7 @@ plays_its_beginning() {
 	rrctl record -o again -- true
 }
 
+# bats test_tags=one-kernel
 @test "a signal to the whole group reaches the command once" {
 	setsid rrctl record -q -o "$file" -- perl -e '
 		$| = 1;
@@ -128,6 +130,7 @@ plays_its_beginning() {
 	[[ $(<"$out") == $'ready\ngroup' ]]
 }
 
+# bats test_tags=one-kernel
 @test "a descriptor that the command closes is closed" {
 	mkfifo first second go
 	rrctl record -q -o "$file" -- sh -c 'exec >&- 5>&-; read -r _ <go' >first 5>second 3>&- &

@@ -10,6 +10,7 @@ load helpers
 	replays keep output=end says='begins in mid-run' info='.epochs == 3 and .first_epoch > 10'
 }
 
+# bats test_tags=one-kernel
 @test "--keep with a duration covers it, also in a program with threads" {
 	{
 		await grep -qs "tick 200 " "$out"
@@ -18,6 +19,7 @@ load helpers
 		info='[.epoch_list[1:][].duration_ns] | add < 3e8'
 }
 
+# bats test_tags=one-kernel
 @test "--max-memory wins over --keep" {
 	record --keep 1h --max-memory 16M --epoch 10ms -- "$programs/rewrite" 4 12
 	replays budget output=end info='.first_epoch > 1' \
@@ -39,6 +41,7 @@ load helpers
 	replays still info='.epochs >= 20'
 }
 
+# bats test_tags=one-kernel
 @test "a read that does not fit in the log leaves a named gap" {
 	head -c 8M /dev/zero >data
 	record --max-memory 4M -- dd if=data of=copy bs=8M status=none

@@ -10,6 +10,7 @@ load helpers
 	replays_whole shared-anonymous translate=yes
 }
 
+# bats test_tags=one-kernel
 @test "a forked pair races on a System V segment" {
 	subject shared sysv
 	replays_whole shared-sysv translate=yes

@@ -21,6 +21,7 @@ job_control() {
 	(($(rrctl ps --json "$file" | jq length) > 0))
 }
 
+# bats test_tags=one-kernel
 @test "a daemon is recorded after the command has gone" {
 	subject daemon
 	grep -q "^daemon .* adopted by 1$" "$out"
@@ -33,6 +34,7 @@ job_control() {
 	replays job-control translate=yes
 }
 
+# bats test_tags=one-kernel
 @test "Ctrl-Z, fg and Ctrl-C on rrctl itself" {
 	job_control "rrctl record -q -o ${file@Q} -- sed s/ping/pong/"
 	"$programs/typist" "${keys[@]}" 3>&-

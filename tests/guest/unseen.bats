@@ -5,6 +5,7 @@
 
 load helpers
 
+# bats test_tags=one-kernel
 @test "RDRAND in code that the program wrote" {
 	subject unseen rdrand
 	hand_over written-rdrand diverges='rdrand|RDRAND' translate=yes
