@@ -212,6 +212,7 @@ static void advance(struct rrctl_emitter *emitter)
 	emitter->instruction++;
 	emitter->counted = 0;
 	emitter->split = false;
+	emitter->journals = false;
 	emitter->skip = 0;
 }
 

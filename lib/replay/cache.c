@@ -13,7 +13,8 @@
 #define MARKS_MAX (4 << 20)
 #define JUMP_SIZE 5
 
-_Static_assert(sizeof(struct rrctl_slots) <= RRCTL_ANNEX_DATA_BYTES, "slots");
+_Static_assert(sizeof(struct rrctl_slots) <= RRCTL_ANNEX_DATA_BYTES - RRCTL_ANNEX_JOURNAL_BYTES,
+	       "slots");
 _Static_assert(RRCTL_ANNEX_ALIGN % RRCTL_CACHE_TRAPS == 0, "the table is aligned to its size");
 
 struct link {

@@ -28,6 +28,7 @@ struct rrctl_slots {
 	uint64_t count;
 	uint64_t withheld; /* from rcx, by a split */
 	uint64_t tally;
+	uint64_t journal; /* minus the room that is left in it */
 	uint8_t scratch[16] __attribute__((__aligned__(16)));
 	uint8_t xsave[RRCTL_XSAVE_MAX] __attribute__((__aligned__(64)));
 };
@@ -51,7 +52,7 @@ enum rrctl_mark_kind {
 	RRCTL_MARK_TRAP,
 	RRCTL_MARK_STALE,  /* the source has changed; the flags are in ax */
 	RRCTL_MARK_NATIVE, /* the instruction has to run in its own place */
-	RRCTL_MARK_PAUSE,  /* the instruction will reveal where the last x87 instruction was */
+	RRCTL_MARK_PAUSE,  /* the journal is full, or the x87's last address is about to show */
 };
 
 /* How to get the program's state from the tracee's, from @offset up to the next mark. */

@@ -56,6 +56,7 @@ struct rrctl_emitter {
 	uint8_t tool;
 	int32_t counted; /* for it */
 	bool split;
+	bool journals;
 	uint32_t skip; /* the end of a jump that is to lead behind it, or 0 */
 };
 
@@ -101,7 +102,14 @@ void rrctl_relocate(struct rrctl_emitter *emitter);
 uint64_t rrctl_relocate_address(const struct rrctl_emitter *emitter, int64_t distance);
 bool rrctl_is_rip_relative(const ZydisDecodedInstruction *info);
 
+/* journal.c */
+void rrctl_journal_write(struct rrctl_emitter *emitter, enum rrctl_branch_kind kind, uint64_t to);
+void rrctl_journal_clear(struct rrctl_cache *cache);
+const struct rrctl_branch *rrctl_journal_take(struct rrctl_cache *cache, uint32_t count_offset,
+					      size_t *count);
+
 /* branch.c */
+bool rrctl_is_near_branch(const ZydisDecodedInstruction *info);
 void rrctl_branch_to(struct rrctl_emitter *emitter, enum x86_condition condition, uint64_t addr);
 void rrctl_branch_translate(struct rrctl_emitter *emitter);
 void rrctl_branch_add_entry(struct rrctl_cache *cache, uint32_t index);

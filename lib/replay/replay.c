@@ -43,8 +43,9 @@ static int replayer_init(struct rrctl_replayer *replayer)
 		return rrctl_fail_memory(replayer->error);
 	replayer->host_xsave_size = RRCTL_XSAVE_MAX;
 	return rrctl_tracee_get_xsave(&replayer->tracee, replayer->window, &replayer->host_xsave_size) ?:
-		       describe_cpus(replayer) ?:
-		       rrctl_segments_init(replayer, replayer->options->translate);
+		       describe_cpus(replayer)					   ?:
+		       rrctl_segments_init(replayer, replayer->options->translate) ?:
+		       rrctl_observer_attach(replayer);
 }
 
 static void replayer_deinit(struct rrctl_replayer *replayer)
@@ -66,6 +67,12 @@ static int use_checkpoint(struct rrctl_replayer *replayer, uint64_t offset,
 		       use(replayer, &checkpoint);
 }
 
+static int restore(struct rrctl_replayer *replayer, const struct rrctl_checkpoint *checkpoint)
+{
+	return rrctl_restore_checkpoint(replayer, checkpoint) ?:
+		       rrctl_observer_restore(replayer, checkpoint);
+}
+
 /* The closing checkpoint has the same wrong bytes, so it would not tell. */
 static int check_files(struct rrctl_replayer *replayer)
 {
@@ -81,6 +88,7 @@ static int check_files(struct rrctl_replayer *replayer)
 struct turn {
 	const struct rrctl_process *process;
 	size_t first_epoch; /* its index in the recording */
+	size_t end_epoch;
 	uint64_t start_ns;
 };
 
@@ -122,7 +130,7 @@ static int run_log(struct rrctl_replayer *replayer, struct run *run)
 	while ((more = rrctl_log_next(&log, &record, replayer->error)) > 0) {
 		if (record->type == RRCTL_LOG_POINT || record->type == RRCTL_LOG_ORDER)
 			run->order_ns = *(const uint64_t *)rrctl_record_body(record);
-		if (record->type != RRCTL_LOG_ORDER && rrctl_effects_apply(replayer, record))
+		if (record->type != RRCTL_LOG_ORDER && rrctl_observer_apply(replayer, record))
 			return -1;
 		if (record->type == RRCTL_LOG_POINT &&
 		    (!(replayer->event % EVENTS_PER_REPORT) ||
@@ -149,16 +157,20 @@ static int run_epoch(struct rrctl_replayer *replayer, uint64_t reached, struct r
 	replayer->moves.size = 0;
 	run->order_ns = epoch->info.start_ns;
 	report_progress(replayer, run);
-	if (rrctl_files_read(&replayer->files, replayer->recording, epoch->files, replayer->error))
+	if (rrctl_files_read(&replayer->files, replayer->recording, epoch->files,
+			     replayer->error) ||
+	    rrctl_observer_begin_epoch(replayer))
 		return -1;
 	if ((!reached || epoch->start != reached) &&
-	    use_checkpoint(replayer, epoch->start, rrctl_restore_checkpoint))
+	    use_checkpoint(replayer, epoch->start, restore))
 		return -1;
 	replayer->selected = epoch->info.pid;
 	if (check_files(replayer) || run_log(replayer, run))
 		return -1;
 	replayer->at_checkpoint = true;
-	return epoch->end ? use_checkpoint(replayer, epoch->end, rrctl_compare_checkpoint) : 0;
+	if (epoch->end && use_checkpoint(replayer, epoch->end, rrctl_compare_checkpoint))
+		return -1;
+	return rrctl_observer_end_epoch(replayer);
 }
 
 static bool has_given_up(const struct run *run)
@@ -187,11 +199,10 @@ static int meet_failure(struct rrctl_replayer *replayer, struct run *run, const 
 
 static int run_process(struct rrctl_replayer *replayer, struct run *run, const struct turn *turn)
 {
-	size_t end = turn->process->first_epoch + turn->process->nr_epochs;
 	struct rrctl_replay_result *result = run->result;
 	uint64_t reached = 0;
 
-	for (size_t i = turn->first_epoch; i < end && !has_given_up(run); i++) {
+	for (size_t i = turn->first_epoch; i < turn->end_epoch && !has_given_up(run); i++) {
 		if (rrctl_recording_entry(replayer->recording, i, &replayer->epoch,
 					  replayer->error))
 			return -1;
@@ -211,16 +222,18 @@ static int run_process(struct rrctl_replayer *replayer, struct run *run, const s
 }
 
 static int add_turn(struct run *run, struct rrctl_recording *recording,
-		    const struct rrctl_process *process, size_t skipped, struct rrctl_error *error)
+		    const struct rrctl_process *process, size_t skipped, size_t omitted,
+		    struct rrctl_error *error)
 {
-	struct turn turn = { .process = process, .first_epoch = process->first_epoch + skipped };
+	struct turn turn = { .process = process,
+			     .first_epoch = process->first_epoch + skipped,
+			     .end_epoch = process->first_epoch + process->nr_epochs - omitted };
 	struct rrctl_epoch_entry first, last;
 
-	if (skipped >= process->nr_epochs)
+	if (skipped + omitted >= process->nr_epochs)
 		return 0;
 	if (rrctl_recording_entry(recording, turn.first_epoch, &first, error) ||
-	    rrctl_recording_entry(recording, process->first_epoch + process->nr_epochs - 1, &last,
-				  error))
+	    rrctl_recording_entry(recording, turn.end_epoch - 1, &last, error))
 		return -1;
 	turn.start_ns = first.info.start_ns;
 	run->events += last.info.first_event + last.info.events - first.info.first_event;
@@ -239,9 +252,10 @@ static int plan(struct run *run, struct rrctl_recording *recording, struct rrctl
 	const struct rrctl_replay_options *options = run->options;
 
 	if (options->process)
-		return add_turn(run, recording, options->process, options->skipped_epochs, error);
+		return add_turn(run, recording, options->process, options->skipped_epochs,
+				options->omitted_epochs, error);
 	for (size_t i = 0; i < rrctl_process_count(recording); i++) {
-		if (add_turn(run, recording, rrctl_process_at(recording, i), 0, error))
+		if (add_turn(run, recording, rrctl_process_at(recording, i), 0, 0, error))
 			return -1;
 	}
 	if (run->turns.size)
@@ -288,6 +302,7 @@ int rrctl_replay(struct rrctl_recording *recording, const struct rrctl_replay_op
 	rrctl_merge_init(&run.merge, options->output, options->context);
 	merged.output = options->output ? merge_output : NULL;
 	merged.context = &run;
+	merged.translate |= !!options->observer;
 	if (plan(&run, recording, error))
 		return -1;
 	if (!run.turns.size)
@@ -298,7 +313,7 @@ int rrctl_replay(struct rrctl_recording *recording, const struct rrctl_replay_op
 	if (run_turns(&replayer, &run))
 		return -1;
 	result->preemptions = replayer.search.found;
-	if (options->translate)
+	if (merged.translate)
 		result->instructions = rrctl_translator_count(replayer.translator);
 	return 0;
 }

@@ -4,6 +4,7 @@
 
 #include "epoch/process.h"
 #include "replay/evidence.h"
+#include "replay/observer.h"
 
 struct rrctl_divergence {
 	const struct rrctl_process *process;
@@ -19,6 +20,7 @@ struct rrctl_divergence {
 struct rrctl_replay_options {
 	const struct rrctl_process *process; /* the only one to replay, or NULL for all */
 	size_t skipped_epochs;		     /* at the beginning of that one */
+	size_t omitted_epochs;		     /* at its end */
 	int host; /* the pid of a recorded process to replay inside, or 0 */
 	bool keep_going;
 	bool translate; /* runs everything under the translator, and counts the instructions */
@@ -28,6 +30,7 @@ struct rrctl_replay_options {
 	void (*diverged)(void *context, const struct rrctl_divergence *divergence);
 	void *context;
 	struct rrctl_progress progress;
+	const struct rrctl_observer *observer; /* or NULL */
 };
 
 struct rrctl_replay_result {

@@ -134,6 +134,14 @@ int rrctl_restore_checkpoint(struct rrctl_replayer *replayer,
 /* effects.c */
 int rrctl_effects_apply(struct rrctl_replayer *replayer, const struct rrctl_record *record);
 
+/* observer.c */
+int rrctl_observer_attach(struct rrctl_replayer *replayer);
+int rrctl_observer_begin_epoch(struct rrctl_replayer *replayer);
+int rrctl_observer_restore(struct rrctl_replayer *replayer,
+			   const struct rrctl_checkpoint *checkpoint);
+int rrctl_observer_apply(struct rrctl_replayer *replayer, const struct rrctl_record *record);
+int rrctl_observer_end_epoch(struct rrctl_replayer *replayer);
+
 /* route.c */
 void rrctl_route_init(struct rrctl_route *route);
 void rrctl_route_begin(struct rrctl_replayer *replayer, struct rrctl_thread *thread);

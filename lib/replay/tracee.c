@@ -26,15 +26,28 @@ void rrctl_allowance_charge(struct rrctl_allowance *allowance, uint64_t time_ns)
 	allowance->left_ns -= min_u64(time_ns, allowance->left_ns);
 }
 
+uint64_t rrctl_own_time_ns(void)
+{
+	struct timespec now = {};
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+	return now.tv_sec * NS_PER_SECOND + now.tv_nsec;
+}
+
+/* What the replayer has done since rrctl_own_time_ns() was @since_ns is not to be charged. */
+void rrctl_tracee_excuse(struct rrctl_tracee *tracee, uint64_t since_ns)
+{
+	if (tracee->allowance.own_ns)
+		tracee->allowance.own_ns += rrctl_own_time_ns() - since_ns;
+}
+
 static void charge_own_time(struct rrctl_allowance *allowance)
 {
-	struct timespec now;
 	uint64_t now_ns;
 
-	if (++allowance->runs % RUNS_PER_CLOCK_READING ||
-	    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now))
+	if (++allowance->runs % RUNS_PER_CLOCK_READING)
 		return;
-	now_ns = now.tv_sec * NS_PER_SECOND + now.tv_nsec;
+	now_ns = rrctl_own_time_ns();
 	rrctl_allowance_charge(allowance, allowance->own_ns ? now_ns - allowance->own_ns : 0);
 	allowance->own_ns = now_ns;
 }

@@ -13,7 +13,8 @@
 
 /* The annex is memory that the replayer shares with the tracee: code, and then data. */
 #define RRCTL_ANNEX_CODE_BYTES (96ULL << 20)
-#define RRCTL_ANNEX_DATA_BYTES (RRCTL_PAGE_SIZE + RRCTL_XSAVE_MAX)
+#define RRCTL_ANNEX_JOURNAL_BYTES (1ULL << 20)
+#define RRCTL_ANNEX_DATA_BYTES (RRCTL_PAGE_SIZE + RRCTL_XSAVE_MAX + RRCTL_ANNEX_JOURNAL_BYTES)
 #define RRCTL_ANNEX_BYTES (RRCTL_ANNEX_CODE_BYTES + RRCTL_ANNEX_DATA_BYTES)
 #define RRCTL_ANNEX_ALIGN (2ULL << 20)
 
@@ -56,6 +57,8 @@ int rrctl_tracee_init(struct rrctl_tracee *tracee, int host, struct rrctl_error 
 void rrctl_tracee_deinit(struct rrctl_tracee *tracee);
 
 void rrctl_tracee_allow(struct rrctl_tracee *tracee, uint64_t time_ns);
+void rrctl_tracee_excuse(struct rrctl_tracee *tracee, uint64_t since_ns);
+uint64_t rrctl_own_time_ns(void);
 int rrctl_tracee_run(struct rrctl_tracee *tracee, siginfo_t *signal);
 int rrctl_tracee_step(struct rrctl_tracee *tracee, siginfo_t *signal);
 int rrctl_tracee_call(struct rrctl_tracee *tracee, long number, const uint64_t args[6],

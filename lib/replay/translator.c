@@ -20,6 +20,8 @@ struct rrctl_translator {
 	bool passes;
 	struct rrctl_mark stop; /* the last that the tracee left by */
 	uint64_t stop_version;	/* of the cache then */
+	rrctl_listener *listener;
+	void *listener_context;
 };
 
 struct rrctl_translator *rrctl_translator_create(struct rrctl_space *space,
@@ -58,6 +60,35 @@ int rrctl_translator_attach(struct rrctl_translator *translator, const struct rr
 	builder->tools[builder->nr_tools++] = tool;
 	translator->cache.base = 0;
 	return 0;
+}
+
+void rrctl_translator_listen(struct rrctl_translator *translator, rrctl_listener *listener,
+			     void *context)
+{
+	translator->listener = listener;
+	translator->listener_context = context;
+	rrctl_journal_clear(&translator->cache);
+}
+
+static int tell(struct rrctl_translator *translator, const struct rrctl_branch *branches,
+		size_t count)
+{
+	uint64_t start_ns = rrctl_own_time_ns();
+	int failed = translator->listener(translator->listener_context, branches, count);
+
+	rrctl_tracee_excuse(translator->tracee, start_ns);
+	return failed;
+}
+
+static int empty_journal(struct rrctl_translator *translator)
+{
+	const struct rrctl_branch *branches;
+	size_t count;
+
+	if (!translator->listener)
+		return 0;
+	branches = rrctl_journal_take(&translator->cache, translator->count_offset, &count);
+	return count ? tell(translator, branches, count) : 0;
 }
 
 void rrctl_translator_refresh(struct rrctl_translator *translator, uint64_t addr)
@@ -208,6 +239,22 @@ static int step_natively(struct rrctl_translator *translator, siginfo_t *signal)
 	return stopped;
 }
 
+static int branch_natively(struct rrctl_translator *translator, siginfo_t *signal)
+{
+	const struct user_regs_struct *regs = &translator->tracee->regs;
+	struct rrctl_branch branch = { .from = regs->rip,
+				       .count = rrctl_translator_count(translator),
+				       .kind = RRCTL_BRANCH_INDIRECT_JUMP,
+				       .taken = true };
+	int stopped = step_natively(translator, signal);
+
+	branch.to = regs->rip;
+	branch.sp = regs->rsp;
+	if (stopped == GOES_ON && translator->listener && tell(translator, &branch, 1))
+		return -1;
+	return stopped;
+}
+
 static int meet_miss(struct rrctl_translator *translator, uint32_t index)
 {
 	struct rrctl_cache *cache = &translator->cache;
@@ -236,7 +283,7 @@ static int meet_stop(struct rrctl_translator *translator, const struct rrctl_mar
 		rrctl_cache_drop(&translator->cache, mark->addr, mark->addr + 1, false);
 		return GOES_ON;
 	case RRCTL_MARK_NATIVE:
-		return step_natively(translator, signal);
+		return branch_natively(translator, signal);
 	case RRCTL_MARK_PAUSE:
 		translator->passes = true;
 		return GOES_ON;
@@ -288,7 +335,7 @@ int rrctl_translator_run(struct rrctl_translator *translator, siginfo_t *signal,
 		}
 		translator->tracee->regs.rip = translator->cache.base + offset;
 		stopped = rrctl_tracee_run(translator->tracee, signal);
-		if (stopped < 0 || mend_x87_pointer(translator))
+		if (stopped < 0 || mend_x87_pointer(translator) || empty_journal(translator))
 			return -1;
 		stopped = leave(translator, stopped, signal);
 	} while (stopped == GOES_ON);

@@ -15,6 +15,7 @@
  */
 
 #include "replay/decode.h"
+#include "replay/journal.h"
 #include "replay/space.h"
 
 #define RRCTL_TOOLS_MAX 8
@@ -41,6 +42,13 @@ void rrctl_translator_destroy(struct rrctl_translator *translator);
 
 /* Tools are asked in the order of attaching. @tool must outlive the translator. */
 int rrctl_translator_attach(struct rrctl_translator *translator, const struct rrctl_tool *tool);
+
+/*
+ * @listener gets what rrctl_emit_journal() has noted, and every far branch, before the run returns.
+ * Its time does not count towards an overrun.
+ */
+void rrctl_translator_listen(struct rrctl_translator *translator, rrctl_listener *listener,
+			     void *context);
 
 /* Has the tools asked again about the instruction at @addr, before it next runs. */
 void rrctl_translator_refresh(struct rrctl_translator *translator, uint64_t addr);
@@ -80,6 +88,9 @@ struct rrctl_witness {
 
 /* Counts one, unless the instruction faults or a trap ends the run before it. */
 void rrctl_emit_count(struct rrctl_emitter *emitter);
+
+/* If the instruction is a near branch, notes it once it has run. Needs a listener. */
+void rrctl_emit_journal(struct rrctl_emitter *emitter);
 
 /* Traps if all the witnesses hold, so always if there are none. The first should seldom hold. */
 void rrctl_emit_trap(struct rrctl_emitter *emitter, const struct rrctl_witness *witnesses,

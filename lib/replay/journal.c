@@ -1,0 +1,109 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * journal.c - has translated code write down its branches.
+ *
+ * The journal ends the annex, and is emptied at every stop. Room for an entry is made before the
+ * branch, where the program can be stopped; it is written once the branch can no longer fault.
+ */
+#include "replay/emit.h"
+
+#define JOURNAL_END RRCTL_ANNEX_BYTES
+#define FIELD(name) offsetof(struct rrctl_branch, name)
+
+_Static_assert(RRCTL_ANNEX_JOURNAL_BYTES % sizeof(struct rrctl_branch) == 0, "whole entries");
+
+void rrctl_emit_journal(struct rrctl_emitter *emitter)
+{
+	if (emitter->journals || !rrctl_is_near_branch(&emitter->instruction->info))
+		return;
+	emitter->journals = true;
+	rrctl_emit_spill(emitter, X86_RCX);
+	rrctl_emit_slot(emitter, X86_LOAD, X86_RCX, RRCTL_CACHE_SLOT(journal));
+	rrctl_emit(emitter, 0xe3, 2, 0xeb, 1); /* jrcxz, over a jump over the stop */
+	rrctl_emit_stop(emitter, RRCTL_MARK_PAUSE);
+	rrctl_emit_unspill(emitter, X86_RCX);
+	rrctl_emit_mark(emitter, RRCTL_MARK_PLAIN);
+}
+
+/* The entry is at r11. */
+static void store(struct rrctl_emitter *emitter, unsigned int reg, uint8_t field)
+{
+	rrctl_emit(emitter, X86_REX_W | 1, X86_STORE, X86_MODRM(1, reg, X86_R11), field);
+}
+
+static void store_constant(struct rrctl_emitter *emitter, uint64_t value, uint8_t field)
+{
+	rrctl_emit_constant(emitter, X86_RCX, value);
+	store(emitter, X86_RCX, field);
+}
+
+static void take_entry(struct rrctl_emitter *emitter)
+{
+	rrctl_emit_slot(emitter, X86_LOAD, X86_RCX, RRCTL_CACHE_SLOT(journal));
+	rrctl_emit_slot(emitter, X86_LEA, X86_R11, JOURNAL_END);
+	rrctl_emit(emitter, 0x4d, X86_LEA, 0x1c, 0x0b); /* r11, [r11 + rcx] */
+	rrctl_emit(emitter, X86_REX_W, X86_LEA, X86_MODRM(1, X86_RCX, X86_RCX),
+		   sizeof(struct rrctl_branch));
+	rrctl_emit_slot(emitter, X86_STORE, X86_RCX, RRCTL_CACHE_SLOT(journal));
+}
+
+/* Tries the branch, in its short form and on a copy of rcx, which LOOP counts down. */
+static void try_condition(struct rrctl_emitter *emitter)
+{
+	const ZydisDecodedInstruction *info = &emitter->instruction->info;
+
+	if (info->opcode >= 0xe0) {
+		rrctl_emit_slot(emitter, X86_LOAD, X86_RCX, RRCTL_CACHE_SLOT(registers[X86_RCX]));
+		if (info->address_width == 32)
+			rrctl_emit(emitter, 0x67);
+	}
+	rrctl_emit(emitter, info->opcode >= 0xe0 ? info->opcode : 0x70 | info->opcode % 16, 5);
+	rrctl_emit(emitter, X86_REX | 1, 0xc6, X86_MODRM(1, 0, X86_R11), FIELD(taken), 0);
+}
+
+/* The target of an indirect branch is in rax, not in @to. */
+void rrctl_journal_write(struct rrctl_emitter *emitter, enum rrctl_branch_kind kind, uint64_t to)
+{
+	if (!emitter->journals)
+		return;
+	rrctl_emit_spill(emitter, X86_RCX);
+	rrctl_emit_spill(emitter, X86_R11);
+	take_entry(emitter);
+	store_constant(emitter, emitter->addr, FIELD(from));
+	if (kind >= RRCTL_BRANCH_INDIRECT_JUMP)
+		store(emitter, X86_RAX, FIELD(to));
+	else
+		store_constant(emitter, to, FIELD(to));
+	store(emitter, X86_RSP, FIELD(sp));
+	rrctl_emit_slot(emitter, X86_LOAD, X86_RCX, RRCTL_CACHE_SLOT(count));
+	store(emitter, X86_RCX, FIELD(count));
+	/* This replaces the count's high half. */
+	rrctl_emit(emitter, X86_REX | 1, 0xc7, X86_MODRM(1, 0, X86_R11), FIELD(kind), kind,
+		   emitter->instruction->info.length, true, 0);
+	if (kind == RRCTL_BRANCH_CONDITIONAL)
+		try_condition(emitter);
+	rrctl_emit_unspill(emitter, X86_R11);
+	rrctl_emit_unspill(emitter, X86_RCX);
+}
+
+void rrctl_journal_clear(struct rrctl_cache *cache)
+{
+	rrctl_cache_slots(cache)->journal = -RRCTL_ANNEX_JOURNAL_BYTES;
+}
+
+/* Returns the entries, which last until the tracee runs again. Each count lacks @count_offset. */
+const struct rrctl_branch *rrctl_journal_take(struct rrctl_cache *cache, uint32_t count_offset,
+					      size_t *count)
+{
+	struct rrctl_branch *entries =
+		(void *)(cache->memory + JOURNAL_END - RRCTL_ANNEX_JOURNAL_BYTES);
+	uint64_t used = rrctl_cache_slots(cache)->journal + RRCTL_ANNEX_JOURNAL_BYTES;
+
+	*count = min_u64(used, RRCTL_ANNEX_JOURNAL_BYTES) / sizeof(*entries);
+	for (size_t i = 0; i < *count; i++) {
+		entries[i].count += count_offset;
+		entries[i].kind = min_u64(entries[i].kind, RRCTL_NR_BRANCH_KINDS - 1);
+	}
+	rrctl_journal_clear(cache);
+	return entries;
+}
