@@ -12,7 +12,7 @@ CXXFLAGS ?= -O2 -g
 pkg = $(shell $(PKG_CONFIG) $1)
 
 LIB_PACKAGES := libnl-genl-3.0 libzstd libxxhash libcrypto
-CLI_PACKAGES := $(LIB_PACKAGES) libelf jansson
+CLI_PACKAGES := $(LIB_PACKAGES) libelf libdw jansson
 
 INCLUDES := -D_GNU_SOURCE -Ilib -Ikernel/uapi
 WARNINGS := -Wall -Wextra
@@ -24,8 +24,8 @@ ALL_LDFLAGS = -pthread -Wl,--as-needed,-z,relro,-z,now,-z,noexecstack $(LDFLAGS)
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
 LIB_LIBS = $(call pkg,--libs $(LIB_PACKAGES))
-# Debian's Zydis has no pkg-config file.
-CLI_LIBS = $(call pkg,--libs $(CLI_PACKAGES)) -lZydis -lm
+# Debian's Zydis, libipt and libiberty have no pkg-config files.
+CLI_LIBS = $(call pkg,--libs $(CLI_PACKAGES)) -lZydis -lipt -liberty -lm
 
 # For a second make: every core, unless the user chose a number.
 JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))

@@ -1,0 +1,196 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* image.c - gives libdwfl the best copy that there is of a recorded ELF file. */
+#include "symbols/image.h"
+
+#include <elfutils/libdwelf.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+/* A few runs can describe any amount of data, which would have to fit in memory. */
+#define COPY_MAX (2ULL << 30)
+
+/* A recorded path is not to be followed, unless it has proved to lead to the recorded file. */
+static int find_debuginfo(Dwfl_Module *module, void **image, const char *name, Dwarf_Addr base,
+			  const char *path, const char *link, GElf_Word crc, char **found)
+{
+	bool is_local = *image && ((struct rrctl_image *)*image)->is_local;
+
+	return dwfl_standard_find_debuginfo(module, image, name, base, is_local ? path : NULL, link,
+					    crc, found);
+}
+
+const Dwfl_Callbacks rrctl_image_callbacks = { .find_debuginfo = find_debuginfo };
+
+/*
+ * The section headers are seldom mapped. Without them, libdwfl goes by the segments, and does not
+ * parse a recording's DWARF or follow its links to other files.
+ */
+static void drop_sections(Elf64_Ehdr *head)
+{
+	head->e_shoff = 0;
+	head->e_shnum = 0;
+	head->e_shstrndx = 0;
+}
+
+/* Leaves the image without a descriptor if it is no ELF file. */
+static int copy(struct rrctl_image *image, const struct rrctl_contents *contents,
+		struct rrctl_error *error)
+{
+	uint64_t start = contents->mapping->start;
+	uint64_t end = start + min_u64(contents->mapping->end - start, COPY_MAX);
+	void *pages __cleanup_free = malloc(RRCTL_PAGES_SIZE_MAX);
+
+	if (!pages)
+		return rrctl_fail_memory(error);
+	for (uint64_t addr = start, size; addr < end;
+	     addr = rrctl_contents_next(contents, addr + size)) {
+		size = min_u64(end - addr, RRCTL_PAGES_SIZE_MAX);
+		if (rrctl_contents_read(contents, addr, pages, size, error))
+			return -1;
+		if (addr == start) {
+			if (memcmp(pages, ELFMAG "\2\1", SELFMAG + 2))
+				return 0;
+			drop_sections(pages);
+			image->fd = memfd_create("rrctl-image", MFD_CLOEXEC);
+		}
+		if (image->fd < 0 || (addr == start && ftruncate(image->fd, end - start)) ||
+		    pwrite(image->fd, pages, size, addr - start) != (ssize_t)size)
+			return rrctl_fail(error, "cannot copy %s from the recording: %m",
+					  image->path);
+	}
+	return 0;
+}
+
+static void cleanup_elf(Elf **elf)
+{
+	elf_end(*elf);
+}
+
+static bool have_same_build_id(int fd, int other_fd)
+{
+	Elf *elf __cleanup(cleanup_elf) = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+	Elf *other __cleanup(cleanup_elf) = elf_begin(other_fd, ELF_C_READ_MMAP, NULL);
+	const void *id, *other_id;
+	ssize_t size = elf && other ? dwelf_elf_gnu_build_id(elf, &id) : 0;
+
+	return size > 0 && dwelf_elf_gnu_build_id(other, &other_id) == size &&
+	       !memcmp(id, other_id, size);
+}
+
+static void prefer_local(struct rrctl_image *image)
+{
+	int fd __cleanup_close = -1, recorded = image->fd;
+	struct stat status;
+
+	/* Merely opening a device or a FIFO can have effects. */
+	if (image->path[0] != '/' || stat(image->path, &status) || !S_ISREG(status.st_mode))
+		return;
+	fd = open(image->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	image->is_local = fd >= 0 && have_same_build_id(fd, recorded);
+	if (image->is_local) {
+		image->fd = fd;
+		fd = recorded;
+	}
+}
+
+/* Adds the image to a session that is being reported to. Returns NULL if libdwfl rejects it. */
+Dwfl_Module *rrctl_image_report(struct rrctl_image *image, Dwfl *dwfl, uint64_t bias)
+{
+	int fd = fcntl(image->fd, F_DUPFD_CLOEXEC, 0);
+	Dwfl_Module *module =
+		fd < 0 ? NULL : dwfl_report_elf(dwfl, image->name, image->path, fd, bias, true);
+	void **own;
+
+	if (!module) {
+		cleanup_close(&fd);
+		return NULL;
+	}
+	dwfl_module_info(module, &own, NULL, NULL, NULL, NULL, NULL, NULL);
+	*own = image;
+	return module;
+}
+
+static int open_module(struct rrctl_image *image, struct rrctl_error *error)
+{
+	GElf_Addr bias = 0;
+
+	image->dwfl = dwfl_begin(&rrctl_image_callbacks);
+	if (!image->dwfl)
+		return rrctl_fail_memory(error);
+	prefer_local(image);
+	image->module = rrctl_image_report(image, image->dwfl, 0);
+	dwfl_report_end(image->dwfl, NULL, NULL);
+	if (image->module)
+		image->elf = dwfl_module_getelf(image->module, &bias);
+	if (!image->elf || bias)
+		image->module = NULL;
+	return 0;
+}
+
+/* @contents is of a mapping of the whole file. */
+struct rrctl_image *rrctl_image_create(const char *path, const struct rrctl_contents *contents,
+				       struct rrctl_error *error)
+{
+	struct rrctl_image *image = calloc(1, sizeof(*image));
+
+	if (image)
+		image->path = strdup(path);
+	if (!image || !image->path) {
+		free(image);
+		rrctl_error_set(error, RRCTL_FAILED, "out of memory");
+		return NULL;
+	}
+	image->name = basename(image->path);
+	image->fd = -1;
+	if (copy(image, contents, error) || (image->fd >= 0 && open_module(image, error))) {
+		rrctl_image_destroy(image);
+		return NULL;
+	}
+	return image;
+}
+
+void rrctl_image_destroy(void *pointer)
+{
+	struct rrctl_image *image = pointer;
+
+	if (!image)
+		return;
+	rrctl_table_deinit(&image->inlines, free);
+	rrctl_buffer_deinit(&image->extents);
+	dwfl_end(image->dwfl);
+	cleanup_close(&image->fd);
+	free(image->path);
+	free(image);
+}
+
+/* What the byte at @offset in the file was linked for, if it is in a segment. */
+bool rrctl_image_address(const struct rrctl_image *image, uint64_t offset, uint64_t *addr)
+{
+	GElf_Phdr segment;
+
+	for (int i = 0; image->module && gelf_getphdr(image->elf, i, &segment); i++) {
+		if (segment.p_type == PT_LOAD && offset - segment.p_offset < segment.p_filesz) {
+			*addr = segment.p_vaddr + (offset - segment.p_offset);
+			return true;
+		}
+	}
+	return false;
+}
+
+/* Returns NULL unless all of them are in the file. They may be unaligned. */
+const void *rrctl_image_bytes(const struct rrctl_image *image, uint64_t addr, size_t size)
+{
+	size_t file_size;
+	const char *file = elf_rawfile(image->elf, &file_size);
+	GElf_Phdr segment;
+
+	for (int i = 0; file && gelf_getphdr(image->elf, i, &segment); i++) {
+		uint64_t within = addr - segment.p_vaddr, offset = segment.p_offset + within;
+
+		if (segment.p_type == PT_LOAD && within < segment.p_filesz)
+			return offset < file_size && size <= file_size - offset ? file + offset :
+										  NULL;
+	}
+	return NULL;
+}
