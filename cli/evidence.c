@@ -50,7 +50,7 @@ static void report_differences(const struct rrctl_evidence *evidence)
 		       evidence->words[i].recorded);
 }
 
-void report_evidence(const struct rrctl_evidence *evidence)
+static void report_evidence(const struct rrctl_evidence *evidence)
 {
 	report_place("the thread is at", &evidence->replayed_place);
 	report_place("the recorded event is at", &evidence->recorded_place);
@@ -70,6 +70,16 @@ void report_evidence(const struct rrctl_evidence *evidence)
 		       event->signal ? ", then " : "",
 		       event->signal ? rrctl_signal_name(event->signal).text : "");
 	}
+}
+
+void report_divergence(const struct rrctl_divergence *divergence)
+{
+	report("process %s diverged in epoch %" PRIu64 ", thread %u, at event %" PRIu64 " (%s): %s",
+	       rrctl_process_name(divergence->process).text, divergence->epoch, divergence->thread,
+	       divergence->event, divergence->event_name, divergence->difference);
+	report_evidence(&divergence->evidence);
+	if (divergence->cause[0])
+		report("possible cause: %s", divergence->cause);
 }
 
 static json_t *hex(uint64_t value)

@@ -4,9 +4,9 @@
 
 #include <jansson.h>
 
-#include "replay/evidence.h"
+#include "replay/replay.h"
 
-void report_evidence(const struct rrctl_evidence *evidence);
+void report_divergence(const struct rrctl_divergence *divergence);
 json_t *describe_evidence_as_json(const struct rrctl_evidence *evidence);
 
 #endif /* RRCTL_CLI_EVIDENCE_H */

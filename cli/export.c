@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include <signal.h>
 #include <stdio.h>
 
 #include "describe.h"
@@ -21,41 +20,17 @@ struct request {
 	unsigned char sha256[RRCTL_SHA256_SIZE];
 };
 
-static const struct output *unfinished;
-
-static void abandon(int signal)
-{
-	if (unfinished)
-		output_abandon(unfinished);
-	raise(signal);
-}
-
-static void abandon_on_signals(const struct output *output)
-{
-	static const int signals[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM };
-	struct sigaction action = { .sa_handler = abandon, .sa_flags = SA_RESETHAND }, before;
-
-	unfinished = output;
-	for (size_t i = 0; i < ARRAY_SIZE(signals); i++) {
-		if (!sigaction(signals[i], NULL, &before) && before.sa_handler != SIG_IGN)
-			sigaction(signals[i], &action, NULL);
-	}
-}
-
 static int to_file(const struct request *request, struct rrctl_error *error)
 {
 	struct output output __cleanup(output_deinit) = OUTPUT_NONE;
-	int failed;
 
 	if (output_init(&output, request->path, NULL, request->force, error))
 		return -1;
-	abandon_on_signals(&output);
-	failed = rrctl_process_export(request->pid, output.fd, output.path, &request->export,
-				      error) ||
-		 output_sync(&output, error) || output_close(&output, error) ||
-		 output_commit(&output, error);
-	unfinished = NULL;
-	return failed ? -1 : 0;
+	output_guard(&output);
+	if (rrctl_process_export(request->pid, output.fd, output.path, &request->export, error) ||
+	    output_sync(&output, error) || output_close(&output, error))
+		return -1;
+	return output_commit(&output, error);
 }
 
 /* As sha256sum does, so that "sha256sum -c" takes it. */

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
@@ -77,9 +78,33 @@ void output_abandon(const struct output *output)
 		unlink(output->temporary ?: output->path);
 }
 
+static const struct output *unfinished;
+
+static void abandon(int signal)
+{
+	if (unfinished)
+		output_abandon(unfinished);
+	raise(signal);
+}
+
+/* Until output_deinit(), a signal that ends us abandons the file first. */
+void output_guard(const struct output *output)
+{
+	static const int signals[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM };
+	struct sigaction action = { .sa_handler = abandon, .sa_flags = SA_RESETHAND }, before;
+
+	unfinished = output;
+	for (size_t i = 0; i < ARRAY_SIZE(signals); i++) {
+		if (!sigaction(signals[i], NULL, &before) && before.sa_handler != SIG_IGN)
+			sigaction(signals[i], &action, NULL);
+	}
+}
+
 void output_deinit(struct output *output)
 {
 	output_abandon(output);
+	if (unfinished == output)
+		unfinished = NULL;
 	cleanup_close(&output->fd);
 	cleanup_close(&output->stream);
 	free(output->temporary);

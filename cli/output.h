@@ -22,6 +22,7 @@ int output_init(struct output *output, const char *path, const char *program, bo
 		struct rrctl_error *error);
 int output_init_hidden(struct output *output, const char *path, struct rrctl_error *error);
 void output_abandon(const struct output *output);
+void output_guard(const struct output *output);
 void output_deinit(struct output *output);
 int output_draft(struct output *output, struct rrctl_error *error);
 int output_commit(struct output *output, struct rrctl_error *error);

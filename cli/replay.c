@@ -72,12 +72,7 @@ static void show_divergence(void *context, const struct rrctl_divergence *diverg
 	struct session *session = context;
 
 	end_output(session);
-	report("process %s diverged in epoch %" PRIu64 ", thread %u, at event %" PRIu64 " (%s): %s",
-	       rrctl_process_name(process).text, divergence->epoch, divergence->thread,
-	       divergence->event, divergence->event_name, divergence->difference);
-	report_evidence(&divergence->evidence);
-	if (divergence->cause[0])
-		report("possible cause: %s", divergence->cause);
+	report_divergence(divergence);
 	json_array_append_new(
 		session->divergences,
 		json_pack("{s:I,s:I,s:o,s:I,s:I,s:I,s:o,s:o,s:o,s:o}", "process",
