@@ -61,6 +61,14 @@ static void report_check(const struct rrctl_check_result *check)
 		       check->idle);
 }
 
+static void report_decoding(const struct rrctl_trace_result *result)
+{
+	report("Intel PT: decoded %" PRIu64 " branches, which replay has not verified; %s",
+	       result->branches, format_count(result->check.gaps, "gap").text);
+	if (result->met_written_code)
+		report("note: JIT code was read from checkpoints, and is wrong if it was rewritten between two");
+}
+
 static void report_emptiness(const struct request *request)
 {
 	if (!request->result.met_thread)
@@ -178,7 +186,10 @@ static int trace(struct request *request, struct rrctl_recording *recording,
 	if (status)
 		return status;
 	report_limits(recording, &summary);
-	report_check(&request->result.check);
+	if (request->options.without_replay)
+		report_decoding(&request->result);
+	else
+		report_check(&request->result.check);
 	report_emptiness(request);
 	return recording->sealed ? 0 : rrctl_source_incomplete(&recording->source, error);
 }
@@ -233,6 +244,9 @@ static int parse_option(struct request *request, int option)
 	case 'n':
 		request->functions[request->options.nr_functions++] = optarg;
 		return 0;
+	case 'r':
+		request->options.without_replay = true;
+		return 0;
 	case 'i':
 		request->options.inlines = true;
 		return 0;
@@ -253,6 +267,7 @@ static int run(int argc, char **argv)
 		{ "thread", required_argument, NULL, 't' },
 		{ "function", required_argument, NULL, 'n' },
 		{ "inline", no_argument, NULL, 'i' },
+		{ "no-replay", no_argument, NULL, 'r' },
 		LIVE_OPTION,
 		HELP_OPTION,
 		{},
@@ -284,6 +299,10 @@ static int run(int argc, char **argv)
 		if (parse_option(&request, option))
 			return EXIT_USAGE;
 	}
+	if (request.options.without_replay && request.format != &calls_format &&
+	    request.format != &folded_format)
+		return usage_error(
+			"--no-replay knows no times, so it takes --format calls or folded");
 	if (!request.path && request.format->needs_file)
 		return usage_error("--format %s needs a file; name one with -o",
 				   request.format->name);
@@ -308,6 +327,7 @@ const struct command trace_command = {
 	"      --until WHEN       only up to then; likewise, or end\n"
 	"  -t, --thread TID       only that thread; may be repeated\n"
 	"      --function NAME    only within calls of that; may be a glob pattern, and repeated\n"
-	"      --inline           show inlined functions as calls\n",
+	"      --inline           show inlined functions as calls\n"
+	"      --no-replay        decode the recorded Intel PT alone, as calls or folded\n",
 	.run = run,
 };

@@ -90,3 +90,15 @@ void rrctl_checkpoint_deinit(struct rrctl_checkpoint *checkpoint)
 {
 	rrctl_buffer_deinit(&checkpoint->payload);
 }
+
+/* The mapping that holds @addr, or NULL. */
+const struct rrctl_mapping *rrctl_checkpoint_find(const struct rrctl_checkpoint *checkpoint,
+						  uint64_t addr)
+{
+	const struct rrctl_mapping *mappings = checkpoint->mappings;
+	struct rrctl_buffer all = { (void *)mappings, checkpoint->nr_mappings * sizeof(*mappings),
+				    0 };
+	size_t after = rrctl_buffer_search(&all, sizeof(*mappings), addr + 1);
+
+	return after && addr < mappings[after - 1].end ? &mappings[after - 1] : NULL;
+}

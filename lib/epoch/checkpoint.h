@@ -21,6 +21,9 @@ int rrctl_checkpoint_read(struct rrctl_checkpoint *checkpoint, struct rrctl_reco
 			  uint64_t offset, struct rrctl_error *error);
 void rrctl_checkpoint_deinit(struct rrctl_checkpoint *checkpoint);
 
+const struct rrctl_mapping *rrctl_checkpoint_find(const struct rrctl_checkpoint *checkpoint,
+						  uint64_t addr);
+
 bool rrctl_range_is_valid(uint64_t start, uint64_t end);
 bool rrctl_mapping_is_valid(const struct rrctl_mapping *mapping);
 bool rrctl_xsave_size_is_valid(size_t size);

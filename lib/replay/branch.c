@@ -126,22 +126,6 @@ static void branch_if(struct rrctl_emitter *emitter, uint64_t addr)
 	rrctl_branch_to(emitter, X86_ALWAYS, addr);
 }
 
-bool rrctl_is_near_branch(const ZydisDecodedInstruction *info)
-{
-	return info->mnemonic != ZYDIS_MNEMONIC_XBEGIN &&
-	       (info->meta.branch_type == ZYDIS_BRANCH_TYPE_SHORT ||
-		info->meta.branch_type == ZYDIS_BRANCH_TYPE_NEAR);
-}
-
-static enum rrctl_branch_kind kind_of(const ZydisDecodedInstruction *info, bool direct)
-{
-	if (info->mnemonic == ZYDIS_MNEMONIC_RET)
-		return RRCTL_BRANCH_RETURN;
-	if (info->mnemonic == ZYDIS_MNEMONIC_CALL)
-		return direct ? RRCTL_BRANCH_CALL : RRCTL_BRANCH_INDIRECT_CALL;
-	return direct ? RRCTL_BRANCH_JUMP : RRCTL_BRANCH_INDIRECT_JUMP;
-}
-
 /* The instruction at hand is a near branch. */
 void rrctl_branch_translate(struct rrctl_emitter *emitter)
 {
@@ -165,7 +149,7 @@ void rrctl_branch_translate(struct rrctl_emitter *emitter)
 		load_target(emitter);
 	if (call)
 		push = push_return(emitter, next);
-	rrctl_journal_write(emitter, kind_of(info, direct), to);
+	rrctl_journal_write(emitter, rrctl_branch_kind_of(info), to);
 	if (direct)
 		rrctl_branch_to(emitter, X86_ALWAYS, to);
 	else

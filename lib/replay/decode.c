@@ -74,6 +74,27 @@ bool rrctl_decode_repeats(const ZydisDecodedInstruction *info)
 		(ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE));
 }
 
+bool rrctl_is_near_branch(const ZydisDecodedInstruction *info)
+{
+	return info->mnemonic != ZYDIS_MNEMONIC_XBEGIN &&
+	       (info->meta.branch_type == ZYDIS_BRANCH_TYPE_SHORT ||
+		info->meta.branch_type == ZYDIS_BRANCH_TYPE_NEAR);
+}
+
+/* Of a near one. */
+enum rrctl_branch_kind rrctl_branch_kind_of(const ZydisDecodedInstruction *info)
+{
+	bool direct = info->raw.imm[0].is_relative;
+
+	if (info->meta.category == ZYDIS_CATEGORY_COND_BR)
+		return RRCTL_BRANCH_CONDITIONAL;
+	if (info->mnemonic == ZYDIS_MNEMONIC_RET)
+		return RRCTL_BRANCH_RETURN;
+	if (info->mnemonic == ZYDIS_MNEMONIC_CALL)
+		return direct ? RRCTL_BRANCH_CALL : RRCTL_BRANCH_INDIRECT_CALL;
+	return direct ? RRCTL_BRANCH_JUMP : RRCTL_BRANCH_INDIRECT_JUMP;
+}
+
 /* @opcode points at 0x0f, and has @size bytes with that: at least two, which CPUID needs. */
 static bool is_candidate(const uint8_t *opcode, size_t size, unsigned int wanted)
 {

@@ -4,7 +4,7 @@
 
 #include <Zydis/Zydis.h>
 
-#include "util/base.h"
+#include "replay/journal.h"
 
 /* How much code rrctl_decode_find() wants to see on either side. */
 #define RRCTL_DECODE_CONTEXT 160
@@ -28,6 +28,8 @@ struct rrctl_instruction {
 bool rrctl_decode(struct rrctl_instruction *instruction, const uint8_t *code, size_t size);
 enum rrctl_special rrctl_decode_special(const ZydisDecodedInstruction *info);
 bool rrctl_decode_repeats(const ZydisDecodedInstruction *info);
+bool rrctl_is_near_branch(const ZydisDecodedInstruction *info);
+enum rrctl_branch_kind rrctl_branch_kind_of(const ZydisDecodedInstruction *info);
 size_t rrctl_decode_find(const uint8_t *code, size_t size, size_t from, size_t to,
 			 unsigned int wanted, size_t *start);
 

@@ -109,7 +109,6 @@ const struct rrctl_branch *rrctl_journal_take(struct rrctl_cache *cache, uint32_
 					      size_t *count);
 
 /* branch.c */
-bool rrctl_is_near_branch(const ZydisDecodedInstruction *info);
 void rrctl_branch_to(struct rrctl_emitter *emitter, enum x86_condition condition, uint64_t addr);
 void rrctl_branch_translate(struct rrctl_emitter *emitter);
 void rrctl_branch_add_entry(struct rrctl_cache *cache, uint32_t index);

@@ -19,7 +19,7 @@ enum rrctl_branch_kind {
 struct rrctl_branch {
 	uint64_t from;
 	uint64_t to;	/* also if it was not taken */
-	uint64_t sp;	/* afterwards */
+	uint64_t sp;	/* afterwards; 0 if it is not known */
 	uint32_t count; /* the low bits of rrctl_translator_count(), afterwards */
 	uint8_t kind;
 	uint8_t length; /* of the instruction */

@@ -97,7 +97,7 @@ static int refill(struct rrctl_packets *packets, struct rrctl_packet *packet)
 	packets->has_begun |= !packets->is_lead_in;
 	if (how != RRCTL_TRACE_MORE && !packets->is_lead_in) {
 		packets->position = left;
-		return lose_way(packets, packet, "the recorder lost a part", false);
+		return lose_way(packets, packet, RRCTL_GAP_LOST, false);
 	}
 	if (!packets->decoder || !packets->bytes.size)
 		return GOES_ON;
@@ -123,7 +123,7 @@ static int seek(struct rrctl_packets *packets, struct rrctl_packet *packet)
 		skipped = left - (PSB_SIZE - 1);
 	}
 	if (!is_all_zero(packets->bytes.data + packets->position, skipped))
-		state = tell_gap(packets, packet, "it begins without a PSB", false);
+		state = tell_gap(packets, packet, RRCTL_GAP_NO_PSB, false);
 	packets->position += skipped;
 	return state;
 }
@@ -148,12 +148,11 @@ static uint64_t expand(uint64_t last, const struct pt_packet_ip *compressed)
 static int meet_overflow(struct rrctl_packets *packets, struct rrctl_packet *packet)
 {
 	const struct pt_errata *errata = &packets->config.errata;
-	static const char cause[] = "the CPU's buffer overflowed";
 
 	packets->last_addr = 0;
 	if (errata->skd007 || errata->skd010 || errata->apl11 || errata->apl12)
-		return lose_way(packets, packet, cause, false);
-	return tell_gap(packets, packet, cause, false);
+		return lose_way(packets, packet, RRCTL_GAP_OVERFLOW, false);
+	return tell_gap(packets, packet, RRCTL_GAP_OVERFLOW, false);
 }
 
 static int decode(struct rrctl_packets *packets, struct rrctl_packet *packet)
@@ -163,7 +162,7 @@ static int decode(struct rrctl_packets *packets, struct rrctl_packet *packet)
 	if (size == -pte_eos)
 		return refill(packets, packet);
 	if (size <= 0 || packet->raw.type == ppt_unknown) {
-		size = lose_way(packets, packet, "it is damaged", true);
+		size = lose_way(packets, packet, RRCTL_GAP_DAMAGE, true);
 		packets->position++;
 		return size;
 	}

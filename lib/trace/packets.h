@@ -6,6 +6,11 @@
 
 #include "epoch/cpu.h"
 
+#define RRCTL_GAP_LOST "the recorder lost a part"
+#define RRCTL_GAP_OVERFLOW "the CPU's buffer overflowed"
+#define RRCTL_GAP_DAMAGE "it is damaged"
+#define RRCTL_GAP_NO_PSB "it begins without a PSB"
+
 /* Appends a stream's next piece to @bytes. Returns 1, 0 at the end, or -1. */
 typedef int rrctl_piece_reader(void *context, struct rrctl_buffer *bytes, enum rrctl_trace *how,
 			       struct rrctl_error *error);

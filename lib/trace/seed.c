@@ -13,17 +13,14 @@ struct memory {
 static bool load_page(struct memory *memory, uint64_t page)
 {
 	const struct rrctl_checkpoint *checkpoint = memory->checkpoint;
-	struct rrctl_buffer mappings = { (void *)checkpoint->mappings,
-					 checkpoint->nr_mappings * sizeof(struct rrctl_mapping),
-					 0 };
-	size_t after = rrctl_buffer_search(&mappings, sizeof(struct rrctl_mapping), page + 1);
+	const struct rrctl_mapping *mapping = rrctl_checkpoint_find(checkpoint, page);
 	struct rrctl_contents contents;
-	struct rrctl_error ignored; /* replay has just read the same */
+	struct rrctl_error ignored; /* the walk just ends there */
 
 	memory->page = 1;
-	if (!after || page >= checkpoint->mappings[after - 1].end ||
+	if (!mapping ||
 	    rrctl_contents_init(&contents, memory->tracer->recording, memory->tracer->files,
-				&checkpoint->mappings[after - 1], checkpoint->pages, &ignored) ||
+				mapping, checkpoint->pages, &ignored) ||
 	    rrctl_contents_read(&contents, page, memory->bytes, RRCTL_PAGE_SIZE, &ignored))
 		return false;
 	memory->page = page;

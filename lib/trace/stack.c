@@ -3,12 +3,14 @@
  * stack.c - turns a thread's branches into a tree of calls.
  *
  * Calls and returns need not pair up, so a frame ends when the stack pointer rises above its return
- * address. That covers longjmp and exceptions without knowing of either.
+ * address. That covers longjmp and exceptions without knowing of either. Where the stack pointer is
+ * not known, a jump is taken to lead back to the innermost frame of its function.
  */
 #include "trace/stack.h"
 
 /* An interpreter's handlers tail-call each other for ever. Past so many, each replaces the last. */
 #define TAIL_CALLS_MAX 16
+#define RETURN_REACH 256
 
 void rrctl_stack_deinit(struct rrctl_stack *stack)
 {
@@ -70,7 +72,8 @@ int rrctl_stack_seed(struct rrctl_stack *stack, const struct rrctl_buffer *calle
 						       push_code(stack, list[i].addr, frame))
 			return -1;
 		frame = (struct rrctl_frame){ .sp = list[i].sp - sizeof(uint64_t),
-					      .site = list[i].addr };
+					      .site = list[i].addr,
+					      .back = list[i].addr + 1 };
 		/* The next is the code that the handler returns to, which may be on another stack. */
 		if (i && list[i].was_interrupted)
 			frame = (struct rrctl_frame){ .symbol.function = signal,
@@ -127,6 +130,13 @@ static size_t depth_below_jump(const struct rrctl_stack *stack)
 	return tail_calls < TAIL_CALLS_MAX ? rrctl_stack_depth(stack) : last;
 }
 
+/* Whether a jump finds the stack as a call would have left it, in a frame that began at @first_sp. */
+static bool is_entered(const struct rrctl_symbol *symbol, uint64_t addr, uint64_t sp,
+		       uint64_t first_sp)
+{
+	return sp ? sp == first_sp : addr == symbol->start || symbol->function->is_stub;
+}
+
 /* The thread is now at @addr, and no call has taken it there. */
 static int land(struct rrctl_stack *stack, uint64_t site, uint64_t addr, uint64_t sp,
 		bool is_indirect)
@@ -140,7 +150,14 @@ static int land(struct rrctl_stack *stack, uint64_t site, uint64_t addr, uint64_
 	if (stack->ops->find(stack->context, addr, &frame.symbol))
 		return -1;
 	depth = find_frame(stack, &frame.symbol, addr, sp,
-			   is_indirect && stack->signals && addr != frame.symbol.start);
+			   is_indirect && (stack->signals || !sp) && addr != frame.symbol.start);
+	/* A tail call of one that is still there takes its place, so that cycles do not pile up. */
+	if (depth && is_entered(&frame.symbol, addr, sp, rrctl_stack_at(stack, depth - 1)->sp) &&
+	    addr == frame.symbol.start) {
+		frame = *rrctl_stack_at(stack, depth - 1);
+		frame.site = site;
+		return rrctl_stack_cut(stack, depth - 1) ?: push(stack, &frame);
+	}
 	if (rrctl_stack_cut(stack, depth ?: depth_below_jump(stack)))
 		return -1;
 	top = top_of(stack);
@@ -150,26 +167,43 @@ static int land(struct rrctl_stack *stack, uint64_t site, uint64_t addr, uint64_
 		return 0;
 	}
 	/* What a handler returns to is the kernel's business. */
-	if (top && top->kind == RRCTL_FRAME_SIGNAL && sp == top->sp)
+	if (top && top->kind == RRCTL_FRAME_SIGNAL && (!sp || sp == top->sp))
 		return 0;
 	if (top)
 		frame.sp = top->sp;
-	if (sp == frame.sp)
+	if (top && is_entered(&frame.symbol, addr, sp, top->sp))
 		frame.kind = RRCTL_FRAME_TAIL_CALLED;
 	return push(stack, &frame);
 }
 
+/* Without the stack pointer. Only a handler, which was jumped to, returns where no call was. */
+static int return_to(struct rrctl_stack *stack, uint64_t addr)
+{
+	size_t depth = rrctl_stack_depth(stack);
+
+	for (size_t i = depth; i-- && depth - i <= RETURN_REACH;) {
+		if (rrctl_stack_at(stack, i)->back == addr)
+			return rrctl_stack_cut(stack, i);
+	}
+	while (depth && rrctl_stack_at(stack, --depth)->kind == RRCTL_FRAME_INLINED)
+		;
+	return rrctl_stack_cut(stack, depth);
+}
+
 int rrctl_stack_branch(struct rrctl_stack *stack, const struct rrctl_branch *branch)
 {
+	struct rrctl_frame called = { .sp = branch->sp,
+				      .site = branch->from,
+				      .back = branch->from + branch->length };
 	bool is_indirect = rrctl_branch_is_indirect(branch);
 
-	if (branch->kind == RRCTL_BRANCH_CALL || branch->kind == RRCTL_BRANCH_INDIRECT_CALL)
-		return rise_to(stack, branch->sp + 1) ?:
-							push_code(stack, branch->to,
-								  (struct rrctl_frame){ .sp = branch->sp,
-											.site = branch->from });
 	if (!branch->taken)
 		return 0;
+	if (branch->kind == RRCTL_BRANCH_CALL || branch->kind == RRCTL_BRANCH_INDIRECT_CALL)
+		return rise_to(stack, branch->sp + !!branch->sp) ?:
+			       push_code(stack, branch->to, called);
+	if (branch->kind == RRCTL_BRANCH_RETURN && !branch->sp && return_to(stack, branch->to))
+		return -1;
 	/* Between direct jumps, code may keep its return address in a register, as vfork does. */
 	if (is_indirect && rise_to(stack, branch->sp))
 		return -1;

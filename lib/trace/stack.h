@@ -22,6 +22,7 @@ struct rrctl_frame {
 	struct rrctl_symbol symbol;    /* of the machine code that it is in, but its own function */
 	uint64_t sp;		       /* it is over once the stack pointer is above this */
 	uint64_t site;		       /* the instruction that it came from, or 0 */
+	uint64_t back;		       /* where it is to return to, or 0 */
 	const struct rrctl_line *call; /* in place of that, if it is inlined */
 	enum rrctl_frame_kind kind;
 };

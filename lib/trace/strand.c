@@ -69,10 +69,12 @@ static int leave(struct rrctl_strand *strand, const struct rrctl_frame *frame)
 {
 	const struct rrctl_sink *sink = strand->tracer->options->sink;
 
-	if (!sink->leave || frame->symbol.function->is_stub)
+	if (!sink->enter || frame->symbol.function->is_stub)
+		return 0;
+	strand->track.depth--;
+	if (!sink->leave)
 		return 0;
 	rrctl_strand_stamp(strand);
-	strand->track.depth--;
 	return sink->leave(sink->context, &strand->track, frame);
 }
 

@@ -75,18 +75,24 @@ static int take_branch(struct rrctl_tracer *tracer, const struct rrctl_branch *b
 	return sink->branch(sink->context, branch, !tracer->emits);
 }
 
-static int take_branches(void *context, const struct rrctl_branch *branches, size_t count)
+int rrctl_tracer_take(void *context, const struct rrctl_branch *branches, size_t count)
 {
 	struct rrctl_tracer *tracer = context;
 
 	tracer->result->branches += count;
-	if (rrctl_check_branches(tracer->check, branches, count))
-		return -1;
 	for (size_t i = 0; i < count && tracer->window.phase != RRCTL_AFTER; i++) {
 		if (take_branch(tracer, &branches[i]))
 			return -1;
 	}
 	return 0;
+}
+
+static int take_branches(void *context, const struct rrctl_branch *branches, size_t count)
+{
+	struct rrctl_tracer *tracer = context;
+
+	return rrctl_check_branches(tracer->check, branches, count) ?:
+		       rrctl_tracer_take(tracer, branches, count);
 }
 
 static int begin_segment(struct rrctl_tracer *tracer, const struct rrctl_record *point,
@@ -202,7 +208,7 @@ static int end_epoch(void *context)
 {
 	struct rrctl_tracer *tracer = context;
 
-	tracer->goes_on = tracer->epoch->end && tracer->epoch->info.end == RRCTL_END_CALL;
+	tracer->goes_on = rrctl_epoch_goes_on(tracer->epoch);
 	return wait_until(tracer, tracer->epoch->info.end_ns) ?:
 								rrctl_check_end_epoch(tracer->check);
 }
@@ -227,6 +233,8 @@ static int run(struct rrctl_tracer *tracer)
 	if (rrctl_moment_origin(tracer->recording, &tracer->origin_ns, tracer->error) ||
 	    rrctl_window_choose_epochs(tracer, &replay))
 		return -1;
+	if (options->without_replay)
+		return rrctl_tracer_decode(tracer, &replay) ?: hide_all(tracer);
 	if ((options->sink->needs_times || options->since.is_time || options->until.is_time) &&
 	    rrctl_timeline_init(&tracer->timeline, tracer->recording, replay, tracer->error))
 		return -1;

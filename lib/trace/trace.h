@@ -20,7 +20,7 @@ struct rrctl_track {
 
 /* Has either the first two callbacks or the next three. Each returns 0, or -1. */
 struct rrctl_sink {
-	/* These nest, and every frame is left unless the trace fails. */
+	/* These nest, and every frame is left unless the trace fails. The second may be NULL. */
 	int (*enter)(void *context, struct rrctl_track *track, const struct rrctl_frame *frame);
 	int (*leave)(void *context, struct rrctl_track *track, const struct rrctl_frame *frame);
 
@@ -43,6 +43,7 @@ struct rrctl_trace_options {
 	const char *const *functions; /* names or glob patterns; likewise */
 	size_t nr_functions;
 	bool inlines;
+	bool without_replay; /* for a sink of frames; it gets whole epochs, and their times */
 
 	struct rrctl_symbols *symbols; /* new; the sink may ask them about the present */
 	const struct rrctl_sink *sink;
@@ -59,6 +60,7 @@ struct rrctl_trace_result {
 	uint64_t branches; /* in the epochs that were replayed */
 	bool met_thread;   /* one of those wanted has run within the time */
 	bool met_function;
+	bool met_written_code; /* without replay, so it may have been different when it ran */
 };
 
 /*

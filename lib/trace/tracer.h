@@ -61,6 +61,19 @@ struct rrctl_tracer {
 	bool emits; /* the sink is in a stretch of code */
 };
 
+/* Whether the threads of the next epoch begin where those of this one end. */
+static inline bool rrctl_epoch_goes_on(const struct rrctl_epoch_entry *epoch)
+{
+	return epoch->end &&
+	       (epoch->info.end <= RRCTL_END_REQUEST || epoch->info.end == RRCTL_END_CALL);
+}
+
+/* trace.c */
+rrctl_listener rrctl_tracer_take;
+
+/* unreplayed.c */
+int rrctl_tracer_decode(struct rrctl_tracer *tracer, const struct rrctl_replay_options *epochs);
+
 /* window.c */
 int rrctl_window_choose_epochs(const struct rrctl_tracer *tracer,
 			       struct rrctl_replay_options *replay);

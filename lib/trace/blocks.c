@@ -1,0 +1,248 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* blocks.c - runs libipt's block decoder, and makes a branch of each block's end. */
+#include <sys/mman.h>
+
+#include "replay/decode.h"
+#include "trace/decoder.h"
+
+#define BATCH 1024
+#define KNOWN_ENDS (1 << 13)
+#define FORGET_BYTES (1 << 20)
+#define NO_BRANCH RRCTL_NR_BRANCH_KINDS
+
+/* An instruction that ends a block. libipt does not tell its length, nor always its kind. */
+struct end {
+	uint64_t addr;
+	int32_t distance;
+	uint8_t kind;
+	uint8_t length;
+};
+
+struct rrctl_walker {
+	const struct rrctl_decoding *decoding;
+	struct rrctl_error *error;
+	struct pt_block_decoder *decoder;
+	uint8_t *mapped;
+	uint64_t offset;    /* of that */
+	uint64_t forgotten; /* its bytes that are no longer resident */
+	bool in_gap;
+	bool failed;
+
+	uint32_t count;
+	uint64_t next;	/* the instruction that is expected after the kernel, or 0 */
+	bool is_open;	/* the entry after the batch is a branch that lacks its outcome */
+	bool has_moved; /* it has been in the kernel, or a gap */
+	size_t size;
+	struct rrctl_branch batch[BATCH];
+	struct end ends[KNOWN_ENDS];
+};
+
+/* To be given to free(). */
+struct rrctl_walker *rrctl_walker_create(const struct rrctl_decoding *decoding,
+					 struct rrctl_error *error)
+{
+	struct rrctl_walker *walker = calloc(1, sizeof(*walker));
+
+	if (!walker) {
+		rrctl_error_set(error, RRCTL_FAILED, "out of memory");
+		return NULL;
+	}
+	walker->decoding = decoding;
+	walker->error = error;
+	walker->has_moved = true;
+	return walker;
+}
+
+static uint64_t position_of(const struct rrctl_walker *walker)
+{
+	uint64_t position = 0;
+
+	pt_blk_get_offset(walker->decoder, &position);
+	return position;
+}
+
+static void flush(struct rrctl_walker *walker)
+{
+	const struct rrctl_decoding *decoding = walker->decoding;
+	uint64_t done = ALIGN_DOWN(position_of(walker), FORGET_BYTES);
+
+	if (walker->size && !walker->failed)
+		walker->failed = decoding->branches(decoding->context, walker->batch, walker->size);
+	walker->size = 0;
+	if (done > walker->forgotten)
+		madvise(walker->mapped + walker->forgotten, done - walker->forgotten,
+			MADV_DONTNEED);
+	walker->forgotten = done;
+}
+
+void rrctl_walker_lose_way(struct rrctl_walker *walker, uint64_t offset, const char *cause)
+{
+	struct rrctl_packet gap = { .offset = offset, .gap = cause };
+
+	if (!walker->in_gap)
+		walker->decoding->gap(walker->decoding->context, &gap);
+	walker->in_gap = true;
+	walker->is_open = false;
+	walker->has_moved = true;
+}
+
+/* The next instruction has turned out to be at @addr. */
+static inline void close_branch(struct rrctl_walker *walker, uint64_t addr)
+{
+	struct rrctl_branch *branch = &walker->batch[walker->size];
+
+	if (!walker->is_open)
+		return;
+	walker->is_open = false;
+	branch->taken = branch->kind != RRCTL_BRANCH_CONDITIONAL || addr == branch->to;
+	branch->to = rrctl_branch_is_indirect(branch) ? addr : branch->to;
+	if (++walker->size == BATCH)
+		flush(walker);
+}
+
+static void come_back(struct rrctl_walker *walker, uint64_t addr)
+{
+	walker->has_moved = false;
+	walker->in_gap = false;
+	if (addr == walker->next)
+		return;
+	walker->batch[walker->size] = (struct rrctl_branch){ .from = walker->next,
+							     .count = walker->count,
+							     .kind = RRCTL_BRANCH_INDIRECT_JUMP };
+	walker->is_open = true;
+}
+
+static void learn_end(struct rrctl_walker *walker, struct end *end, uint64_t addr)
+{
+	uint8_t bytes[ZYDIS_MAX_INSTRUCTION_LENGTH];
+	size_t size = rrctl_code_read(walker->decoding->code, addr, bytes, sizeof(bytes));
+	struct rrctl_instruction instruction;
+	const ZydisDecodedInstruction *info = &instruction.info;
+
+	*end = (struct end){ .addr = addr, .kind = NO_BRANCH };
+	if (!rrctl_decode(&instruction, bytes, size))
+		return;
+	end->length = info->length;
+	if (rrctl_is_near_branch(info)) {
+		end->kind = rrctl_branch_kind_of(info);
+		end->distance = info->raw.imm[0].value.s;
+	}
+}
+
+static inline void take_block(struct rrctl_walker *walker, const struct pt_block *block)
+{
+	struct end *end = &walker->ends[block->end_ip % KNOWN_ENDS];
+
+	if (walker->has_moved)
+		come_back(walker, block->ip);
+	close_branch(walker, block->ip);
+	if (end->addr != block->end_ip)
+		learn_end(walker, end, block->end_ip);
+	walker->count += block->ninsn;
+	walker->next = end->addr + end->length;
+	walker->is_open = end->kind != NO_BRANCH;
+	walker->batch[walker->size] = (struct rrctl_branch){
+		.from = end->addr,
+		.to = walker->next + end->distance,
+		.count = walker->count,
+		.kind = end->kind,
+		.length = end->length,
+	};
+}
+
+static void leave_at(struct rrctl_walker *walker, uint64_t addr)
+{
+	close_branch(walker, addr);
+	if (!walker->has_moved)
+		walker->next = addr;
+	walker->has_moved = true;
+}
+
+static int take_event(struct rrctl_walker *walker)
+{
+	struct pt_event event;
+	int status = pt_blk_event(walker->decoder, &event, sizeof(event));
+
+	if (status < 0)
+		return status;
+	if (event.type == ptev_async_disabled)
+		leave_at(walker, event.variant.async_disabled.at);
+	if (event.type == ptev_async_branch)
+		leave_at(walker, event.variant.async_branch.from);
+	if (event.type == ptev_disabled && !event.ip_suppressed)
+		leave_at(walker, event.variant.disabled.ip);
+	if (event.type == ptev_disabled) {
+		walker->is_open = false;
+		walker->has_moved = true;
+	}
+	if (event.type == ptev_overflow)
+		rrctl_walker_lose_way(walker, walker->offset + position_of(walker),
+				      RRCTL_GAP_OVERFLOW);
+	return status;
+}
+
+/* Returns the libipt error that ends it, which may be the end of the stream. */
+static int walk(struct rrctl_walker *walker, int status)
+{
+	struct rrctl_code *code = walker->decoding->code;
+	struct pt_block block;
+
+	while (status >= 0 && !walker->failed) {
+		if (status & pts_event_pending) {
+			status = take_event(walker);
+			continue;
+		}
+		/* Past the last packet, an endless loop would be walked for ever. */
+		if (status & pts_eos)
+			return -pte_eos;
+		status = pt_blk_next(walker->decoder, &block, sizeof(block));
+		if (block.ninsn && (status >= 0 || status == -pte_eos))
+			take_block(walker, &block);
+		if (code->lacks_section && !walker->failed)
+			walker->failed = rrctl_code_add_section(code);
+	}
+	return status;
+}
+
+static const char *cause_of(int status)
+{
+	if (status == -pte_nomap)
+		return "the recording lacks the code";
+	if (status == -pte_bad_opc || status == -pte_bad_packet)
+		return RRCTL_GAP_DAMAGE;
+	return "it does not fit the code";
+}
+
+int rrctl_walker_run(struct rrctl_walker *walker, uint8_t *mapped, size_t size, uint64_t offset)
+{
+	struct pt_config config = walker->decoding->config;
+	uint64_t sync = size, last_sync = UINT64_MAX;
+	int status;
+
+	config.begin = mapped;
+	config.end = mapped + size;
+	config.flags.variant.block.end_on_call = true;
+	config.flags.variant.block.end_on_jump = true;
+	walker->decoder = pt_blk_alloc_decoder(&config);
+	if (!walker->decoder)
+		return rrctl_fail_memory(walker->error);
+	pt_blk_set_image(walker->decoder, walker->decoding->code->image);
+	walker->mapped = mapped;
+	walker->offset = offset;
+	walker->forgotten = 0;
+
+	status = pt_blk_sync_forward(walker->decoder);
+	pt_blk_get_sync_offset(walker->decoder, &sync);
+	if (!is_all_zero(mapped, sync))
+		rrctl_walker_lose_way(walker, offset, RRCTL_GAP_NO_PSB);
+	while ((status = walk(walker, status)) != -pte_eos && !walker->failed &&
+	       sync != last_sync) {
+		rrctl_walker_lose_way(walker, offset + position_of(walker), cause_of(status));
+		last_sync = sync;
+		status = pt_blk_sync_forward(walker->decoder);
+		pt_blk_get_sync_offset(walker->decoder, &sync);
+	}
+	flush(walker);
+	pt_blk_free_decoder(TAKE(walker->decoder));
+	return -walker->failed;
+}
