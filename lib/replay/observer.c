@@ -49,6 +49,8 @@ static const struct rrctl_position *locate(struct rrctl_replayer *replayer,
 		.event = replayer->event,
 		.ns = replayer->event_ns,
 		.instructions = rrctl_translator_count(replayer->translator),
+		.by_instruction =
+			replayer->event_kind <= RRCTL_POINT_VDSO || replayer->event_is_int3,
 	};
 	return at;
 }

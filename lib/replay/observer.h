@@ -13,6 +13,7 @@ struct rrctl_position {
 	uint64_t event;	   /* the last that was reached */
 	uint64_t ns;	   /* the latest time in the log so far */
 	uint64_t instructions;
+	bool by_instruction; /* that event was the instruction before rip: a call, or INT3 */
 };
 
 /*

@@ -110,6 +110,7 @@ struct rrctl_replayer {
 	uint64_t event_ns; /* the latest time in the log so far */
 	enum rrctl_point event_kind;
 	uint64_t event_call;
+	bool event_is_int3;
 	bool at_checkpoint;				     /* the log is over */
 	struct rrctl_past_event past[RRCTL_EVIDENCE_EVENTS]; /* a ring */
 	uint64_t nr_past;

@@ -335,6 +335,9 @@ int rrctl_segment_run(struct rrctl_replayer *replayer, struct rrctl_thread *thre
 	if (failed)
 		return -1;
 	memcpy(thread->regs, segment.regs, sizeof(thread->regs));
+	replayer->event_is_int3 = segment.kind == RRCTL_POINT_FAULT &&
+				  segment.arrival.signal.si_signo == SIGTRAP &&
+				  segment.arrival.signal.si_code == SI_KERNEL;
 	rrctl_evidence_note_event(replayer, segment.regs[RRCTL_RIP]);
 	return 0;
 }

@@ -6,7 +6,7 @@
 #include "trace/decoder.h"
 
 #define BATCH 1024
-#define KNOWN_ENDS (1 << 13)
+#define KNOWN_ENDS (1 << 17)
 #define FORGET_BYTES (1 << 20)
 #define NO_BRANCH RRCTL_NR_BRANCH_KINDS
 
@@ -131,7 +131,8 @@ static void learn_end(struct rrctl_walker *walker, struct end *end, uint64_t add
 
 static inline void take_block(struct rrctl_walker *walker, const struct pt_block *block)
 {
-	struct end *end = &walker->ends[block->end_ip % KNOWN_ENDS];
+	struct end *end =
+		&walker->ends[(block->end_ip / 2 + block->end_ip / KNOWN_ENDS) % KNOWN_ENDS];
 
 	if (walker->has_moved)
 		come_back(walker, block->ip);

@@ -66,13 +66,27 @@ static int add_logged(struct rrctl_code *code, const struct rrctl_epoch_entry *e
 	return more;
 }
 
+/* Cuts a checkpoint's @mapping down to the part around @addr that no fixed code has been in. */
+static void avoid_fixed(const struct rrctl_code *code, uint64_t addr, struct rrctl_mapping *mapping)
+{
+	uint64_t start = mapping->start;
+	struct rrctl_span span;
+
+	rrctl_for_each_span(span, &code->fixed, start, addr)
+		mapping->start = span.end;
+	mapping->offset += mapping->start - start;
+	if (rrctl_ranges_first_in(&code->fixed, addr, mapping->end, &span))
+		mapping->end = span.start;
+}
+
 /* Fills in @contents and its @mapping, which lies around @addr. Returns false if there is none. */
 static bool locate(struct rrctl_code *code, uint64_t addr, struct rrctl_mapping *mapping,
 		   struct rrctl_contents *contents)
 {
 	const struct rrctl_span *span = rrctl_ranges_from(&code->fixed, addr);
-	const struct rrctl_checkpoint *checkpoint = &code->closing;
-	const struct rrctl_mapping *found;
+	const struct rrctl_checkpoint *checkpoint =
+		rrctl_checkpoint_find(&code->closing, addr) ? &code->closing : &code->opening;
+	const struct rrctl_mapping *found = rrctl_checkpoint_find(checkpoint, addr);
 	struct rrctl_runs own = {};
 	struct rrctl_error ignored;
 
@@ -84,16 +98,10 @@ static bool locate(struct rrctl_code *code, uint64_t addr, struct rrctl_mapping 
 		if (span->flags & FROM_OPENING)
 			own = code->opening.pages;
 	} else {
-		if (!rrctl_checkpoint_find(checkpoint, addr))
-			checkpoint = &code->opening;
-		found = rrctl_checkpoint_find(checkpoint, addr);
 		if (!found)
 			return false;
-		/* It is not known where the fixed code before it ends. */
 		*mapping = *found;
-		mapping->start = ALIGN_DOWN(addr, RRCTL_PAGE_SIZE);
-		mapping->offset += mapping->start - found->start;
-		mapping->end = min_u64(found->end, span ? span->start : UINT64_MAX);
+		avoid_fixed(code, addr, mapping);
 		own = checkpoint->pages;
 		code->met_written = true;
 	}
@@ -135,8 +143,8 @@ static int read_for_libipt(uint8_t *data, size_t size,
 	return got ?: -pte_nomap;
 }
 
-static int copy(struct rrctl_code *code, const struct rrctl_contents *contents, uint64_t start,
-		uint64_t end)
+static int copy(struct rrctl_code *code, int fd, const struct rrctl_contents *contents,
+		uint64_t start, uint64_t end)
 {
 	void *pages __cleanup_free = malloc(RRCTL_PAGES_SIZE_MAX);
 
@@ -146,9 +154,8 @@ static int copy(struct rrctl_code *code, const struct rrctl_contents *contents, 
 		size = min_u64(end - start, RRCTL_PAGES_SIZE_MAX);
 		if (rrctl_contents_read(contents, start, pages, size, code->error))
 			return -1;
-		if (rrctl_write_all(code->fd, pages, size))
+		if (rrctl_write_all(fd, pages, size))
 			return rrctl_fail(code->error, "cannot write a temporary file: %m");
-		code->size += size;
 	}
 	return 0;
 }
@@ -156,21 +163,26 @@ static int copy(struct rrctl_code *code, const struct rrctl_contents *contents, 
 /* For the code that libipt has last asked for. Not while a decoder runs. */
 int rrctl_code_add_section(struct rrctl_code *code)
 {
-	uint64_t start = ALIGN_DOWN(code->wanted, SECTION_MAX), offset = code->size, end;
+	uint64_t start = ALIGN_DOWN(code->wanted, SECTION_MAX), end;
 	struct rrctl_contents contents;
 	struct rrctl_mapping mapping;
 	char path[32];
-	int id;
+	int fd, id;
 
 	code->lacks_section = false;
-	if (!locate(code, code->wanted, &mapping, &contents))
+	if (code->nr_sections == RRCTL_SECTIONS_MAX ||
+	    !locate(code, code->wanted, &mapping, &contents))
 		return 0;
+	fd = rrctl_open_temporary(code->error);
+	if (fd < 0)
+		return -1;
+	code->fds[code->nr_sections++] = fd;
 	end = min_u64(start + SECTION_MAX, mapping.end);
 	start = max_u64(start, mapping.start);
-	if (copy(code, &contents, start, end))
+	if (copy(code, fd, &contents, start, end))
 		return -1;
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", code->fd);
-	id = pt_iscache_add_file(code->sections, path, offset, end - start, start);
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	id = pt_iscache_add_file(code->sections, path, 0, end - start, start);
 	id = id < 0 ? id : pt_image_add_cached(code->image, code->sections, id, NULL);
 	if (id < 0)
 		return rrctl_fail(code->error, "cannot give libipt the code at %#lx: %s", start,
@@ -182,8 +194,8 @@ int rrctl_code_init(struct rrctl_code *code, struct rrctl_recording *recording,
 		    const struct rrctl_epoch_entry *epoch, struct rrctl_symbols *symbols,
 		    struct rrctl_error *error)
 {
-	*code = (struct rrctl_code){ recording, error, .fd = rrctl_open_temporary(error) };
-	if (code->fd < 0 || rrctl_files_read(&code->files, recording, epoch->files, error) ||
+	*code = (struct rrctl_code){ recording, .error = error };
+	if (rrctl_files_read(&code->files, recording, epoch->files, error) ||
 	    rrctl_checkpoint_read(&code->opening, recording, epoch->start, error) ||
 	    (epoch->end && rrctl_checkpoint_read(&code->closing, recording, epoch->end, error)))
 		return -1;
@@ -211,7 +223,8 @@ void rrctl_code_deinit(struct rrctl_code *code)
 {
 	pt_image_free(code->image);
 	pt_iscache_free(code->sections);
-	cleanup_close(&code->fd);
+	while (code->nr_sections)
+		close(code->fds[--code->nr_sections]);
 	rrctl_ranges_deinit(&code->fixed);
 	rrctl_checkpoint_deinit(&code->closing);
 	rrctl_checkpoint_deinit(&code->opening);

@@ -7,6 +7,9 @@
 #include "replay/ranges.h"
 #include "symbols/symbols.h"
 
+/* Further code is decoded slowly. */
+#define RRCTL_SECTIONS_MAX 256
+
 /*
  * The code that a process ran in one epoch, as far as that is known without replay. What it wrote
  * itself is as the closing checkpoint has it. Where two files were mapped in turn, there is none.
@@ -20,8 +23,8 @@ struct rrctl_code {
 	struct rrctl_ranges fixed;	 /* that came from files, and could not be written to */
 	struct pt_image_section_cache *sections;
 	struct pt_image *image;
-	int fd; /* that the sections are in */
-	uint64_t size;
+	int fds[RRCTL_SECTIONS_MAX]; /* libipt refuses a file that grows, so each has its own */
+	size_t nr_sections;
 	bool lacks_section; /* at @wanted, so libipt has had to ask for each instruction */
 	uint64_t wanted;
 	bool met_written; /* code that is not fixed */

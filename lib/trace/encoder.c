@@ -144,11 +144,11 @@ int rrctl_encoder_branch(void *context, const struct rrctl_branch *branch, bool 
 	return -encoder->failed;
 }
 
-int rrctl_encoder_suspend(void *context, uint64_t addr, bool by_call)
+int rrctl_encoder_suspend(void *context, uint64_t addr, bool by_instruction)
 {
 	struct rrctl_encoder *encoder = context;
 
-	if (!by_call)
+	if (!by_instruction)
 		put_address(encoder, ppt_fup, addr);
 	put_bits(encoder);
 	put(encoder, &(struct pt_packet){ .type = ppt_tip_pgd });

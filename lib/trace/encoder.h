@@ -36,7 +36,7 @@ struct rrctl_sink rrctl_encoder_sink(struct rrctl_encoder *encoder);
 /* As in a sink. */
 int rrctl_encoder_resume(void *encoder, const struct rrctl_track *track, uint64_t addr);
 int rrctl_encoder_branch(void *encoder, const struct rrctl_branch *branch, bool is_last);
-int rrctl_encoder_suspend(void *encoder, uint64_t addr, bool by_call);
+int rrctl_encoder_suspend(void *encoder, uint64_t addr, bool by_instruction);
 
 /* Between stretches. With @restarts, what follows can be decoded without what came before. */
 int rrctl_encoder_flush(struct rrctl_encoder *encoder, bool restarts);

@@ -145,11 +145,11 @@ static int branch(void *context, const struct rrctl_branch *branch, bool is_last
 	return perf->origin.image ? rrctl_encoder_resume(&perf->encoder, &perf->track, next) : 0;
 }
 
-static int suspend(void *context, uint64_t addr, bool by_call)
+static int suspend(void *context, uint64_t addr, bool by_instruction)
 {
 	struct rrctl_perf *perf = context;
 
-	return perf->origin.image ? rrctl_encoder_suspend(&perf->encoder, addr, by_call) : 0;
+	return perf->origin.image ? rrctl_encoder_suspend(&perf->encoder, addr, by_instruction) : 0;
 }
 
 int rrctl_perf_begin(struct rrctl_perf *perf, struct rrctl_sink *sink)

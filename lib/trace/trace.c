@@ -124,10 +124,9 @@ static int end_segment(void *context, enum rrctl_point kind, const struct rrctl_
 	struct rrctl_tracer *tracer = context;
 	const struct rrctl_sink *sink = tracer->options->sink;
 	struct rrctl_strand *strand = tracer->running;
-	bool is_call = kind <= RRCTL_POINT_VDSO;
 
 	rrctl_check_end_segment(tracer->check, kind, at);
-	if (tracer->emits && sink->suspend(sink->context, at->regs[RRCTL_RIP], is_call))
+	if (tracer->emits && sink->suspend(sink->context, at->regs[RRCTL_RIP], at->by_instruction))
 		return -1;
 	tracer->emits = false;
 	tracer->window.done = at->instructions - tracer->first_count;
@@ -137,7 +136,7 @@ static int end_segment(void *context, enum rrctl_point kind, const struct rrctl_
 		strand->instructions += tracer->window.done;
 	tracer->running = NULL;
 	stand_at(tracer, at->ns);
-	if (!strand || !is_call || tracer->window.phase == RRCTL_AFTER)
+	if (!strand || kind > RRCTL_POINT_VDSO || tracer->window.phase == RRCTL_AFTER)
 		return 0;
 	return rrctl_strand_call_system(strand, at->regs);
 }

@@ -27,7 +27,7 @@ struct rrctl_sink {
 	/* A stretch of one thread's code: it ends with a last branch, or else is suspended. */
 	int (*resume)(void *context, const struct rrctl_track *track, uint64_t addr);
 	int (*branch)(void *context, const struct rrctl_branch *branch, bool is_last);
-	int (*suspend)(void *context, uint64_t addr, bool by_call);
+	int (*suspend)(void *context, uint64_t addr, bool by_instruction);
 
 	/* The log has times only for events. Those in between take a replay more to estimate. */
 	bool needs_times;

@@ -282,9 +282,9 @@ static int take_branches(void *unused, const struct rrctl_branch *branches, size
 
 static int arrive(void *unused, enum rrctl_point kind, const struct rrctl_position *at)
 {
+	(void)kind;
 	(void)unused;
-	return rrctl_encoder_suspend(&running->encoder, at->regs[RRCTL_RIP],
-				     kind <= RRCTL_POINT_VDSO);
+	return rrctl_encoder_suspend(&running->encoder, at->regs[RRCTL_RIP], at->by_instruction);
 }
 
 static void copy_farewell(uint64_t offset)
