@@ -72,7 +72,7 @@ static void report_decoding(const struct rrctl_trace_result *result)
 static void report_emptiness(const struct request *request)
 {
 	if (!request->result.met_thread)
-		report("note: the trace is empty: %s thread ran in that time",
+		report("note: the trace is empty: there was %s thread in that time",
 		       request->options.nr_tids ? "no such" : "no");
 	else if (request->options.nr_functions && !request->result.met_function)
 		report("note: the trace is empty: no such function ran");

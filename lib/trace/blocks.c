@@ -94,8 +94,9 @@ static inline void close_branch(struct rrctl_walker *walker, uint64_t addr)
 	if (!walker->is_open)
 		return;
 	walker->is_open = false;
-	branch->taken = branch->kind != RRCTL_BRANCH_CONDITIONAL || addr == branch->to;
-	branch->to = rrctl_branch_is_indirect(branch) ? addr : branch->to;
+	/* Without branches of our own, which would be as hard to predict as the program's. */
+	branch->to ^= (branch->to ^ addr) & -(uint64_t)rrctl_branch_is_indirect(branch);
+	branch->taken = branch->to == addr;
 	if (++walker->size == BATCH)
 		flush(walker);
 }

@@ -241,19 +241,19 @@ int rrctl_stack_inline(struct rrctl_stack *stack, const struct rrctl_inlines *in
 }
 
 /* It lasts until rrctl_stack_resume() or rrctl_stack_signal(). */
-int rrctl_stack_call_system(struct rrctl_stack *stack, const struct rrctl_function *call,
-			    uint64_t site)
+int rrctl_stack_enter_kernel(struct rrctl_stack *stack, const struct rrctl_function *call,
+			     uint64_t site)
 {
 	return push(stack, &(struct rrctl_frame){ .symbol.function = call,
 						  .site = site,
-						  .kind = RRCTL_FRAME_SYSTEM_CALL });
+						  .kind = RRCTL_FRAME_KERNEL });
 }
 
-static int end_system_call(struct rrctl_stack *stack)
+static int leave_kernel(struct rrctl_stack *stack)
 {
 	const struct rrctl_frame *top = top_of(stack);
 
-	if (!top || top->kind != RRCTL_FRAME_SYSTEM_CALL)
+	if (!top || top->kind != RRCTL_FRAME_KERNEL)
 		return 0;
 	return rrctl_stack_cut(stack, rrctl_stack_depth(stack) - 1);
 }
@@ -269,7 +269,7 @@ int rrctl_stack_resume(struct rrctl_stack *stack, uint64_t addr, uint64_t sp, bo
 		if (rrctl_stack_cut(stack, depth))
 			return -1;
 	}
-	if (end_system_call(stack))
+	if (leave_kernel(stack))
 		return -1;
 	if (holds(top_of(stack), addr))
 		return 0;
@@ -284,7 +284,7 @@ int rrctl_stack_signal(struct rrctl_stack *stack, const struct rrctl_function *s
 				     .sp = sp + sizeof(uint64_t),
 				     .kind = RRCTL_FRAME_SIGNAL };
 
-	return end_system_call(stack)	   ?:
+	return leave_kernel(stack)	   ?:
 		       push(stack, &frame) ?:
 		       push_code(stack, handler, (struct rrctl_frame){ .sp = sp });
 }

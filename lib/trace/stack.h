@@ -11,7 +11,7 @@
 enum rrctl_frame_kind {
 	RRCTL_FRAME_CALLED,
 	RRCTL_FRAME_SIGNAL, /* below its handler */
-	RRCTL_FRAME_SYSTEM_CALL,
+	RRCTL_FRAME_KERNEL, /* a system call, or a fatal signal */
 	/* The others share the machine's frame with the one below. */
 	RRCTL_FRAME_TAIL_CALLED,
 	RRCTL_FRAME_VISITED, /* jumped to with locals on the stack; it ends at the next such jump */
@@ -62,8 +62,8 @@ int rrctl_stack_seed(struct rrctl_stack *stack, const struct rrctl_buffer *calle
 int rrctl_stack_branch(struct rrctl_stack *stack, const struct rrctl_branch *branch);
 int rrctl_stack_inline(struct rrctl_stack *stack, const struct rrctl_inlines *inlines);
 
-int rrctl_stack_call_system(struct rrctl_stack *stack, const struct rrctl_function *call,
-			    uint64_t site);
+int rrctl_stack_enter_kernel(struct rrctl_stack *stack, const struct rrctl_function *call,
+			     uint64_t site);
 int rrctl_stack_resume(struct rrctl_stack *stack, uint64_t addr, uint64_t sp, bool ends_signal);
 int rrctl_stack_signal(struct rrctl_stack *stack, const struct rrctl_function *signal,
 		       uint64_t handler, uint64_t sp);

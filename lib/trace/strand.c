@@ -193,6 +193,18 @@ int rrctl_strand_settle(struct rrctl_strand *strand, const __u64 *regs)
 	return rrctl_stack_signal(&strand->stack, signal, regs[RRCTL_RIP], regs[RRCTL_RSP]);
 }
 
+/* A handler is known only from the registers that follow. */
+int rrctl_strand_signal(struct rrctl_strand *strand, uint32_t number, bool is_fatal)
+{
+	const struct rrctl_function *signal;
+
+	strand->signal = is_fatal ? 0 : number;
+	if (!is_fatal || !strand->tracer->keeps_stacks)
+		return 0;
+	signal = invent(strand, rrctl_signal_name(number));
+	return signal ? rrctl_stack_enter_kernel(&strand->stack, signal, 0) : -1;
+}
+
 int rrctl_strand_inline(struct rrctl_strand *strand, uint64_t addr)
 {
 	const struct rrctl_inlines *inlines =
@@ -213,5 +225,5 @@ int rrctl_strand_call_system(struct rrctl_strand *strand, const __u64 *regs)
 	call = invent(strand, rrctl_call_name((uint16_t)regs[RRCTL_RAX]));
 	if (!call || (strand->tracer->options->inlines && rrctl_strand_inline(strand, site)))
 		return -1;
-	return rrctl_stack_call_system(&strand->stack, call, site);
+	return rrctl_stack_enter_kernel(&strand->stack, call, site);
 }

@@ -10,27 +10,37 @@ static void stand_at(struct rrctl_tracer *tracer, uint64_t ns)
 	tracer->window.done = 0;
 }
 
-static int hide_all(struct rrctl_tracer *tracer)
+/* Also the threads that only wait, as the window opens or closes. */
+static int show_all(struct rrctl_tracer *tracer, bool shown)
 {
 	struct rrctl_strand *strand;
 
 	rrctl_for_each_value(strand, &tracer->strands) {
-		if (rrctl_strand_show(strand, false))
+		if (rrctl_strand_show(strand, shown))
 			return -1;
 	}
 	return 0;
 }
 
+static int change_phase(struct rrctl_tracer *tracer, enum rrctl_phase phase)
+{
+	bool changes = phase != tracer->window.phase;
+
+	tracer->window.phase = phase;
+	return changes ? show_all(tracer, phase == RRCTL_INSIDE) : 0;
+}
+
 static int follow_window(struct rrctl_tracer *tracer)
 {
-	struct rrctl_window *window = &tracer->window;
-	enum rrctl_phase before = window->phase;
+	const struct rrctl_window *window = &tracer->window;
+	enum rrctl_phase phase = window->phase;
 
-	while (window->phase != RRCTL_AFTER && window->done >= window->ends[window->phase])
-		window->phase++;
-	if (window->phase == RRCTL_INSIDE && tracer->running)
-		return rrctl_strand_show(tracer->running, true);
-	return before == RRCTL_INSIDE && window->phase == RRCTL_AFTER ? hide_all(tracer) : 0;
+	while (phase != RRCTL_AFTER && window->done >= window->ends[phase])
+		phase++;
+	if (change_phase(tracer, phase))
+		return -1;
+	return phase == RRCTL_INSIDE && tracer->running ? rrctl_strand_show(tracer->running, true) :
+							  0;
 }
 
 static bool should_emit(const struct rrctl_tracer *tracer)
@@ -123,6 +133,7 @@ static int end_segment(void *context, enum rrctl_point kind, const struct rrctl_
 {
 	struct rrctl_tracer *tracer = context;
 	const struct rrctl_sink *sink = tracer->options->sink;
+	const struct rrctl_moment *since = &tracer->options->since;
 	struct rrctl_strand *strand = tracer->running;
 
 	rrctl_check_end_segment(tracer->check, kind, at);
@@ -136,6 +147,9 @@ static int end_segment(void *context, enum rrctl_point kind, const struct rrctl_
 		strand->instructions += tracer->window.done;
 	tracer->running = NULL;
 	stand_at(tracer, at->ns);
+	if (tracer->window.phase == RRCTL_BEFORE && !since->is_time && at->event >= since->value &&
+	    change_phase(tracer, RRCTL_INSIDE))
+		return -1;
 	if (!strand || kind > RRCTL_POINT_VDSO || tracer->window.phase == RRCTL_AFTER)
 		return 0;
 	return rrctl_strand_call_system(strand, at->regs);
@@ -144,13 +158,13 @@ static int end_segment(void *context, enum rrctl_point kind, const struct rrctl_
 /* Time also passes outside of segments, while every thread waits. */
 static int wait_until(struct rrctl_tracer *tracer, uint64_t ns)
 {
-	const struct rrctl_moment *until = &tracer->options->until;
+	const struct rrctl_moment *ends[] = { &tracer->options->since, &tracer->options->until };
 	struct rrctl_window *window = &tracer->window;
 
-	if (window->phase == RRCTL_INSIDE && until->is_time && until->value < ns) {
-		stand_at(tracer, until->value);
-		window->phase = RRCTL_AFTER;
-		if (hide_all(tracer))
+	while (window->phase != RRCTL_AFTER && ends[window->phase]->is_time &&
+	       ends[window->phase]->value < ns) {
+		stand_at(tracer, max_u64(window->start_ns, ends[window->phase]->value));
+		if (change_phase(tracer, window->phase + 1))
 			return -1;
 	}
 	stand_at(tracer, ns);
@@ -160,11 +174,11 @@ static int wait_until(struct rrctl_tracer *tracer, uint64_t ns)
 static int take_record(void *context, const struct rrctl_record *record,
 		       const struct rrctl_position *at)
 {
-	bool is_handled = record->type == RRCTL_LOG_SIGNAL && !record->detail;
+	bool is_signal = record->type == RRCTL_LOG_SIGNAL;
 	struct rrctl_tracer *tracer = context;
 	struct rrctl_strand *strand = NULL;
 
-	if (record->type != RRCTL_LOG_POINT && record->type != RRCTL_LOG_EXIT && !is_handled)
+	if (record->type != RRCTL_LOG_POINT && record->type != RRCTL_LOG_EXIT && !is_signal)
 		return rrctl_symbols_apply(tracer->options->symbols, record);
 	/* Replay is about to reject the record. */
 	if (!at->regs)
@@ -176,11 +190,9 @@ static int take_record(void *context, const struct rrctl_record *record,
 		return strand ? rrctl_strand_end(strand) : 0;
 	if (strand && rrctl_strand_settle(strand, at->regs))
 		return -1;
-	if (!is_handled)
+	if (!is_signal)
 		return begin_segment(tracer, record, at, strand);
-	if (strand)
-		strand->signal = record->arg;
-	return 0;
+	return strand ? rrctl_strand_signal(strand, record->arg, record->detail) : 0;
 }
 
 static int begin_epoch(void *context, const struct rrctl_epoch_entry *epoch,
@@ -199,8 +211,10 @@ static int restore(void *context, const struct rrctl_checkpoint *checkpoint)
 {
 	struct rrctl_tracer *tracer = context;
 
-	return rrctl_symbols_restore(tracer->options->symbols, checkpoint) ?:
-		       rrctl_strands_restore(tracer, checkpoint);
+	if (rrctl_symbols_restore(tracer->options->symbols, checkpoint) ||
+	    rrctl_strands_restore(tracer, checkpoint))
+		return -1;
+	return show_all(tracer, tracer->window.phase == RRCTL_INSIDE);
 }
 
 static int end_epoch(void *context)
@@ -233,7 +247,7 @@ static int run(struct rrctl_tracer *tracer)
 	    rrctl_window_choose_epochs(tracer, &replay))
 		return -1;
 	if (options->without_replay)
-		return rrctl_tracer_decode(tracer, &replay) ?: hide_all(tracer);
+		return rrctl_tracer_decode(tracer, &replay) ?: show_all(tracer, false);
 	if ((options->sink->needs_times || options->since.is_time || options->until.is_time) &&
 	    rrctl_timeline_init(&tracer->timeline, tracer->recording, replay, tracer->error))
 		return -1;
@@ -247,7 +261,7 @@ static int run(struct rrctl_tracer *tracer)
 		return rrctl_fail_as(tracer->error, RRCTL_DIVERGED,
 				     "%s has diverged in one of two replays",
 				     tracer->recording->source.path);
-	return result->divergences ? 0 : hide_all(tracer);
+	return result->divergences ? 0 : show_all(tracer, false);
 }
 
 int rrctl_trace(struct rrctl_recording *recording, const struct rrctl_trace_options *options,
@@ -259,6 +273,7 @@ int rrctl_trace(struct rrctl_recording *recording, const struct rrctl_trace_opti
 		.options = options,
 		.result = result,
 		.error = error,
+		.window.phase = options->since.value ? RRCTL_BEFORE : RRCTL_INSIDE,
 		.keeps_stacks = options->sink->enter || options->nr_functions,
 	};
 

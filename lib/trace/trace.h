@@ -58,7 +58,7 @@ struct rrctl_trace_result {
 	struct rrctl_replay_result replay;
 	struct rrctl_check_result check;
 	uint64_t branches; /* in the epochs that were replayed */
-	bool met_thread;   /* one of those wanted has run within the time */
+	bool met_thread;   /* one of those wanted was there within the time */
 	bool met_function;
 	bool met_written_code; /* without replay, so it may have been different when it ran */
 };

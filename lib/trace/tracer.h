@@ -31,7 +31,7 @@ struct rrctl_strand {
 	struct rrctl_stack stack;
 	uint64_t instructions; /* before the present segment */
 	size_t root;	       /* the depth of the outermost wanted frame, or 0 */
-	bool is_shown;	       /* it has run inside the window, which is still open */
+	bool is_shown;	       /* the window is open */
 	bool ends_signal;      /* its last call does */
 	uint32_t signal;       /* whose handler it has yet to begin, or 0 */
 	uint64_t generation;   /* of the last checkpoint that it was in */
@@ -88,6 +88,7 @@ int rrctl_strand_end(struct rrctl_strand *strand);
 void rrctl_strand_stamp(struct rrctl_strand *strand);
 int rrctl_strand_show(struct rrctl_strand *strand, bool shown);
 int rrctl_strand_settle(struct rrctl_strand *strand, const __u64 *regs);
+int rrctl_strand_signal(struct rrctl_strand *strand, uint32_t number, bool is_fatal);
 int rrctl_strand_inline(struct rrctl_strand *strand, uint64_t addr);
 int rrctl_strand_call_system(struct rrctl_strand *strand, const __u64 *regs);
 

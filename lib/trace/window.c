@@ -22,8 +22,8 @@ int rrctl_window_choose_epochs(const struct rrctl_tracer *tracer,
 			replay->omitted_epochs = process->nr_epochs - i;
 			break;
 		}
-		if (replay->skipped_epochs == i && since->value &&
-		    (since->is_time ? entry.info.end_ns : before + entry.info.events) <=
+		if (replay->skipped_epochs == i &&
+		    (since->is_time ? entry.info.end_ns : before + entry.info.events) <
 			    since->value)
 			replay->skipped_epochs++;
 	}
