@@ -136,6 +136,7 @@ void rrctl_branch_translate(struct rrctl_emitter *emitter)
 
 	rrctl_emit_settle(emitter);
 	if (info->meta.category == ZYDIS_CATEGORY_COND_BR) {
+		rrctl_journal_write(emitter, RRCTL_BRANCH_CONDITIONAL, to);
 		if (emitter->counts_down)
 			rrctl_emit_add(emitter, RRCTL_CACHE_SLOT(countdown), -1);
 		branch_if(emitter, to);
@@ -150,6 +151,7 @@ void rrctl_branch_translate(struct rrctl_emitter *emitter)
 		load_target(emitter);
 	if (call)
 		push = push_return(emitter, next);
+	rrctl_journal_write(emitter, rrctl_branch_kind_of(info), to);
 	if (direct)
 		rrctl_branch_to(emitter, X86_ALWAYS, to);
 	else

@@ -115,6 +115,7 @@ struct rrctl_replayer {
 	uint64_t event_ns;	/* the latest time in the log so far */
 	enum rrctl_point event_kind;
 	uint64_t event_call;
+	bool event_is_int3;
 	bool at_checkpoint;				     /* the log is over */
 	struct rrctl_past_event past[RRCTL_EVIDENCE_EVENTS]; /* a ring */
 	uint64_t nr_past;
@@ -138,6 +139,14 @@ int rrctl_restore_checkpoint(struct rrctl_replayer *replayer,
 
 /* effects.c */
 int rrctl_effects_apply(struct rrctl_replayer *replayer, const struct rrctl_record *record);
+
+/* observer.c */
+int rrctl_observer_attach(struct rrctl_replayer *replayer);
+int rrctl_observer_begin_epoch(struct rrctl_replayer *replayer);
+int rrctl_observer_restore(struct rrctl_replayer *replayer,
+			   const struct rrctl_checkpoint *checkpoint);
+int rrctl_observer_apply(struct rrctl_replayer *replayer, const struct rrctl_record *record);
+int rrctl_observer_end_epoch(struct rrctl_replayer *replayer);
 
 /* route.c */
 void rrctl_route_init(struct rrctl_route *route);
