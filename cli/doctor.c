@@ -3,6 +3,7 @@
 #include <cpuid.h>
 #include <fcntl.h>
 #include <grp.h>
+#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/utsname.h>
@@ -10,9 +11,11 @@
 #include "command.h"
 #include "control/control.h"
 #include "control/counter_test.h"
+#include "pt_test.h"
 #include "replay/counter.h"
 #include "report.h"
 #include "text.h"
+#include "units.h"
 
 enum verdict {
 	GOOD,
@@ -180,13 +183,25 @@ static void check_counter(struct finding *finding)
 	}
 }
 
+static void check_pt(struct finding *finding)
+{
+	struct rrctl_check_result result;
+
+	if (pt_test(&result, &finding->text))
+		finding->verdict = LIMITED;
+	else
+		find(finding, result.gaps || !result.agreed ? LIMITED : GOOD,
+		     "Intel PT agrees with replay on %" PRIu64 " of %" PRIu64 " branches, with %s",
+		     result.agreed, result.branches, format_count(result.gaps, "gap").text);
+}
+
 static const struct {
 	const char *name;
 	void (*run)(struct finding *finding);
 } checks[] = {
 	{ "cpu", check_cpu },	      { "replay", check_replay },   { "headers", check_headers },
 	{ "signing", check_signing }, { "module", check_module },   { "device", check_device },
-	{ "tracing", check_tracing }, { "counter", check_counter },
+	{ "tracing", check_tracing }, { "counter", check_counter }, { "pt", check_pt },
 };
 
 static const char

@@ -104,6 +104,6 @@ int rrctl_pmus_require_pt(struct rrctl_error *error)
 	if (read_attribute("intel_pt", "type", text))
 		return 0;
 	rrctl_error_set(error, RRCTL_UNSUPPORTED, "this machine has no Intel PT");
-	rrctl_error_hint(error, "do without --pt: 'rrctl trace' works anyway, by replay");
+	rrctl_error_hint(error, "'rrctl trace' works anyway, by replay: it does not need --pt");
 	return -1;
 }

@@ -29,7 +29,7 @@ struct rrctl_slots {
 	uint64_t withheld; /* from rcx, by a split */
 	uint64_t tally;
 	uint64_t countdown; /* of conditional branches */
-	uint64_t journal; /* minus the room that is left in it */
+	uint64_t journal;   /* minus the room that is left in it */
 	uint8_t scratch[16] __attribute__((__aligned__(16)));
 	uint8_t xsave[RRCTL_XSAVE_MAX] __attribute__((__aligned__(64)));
 };

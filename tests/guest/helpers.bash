@@ -61,6 +61,7 @@ info() {
 # hand_over NAME [KEY=VALUE]...: the host, which is much quicker, is to replay $file and to get $out.
 #   info=FILTER        this jq filter is true of "rrctl info --json --epochs"; may be repeated
 #   replay=FILTER      and this one of "rrctl replay --json"
+#   pt=REGEX           "rrctl trace" finds that its PT agrees with replay, and says this
 #   output=end         replay prints the end of $out: neither all of it nor none
 #   output=lines       it prints the same lines, in any order: processes wrote them at once
 #   output=any         it is not known what the program printed while it was recorded
@@ -73,7 +74,7 @@ hand_over() {
 	local base=$RRCTL_TEST_OUT/$1 key
 
 	for key in "${@:2}"; do
-		[[ $key =~ ^(info|replay|output|says|diverges|may_diverge|translate|suite)=. ]]
+		[[ $key =~ ^(info|replay|pt|output|says|diverges|may_diverge|translate|suite)=. ]]
 	done
 	cp "$file" "$base.rrctl"
 	cp "$out" "$base.out"

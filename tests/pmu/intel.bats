@@ -53,3 +53,36 @@ load helpers
 	replays counter-lost output=any \
 		replay='.counted_preemptions > 0 and .preemptions > .counted_preemptions'
 }
+
+@test "the PT of threads, over many epochs, wraps and migrations, has exactly replay's branches" {
+	plug hybrid=1
+	[[ $(diagnosis pt) == "ok: "* ]]
+	record --pt=256K --epoch 10ms -- "$programs/wanderers"
+	replays_whole wanderers "$whole_pt" info='.epochs > 20'
+	record --force --pt -- "$programs/races" queue
+	replays_whole queue-pt "$whole_pt" replay='.counted_preemptions > 0'
+}
+
+@test "a lap of the ring and an overflow are gaps, and the rest agrees" {
+	plug
+	record --pt=64K -- "$programs/wanderers"
+	replays_whole laps "pt=lost a part.*$partial_pt"
+	plug pt_overflow_period=100000
+	record --force --pt -- "$programs/wanderers"
+	replays_whole overflows "pt=overflow.*$partial_pt"
+}
+
+@test "PT follows new threads after an attach, and survives a kill" {
+	plug
+	serve
+	attach --pt --epoch 1h
+	[[ $(state .pt) == true ]]
+	order ping
+	order fork 0
+	order zigzag
+	until order ping && ((answer)); do :; done
+	kill -KILL "$pid"
+	wait "$pid" || true
+	export_ring
+	replays killed output=any "$whole_pt"
+}
