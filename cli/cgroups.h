@@ -8,6 +8,7 @@
 struct place {
 	bool is_unit;
 	const char *name;
+	bool was_sought;
 	char *folder; /* where it was last found, or NULL */
 };
 

@@ -12,6 +12,7 @@
 #include "units.h"
 
 #define ROUND_US 50000
+#define ANCESTORS_MAX 64
 /* A recording may have ended, or a refusal may have been for a passing reason. */
 #define RECHECK_NS (2 * NS_PER_SECOND)
 #define RETRY_NS (60 * NS_PER_SECOND)
@@ -51,7 +52,7 @@ void patrol_drop_charge(struct patrol *patrol, uint64_t recording)
 	pthread_mutex_unlock(&patrol->lock);
 }
 
-static int add_charge(struct patrol *patrol, struct charge charge, struct rrctl_error *error)
+int patrol_add_charge(struct patrol *patrol, struct charge charge, struct rrctl_error *error)
 {
 	int failed = 0;
 	size_t offset;
@@ -76,6 +77,10 @@ static int list_members(struct patrol *patrol, struct rrctl_buffer *pids, struct
 	for (size_t i = 0; i < rrctl_buffer_count(&patrol->places, *places); i++) {
 		if (cgroups_add_members(&places[i], pids, error))
 			return -1;
+		if (!places[i].was_sought && (!places[i].folder || access(places[i].folder, F_OK)))
+			report("waiting for the %s %s, which is not there now",
+			       places[i].is_unit ? "unit" : "cgroup", places[i].name);
+		places[i].was_sought = true;
 	}
 	if (pids->size)
 		qsort(pids->data, rrctl_buffer_count(pids, uint64_t), sizeof(uint64_t), by_value);
@@ -117,13 +122,23 @@ static bool awaits_parent(const struct round *round, uint64_t pid)
 	       !settled_until(round->patrol, parent);
 }
 
+static bool is_own_command(const struct patrol *patrol, uint64_t pid)
+{
+	for (int depth = 0; patrol->runs_commands && pid > 1 && depth < ANCESTORS_MAX; depth++) {
+		pid = rrctl_family_parent(pid);
+		if (pid == (uint64_t)getpid())
+			return true;
+	}
+	return false;
+}
+
 /* Returns for how long it can be left alone, or -1. */
 static int64_t look_at(struct round *round, uint64_t pid, struct rrctl_error *error)
 {
 	const struct rrctl_state *state;
 	struct charge charge = { .is_own = true };
 
-	if (cgroups_is_being_set_up(pid))
+	if (cgroups_is_being_set_up(pid) || is_own_command(round->patrol, pid))
 		return 0;
 	if (!round->has_states && states_list(&round->states, error))
 		return -1;
@@ -132,7 +147,7 @@ static int64_t look_at(struct round *round, uint64_t pid, struct rrctl_error *er
 	if (state && !(state->flags & RRCTL_STATE_OVER)) {
 		charge = (struct charge){ .recording = state->recording };
 		if ((state->flags & RRCTL_STATE_ATTACHED) && state->process == 1 &&
-		    add_charge(round->patrol, charge, error))
+		    patrol_add_charge(round->patrol, charge, error))
 			return -1;
 		return RECHECK_NS;
 	}
@@ -147,7 +162,7 @@ static int64_t look_at(struct round *round, uint64_t pid, struct rrctl_error *er
 	}
 	report("recording pid %lu", pid);
 	/* A program that the recorder gives way to is not to be disturbed again at once. */
-	return add_charge(round->patrol, charge, error) ? -1 : (int64_t)RETRY_NS;
+	return patrol_add_charge(round->patrol, charge, error) ? -1 : (int64_t)RETRY_NS;
 }
 
 static int make_round(struct patrol *patrol, struct rrctl_error *error)

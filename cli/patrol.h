@@ -20,6 +20,7 @@ struct patrol {
 	struct rrctl_buffer settled; /* the thread's: processes that the next round may pass over */
 	pthread_t thread;
 	atomic_bool stopping;
+	atomic_bool runs_commands;   /* which are not to be recorded, wherever watch itself is */
 	pthread_mutex_t lock;	     /* guards the next */
 	struct rrctl_buffer charges; /* by recording */
 };
@@ -29,6 +30,7 @@ void patrol_stop(struct patrol *patrol);
 void patrol_deinit(struct patrol *patrol);
 
 bool patrol_find_charge(struct patrol *patrol, uint64_t recording, struct charge *charge);
+int patrol_add_charge(struct patrol *patrol, struct charge charge, struct rrctl_error *error);
 void patrol_drop_charge(struct patrol *patrol, uint64_t recording);
 
 #endif /* RRCTL_CLI_PATROL_H */

@@ -15,6 +15,9 @@
 #include "report.h"
 #include "shelf.h"
 
+#define POLL_US 20000
+#define STOPPING_PATIENCE_US 10000000
+
 /* Its stdin is @input, or else empty; its stdout is @output, or else ours. Returns its pid, or -1. */
 static pid_t start_shell(const char *command, const char *argument, int input, int output,
 			 struct rrctl_error *error)
@@ -45,11 +48,27 @@ static pid_t start_shell(const char *command, const char *argument, int input, i
 	return pid;
 }
 
+static bool is_stopping(void)
+{
+	sigset_t pending;
+
+	return !sigpending(&pending) &&
+	       (sigismember(&pending, SIGTERM) || sigismember(&pending, SIGINT) ||
+		sigismember(&pending, SIGHUP));
+}
+
+/* Once watch has been told to stop, a command that takes long is left to itself. */
 static int await_shell(pid_t pid, const char *option, struct rrctl_error *error)
 {
-	int status = 0;
+	int status = 0, patience = STOPPING_PATIENCE_US / POLL_US;
+	pid_t ended;
 
-	if (TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) < 0)
+	while (!(ended = waitpid(pid, &status, WNOHANG))) {
+		if (is_stopping() && !patience--)
+			return rrctl_fail(error, "the command of %s is still running", option);
+		usleep(POLL_US);
+	}
+	if (ended < 0)
 		return rrctl_fail(error, "cannot wait for the command of %s: %m", option);
 	if (WIFSIGNALED(status))
 		return rrctl_fail(error, "the command of %s was killed: %s", option,

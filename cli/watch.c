@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "claims.h"
 #include "control/control.h"
 #include "incident.h"
 #include "options.h"
@@ -25,6 +26,7 @@ struct progress {
 	uint64_t requests;
 	uint64_t retry_ns;
 	bool death_seen;
+	bool is_claimed;
 };
 
 struct watch {
@@ -63,13 +65,17 @@ static bool export(struct watch *watch, const struct rrctl_state *state, const c
 		   const char *note, struct progress *progress)
 {
 	struct rrctl_error error;
+	int failed;
 
 	if (!state->first_epoch && (state->flags & RRCTL_STATE_OVER)) {
 		report("no epoch is held of pid %u, so its %s cannot be exported", state->pid,
 		       cause);
 		return true;
 	}
-	if (!ship(&watch->shipping, state, cause, note, &error))
+	watch->patrol.runs_commands = true;
+	failed = ship(&watch->shipping, state, cause, note, &error);
+	watch->patrol.runs_commands = false;
+	if (!failed)
 		return true;
 	report_error(&error);
 	progress->retry_ns = now_ns() + RETRY_NS;
@@ -123,6 +129,9 @@ static const struct rrctl_state *attend_recording(struct watch *watch,
 
 		if (!is_charge)
 			continue;
+		if (state == first && charge.is_own && !progress.is_claimed)
+			claim_make(watch->shipping.folder, first);
+		progress.is_claimed = true;
 		attend(watch, state, &progress);
 		is_over &= !!(state->flags & RRCTL_STATE_OVER);
 		is_saved &= progress.death_seen || !(state->flags & RRCTL_STATE_OVER);
@@ -131,6 +140,7 @@ static const struct rrctl_state *attend_recording(struct watch *watch,
 	}
 	if (is_charge && is_saved && (is_over || (is_last_round && charge.is_own))) {
 		detach(first);
+		claim_drop(watch->shipping.folder, first);
 		patrol_drop_charge(&watch->patrol, first->recording);
 	}
 	return state;
@@ -153,6 +163,26 @@ static int make_round(struct watch *watch, bool is_last, struct rrctl_error *err
 	return 0;
 }
 
+static int inherit_rings(struct watch *watch, struct rrctl_error *error)
+{
+	struct rrctl_buffer states __cleanup_buffer = {};
+	const char *folder = watch->shipping.folder;
+	const struct rrctl_state *state;
+
+	if (states_list(&states, error))
+		return -1;
+	for_each_state(state, &states) {
+		if (state->process != 1 || !claim_is_orphaned(folder, state))
+			continue;
+		claim_make(folder, state);
+		if (patrol_add_charge(&watch->patrol, (struct charge){ state->recording, true },
+				      error))
+			return -1;
+	}
+	claims_sweep(folder);
+	return 0;
+}
+
 static int prepare(struct watch *watch, struct rrctl_error *error)
 {
 	int device __cleanup_close = rrctl_device_open(error);
@@ -162,7 +192,7 @@ static int prepare(struct watch *watch, struct rrctl_error *error)
 		return -1;
 	if ((mkdir(folder, 0700) && errno != EEXIST) || access(folder, W_OK | X_OK))
 		return rrctl_fail(error, "cannot write in %s: %m", folder);
-	return 0;
+	return inherit_rings(watch, error);
 }
 
 static int keep_watch(struct watch *watch)
@@ -183,6 +213,8 @@ static int keep_watch(struct watch *watch)
 	while (!failed && sigtimedwait(&stops, NULL, &(struct timespec){ .tv_nsec = ROUND_NS }) < 0)
 		failed = make_round(watch, false, &error);
 	patrol_stop(&watch->patrol);
+	/* It stays pending, so that no command of the last round is waited for without end. */
+	raise(SIGTERM);
 	return failed || make_round(watch, true, &error) ? report_error(&error) : 0;
 }
 

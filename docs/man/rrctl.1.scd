@@ -214,7 +214,8 @@ Attaches to every present and future process of some systemd units or cgroups, e
 failures into _FOLDER_, and frees the rings of the dead. On SIGTERM, SIGINT or SIGHUP it detaches
 what it had attached. It takes *--keep*, *--epoch*, *--max-memory*, *--max-overhead* and *--defer-close*. An export is
 named _PROGRAM_._CAUSE_._TIME_._PID_.rrctl, and appears once it is whole. One that fails is tried
-again after 30 s.
+again after 30 s. Hidden links in _FOLDER_ name its rings, so that after a kill the next *watch* takes
+them over.
 
 *--unit* _NAME_, *--cgroup* _PATH_
 	What to record, with the cgroups below it. It need not exist yet.
@@ -232,7 +233,8 @@ again after 30 s.
 	Filter each export through this shell command before it reaches the disk.
 
 *--on-export* _COMMAND_
-	Run this shell command after each export, with the file as *$1*. Further exports wait for it.
+	Run this shell command after each export, with the file as *$1*. Further exports wait for it;
+	once *watch* is told to stop, for 10 s.
 
 # DOCTOR
 

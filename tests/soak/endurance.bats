@@ -157,3 +157,27 @@ epochs() {
 		info='[.marks[].label] == ["request", "request", "request", "not a number"]' \
 		info='[.marks[].epoch] | unique | length == 3'
 }
+
+@test "a watch that is killed leaves its rings to the next, and a hung command does not keep it" {
+	local group=/sys/fs/cgroup/relay
+
+	rrctl watch -o exports --cgroup relay --on-export 'exec sleep 60' 2>said 3>&- &
+	watcher=$!
+	started+=("$watcher")
+	await grep -q "waiting for the cgroup relay" said
+	mkdir "$group"
+	serve sh -c 'echo $$ >"$0/cgroup.procs" && exec "$1"' "$group"
+	until [[ $(find exports -type l) ]]; do sleep 0.1; done
+	kill -KILL "$watcher"
+	wait "$watcher" || true
+	last_order 139 crash
+
+	rrctl watch -o exports --cgroup relay --on-export 'echo $$ >hook; exec sleep 600' 3>&- &
+	watcher=$!
+	started+=("$watcher")
+	await test -s hook
+	started+=("$(<hook)")
+	kill -TERM "$watcher"
+	wait "$watcher"
+	[[ $(ls -A exports) == service.SIGSEGV.*".$pid.rrctl" && $(rrctl status --json) == "[]" ]]
+}
