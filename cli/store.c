@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pwd.h>
+#include <linux/oom.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -169,6 +170,15 @@ static struct rrctl_recording *open_newest(struct rrctl_error *error)
 	return rrctl_recording_open(newest->path, error);
 }
 
+/* Should memory run out, this process and its twin are to go, and not the one that they look at. */
+static void volunteer_for_oom_kill(void)
+{
+	int fd __cleanup_close = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
+
+	if (fd >= 0)
+		dprintf(fd, "%d", OOM_SCORE_ADJ_MAX);
+}
+
 /* The process runs on, and its past is read from an export that has no name. */
 static struct rrctl_recording *open_live(int pid, struct rrctl_error *error)
 {
@@ -178,6 +188,7 @@ static struct rrctl_recording *open_live(int pid, struct rrctl_error *error)
 	struct rrctl_recording *recording;
 	char path[32], *name;
 
+	volunteer_for_oom_kill();
 	if (fd < 0 || rrctl_process_export(pid, fd, "a temporary file", &request, error))
 		return NULL;
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "replay/contents.h"
+#include "replay/headroom.h"
 #include "replay/replayer.h"
 
 /* Leaves pages of zeroes untouched, so that they cost no memory. */
@@ -65,7 +66,8 @@ int rrctl_restore_checkpoint(struct rrctl_replayer *replayer,
 		state = rrctl_checkpoint_next_thread(state);
 	}
 
-	if (rrctl_space_unmap(&replayer->space, 0, RRCTL_ADDRESS_END))
+	if (rrctl_space_unmap(&replayer->space, 0, RRCTL_ADDRESS_END) ||
+	    rrctl_headroom_check(checkpoint->pages, replayer->error))
 		return -1;
 	for (size_t i = 0; i < checkpoint->nr_mappings; i++) {
 		if (rrctl_restore_mapping(replayer, &checkpoint->mappings[i], checkpoint->pages))
