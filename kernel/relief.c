@@ -159,23 +159,31 @@ static bool plead(struct mem_cgroup *cgroup)
 	return wait_for_completion_timeout(&plea.done, PATIENCE) && plea.relieved;
 }
 
-/* A rollback that lacks memory has to fail, rather than have its own process killed. */
+/* A rollback or a replay in place that lacks memory has to fail, and not its process. */
 static bool goes_without(void)
 {
 	struct rrctl_thread *thread = rrctl_thread_current();
 
-	if (!thread || !thread->starved)
-		return false;
-	*thread->starved = true;
-	return true;
+	if (thread && thread->appetite)
+		thread->appetite = RRCTL_STARVED;
+	return thread && (thread->appetite || thread->abroad);
+}
+
+/* A task that asks to be killed first, as a replay beside its process does, is not worth all rings. */
+static bool deserves_relief(const struct oom_control *control)
+{
+	bool volunteers = !control->memcg && !rrctl_thread_current() &&
+			  current->signal->oom_score_adj == OOM_SCORE_ADJ_MAX;
+
+	/* An order of -1 is the SysRq key. */
+	return control->order != -1 && !volunteers;
 }
 
 /* Runs on any task, for which the module has been pinned. True makes it try to allocate again. */
 bool rrctl_wrap_out_of_memory(struct oom_control *control)
 {
-	/* An order of -1 is the SysRq key. */
-	bool done = (control->order != -1 && plead(control->memcg)) ||
-		    (!goes_without() && rrctl_original(out_of_memory)(control));
+	bool done = !goes_without() && ((deserves_relief(control) && plead(control->memcg)) ||
+					rrctl_original(out_of_memory)(control));
 
 	module_put(THIS_MODULE);
 	return done;

@@ -7,6 +7,7 @@
 #include "account.h"
 #include "process.h"
 #include "relief.h"
+#include "rollback/expiry.h"
 #include "roster.h"
 
 #define THOUSAND 1000
@@ -111,6 +112,17 @@ void rrctl_steward_enforce_budgets(void)
 	shrink_to(limit);
 }
 
+static void expire_paths(struct rrctl_tree *tree)
+{
+	struct rrctl_process *process;
+	unsigned long number;
+
+	rrctl_for_each_process(process, number, tree) {
+		rrctl_expiry_tend(process);
+		rrctl_process_put(process);
+	}
+}
+
 static void make_round(struct work_struct *work)
 {
 	struct rrctl_tree *tree;
@@ -120,6 +132,7 @@ static void make_round(struct work_struct *work)
 	rrctl_for_each_tree(tree, id) {
 		any = true;
 		apply_brake(tree);
+		expire_paths(tree);
 		rrctl_tree_put(tree);
 	}
 	rrctl_steward_enforce_budgets();

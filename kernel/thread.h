@@ -17,6 +17,13 @@
 /* Waiting for us is no load, and must not hold up a kill or a suspend. */
 #define RRCTL_TASK_WAITING (TASK_KILLABLE | TASK_NOLOAD | TASK_FREEZABLE)
 
+/* What a thread does when there is no memory left. */
+enum rrctl_appetite {
+	RRCTL_ORDINARY,
+	RRCTL_MODEST,  /* it works for us, so it goes without rather than have anything killed */
+	RRCTL_STARVED, /* and has had to */
+};
+
 /*
  * A recorded thread. It leaves by its own hand, at its exit or after the recording has stopped,
  * and until then keeps its process and the module alive. Fields are the thread's own unless noted.
@@ -36,8 +43,8 @@ struct rrctl_thread {
 	struct rrctl_order *order;    /* for it to obey; see summons.c */
 	struct rrctl_loan *abroad;    /* whose user code it is running */
 	pid_t revives;		      /* the id for the thread that it is creating, or 0 */
-	bool *starved;		      /* while there is one, this is set in place of an OOM kill */
-	struct completion *doomed;    /* it is to exit once it is dismissed, and say so */
+	enum rrctl_appetite appetite;
+	struct completion *doomed; /* it is to exit once it is dismissed, and say so */
 
 	unsigned int depth; /* how many of our wrappers are on its stack */
 	bool may_pass;	    /* sleeping gives the token away */

@@ -27,8 +27,16 @@
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 9, 0)
 #define file_lock_core file_lock
 #define flc_file fl_file
+#define flc_flags fl_flags
 #define flc_list fl_list
 #define flc_owner fl_owner
+#define flc_pid fl_pid
+#define flc_type fl_type
+#define rrctl_file_lock_core(lock) (lock)
+#define rrctl_file_lock_of(core) (core)
+#else
+#define rrctl_file_lock_core(lock) (&(lock)->c)
+#define rrctl_file_lock_of(core) container_of(core, struct file_lock, c)
 #endif
 
 /* "introduce fd_file(), convert all accessors to it", in 6.12. */

@@ -168,8 +168,10 @@ struct rrctl_context *rrctl_context_create(struct rrctl_process *process)
 /* Without memory, such mappings can come back only as copies. */
 void rrctl_context_hold_shared(struct rrctl_context *context, const struct rrctl_layout *layout)
 {
-	if (context)
-		rrctl_openings_take_shared(&context->shared, layout);
+	if (!context)
+		return;
+	rrctl_openings_take_shared(&context->shared, layout);
+	smp_store_release(&context->is_complete, true); /* pairs with rrctl_contexts_visit() */
 }
 
 static void context_destroy(struct kref *refs)
@@ -221,6 +223,43 @@ bool rrctl_context_relieve(struct rrctl_context *context)
 	found = let_go(context, true);
 	mutex_unlock(&context->lock);
 	return found;
+}
+
+/* Trades the reference to @context, which may be NULL, for one to the next older. */
+static struct rrctl_context *next_older(struct rrctl_process *process,
+					struct rrctl_context *context)
+{
+	struct rrctl_context *next = list_prepare_entry(context, &process->contexts, in_process);
+	struct rrctl_context *found = NULL;
+
+	spin_lock(&list_lock);
+	/* The recording's end empties the list. */
+	if (!list_empty(&next->in_process)) {
+		list_for_each_entry_continue(next, &process->contexts, in_process) {
+			if (kref_get_unless_zero(&next->refs)) {
+				found = next;
+				break;
+			}
+		}
+	}
+	spin_unlock(&list_lock);
+	rrctl_context_put(context);
+	return found;
+}
+
+/* With its lock held. One that is being taken, or used for a rollback, is passed over. */
+void rrctl_contexts_visit(struct rrctl_process *process,
+			  void (*visit)(struct rrctl_context *, void *), void *argument)
+{
+	struct rrctl_context *context = NULL;
+
+	while ((context = next_older(process, context))) {
+		/* Pairs with rrctl_context_hold_shared(). */
+		if (!smp_load_acquire(&context->is_complete) || !mutex_trylock(&context->lock))
+			continue;
+		visit(context, argument);
+		mutex_unlock(&context->lock);
+	}
 }
 
 static struct rrctl_context *take_first(struct rrctl_process *process)

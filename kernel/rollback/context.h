@@ -33,6 +33,7 @@ struct rrctl_thread_context {
 struct rrctl_context {
 	struct kref refs;
 	struct list_head in_process;
+	bool is_complete; /* it has been taken */
 
 	/* Constant. */
 	u64 exec_id;
@@ -53,6 +54,8 @@ struct rrctl_context {
 };
 
 struct rrctl_context *rrctl_context_create(struct rrctl_process *process);
+void rrctl_contexts_visit(struct rrctl_process *process,
+			  void (*visit)(struct rrctl_context *, void *), void *argument);
 void rrctl_contexts_let_go(struct rrctl_process *process);
 
 /* Each of these accepts NULL. */

@@ -162,7 +162,9 @@ static int give_birth(struct rrctl_thread *parent, void *context)
 	/* A signal that is pending would make the clone fail. */
 	siginitsetinv(&all, sigmask(SIGKILL) | sigmask(SIGSTOP));
 	sigprocmask(SIG_SETMASK, &all, &blocked);
+	parent->appetite = RRCTL_MODEST;
 	result = rrctl_call_invoke(__NR_clone, THREAD_FLAGS, 0, 0);
+	parent->appetite = RRCTL_ORDINARY;
 	sigprocmask(SIG_SETMASK, &blocked, NULL);
 	parent->revives = 0;
 	rrctl_thread_put(parent->unborn);

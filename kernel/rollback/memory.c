@@ -20,7 +20,7 @@
 #include "rollback/findings.h"
 #include "rollback/shared.h"
 #include "rollback/space.h"
-#include "thread.h"
+#include "syscall/call.h"
 
 /* These need more than a flag, so they are asked for as a program would. */
 #define ASKED_FLAGS (VM_LOCKED | VM_LOCKONFAULT | VM_MERGEABLE | VM_HUGEPAGE | VM_SEALED)
@@ -419,8 +419,6 @@ struct mm_struct *rrctl_memory_rebuild(struct rrctl_checkpoint *checkpoint,
 {
 	struct builder *builder = kvmalloc(sizeof(*builder), RRCTL_GFP);
 	struct mm_struct *mm = builder ? rrctl_space_create(current) : NULL;
-	struct rrctl_thread *thread = rrctl_thread_current();
-	bool is_starved = false;
 	int err = -ENOMEM;
 
 	if (mm) {
@@ -428,9 +426,7 @@ struct mm_struct *rrctl_memory_rebuild(struct rrctl_checkpoint *checkpoint,
 		builder->findings = findings;
 		xa_init(&builder->renewed);
 		builder->present = rrctl_space_switch(mm);
-		thread->starved = &is_starved;
 		err = build(builder);
-		thread->starved = NULL;
 		rrctl_space_switch(builder->present);
 		rrctl_file_set_clear(&builder->renewed);
 	}
@@ -438,7 +434,5 @@ struct mm_struct *rrctl_memory_rebuild(struct rrctl_checkpoint *checkpoint,
 	if (!err)
 		return mm;
 	rrctl_space_destroy(mm);
-	if (is_starved)
-		rrctl_findings_clear(findings);
-	return ERR_PTR(is_starved ? -ENOMEM : err);
+	return ERR_PTR(err);
 }

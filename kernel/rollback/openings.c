@@ -40,6 +40,19 @@ static enum rrctl_opening_kind kind_of(const struct file *file)
 	return S_ISFIFO(inode->i_mode) ? RRCTL_OPENING_PIPE : RRCTL_OPENING_OTHER;
 }
 
+/*
+ * One inode serves all eventfds, and one all terminals' masters; and a new file often gets the address
+ * of the last. So they are told apart by a number in a field that only reading ahead has a use for.
+ */
+static unsigned long stamp(struct file *file)
+{
+	static atomic_long_t last;
+
+	if (!READ_ONCE(file->f_ra.start))
+		cmpxchg(&file->f_ra.start, 0, atomic_long_inc_return(&last));
+	return READ_ONCE(file->f_ra.start);
+}
+
 static void describe(struct rrctl_opening *opening, struct file *file, int fd)
 {
 	struct dentry *dentry = file->f_path.dentry;
@@ -51,7 +64,11 @@ static void describe(struct rrctl_opening *opening, struct file *file, int fd)
 		.position = READ_ONCE(file->f_pos),
 		.file = file,
 		.operations = file->f_op,
+		.opener = file->f_cred,
 		.inode = rrctl_inode_id_of(file),
+		.mode = file_inode(file)->i_mode,
+		.uid = file_inode(file)->i_uid,
+		.gid = file_inode(file)->i_gid,
 	};
 	spin_lock(&dentry->d_lock);
 	strscpy(opening->name, dentry->d_name.name, sizeof(opening->name));
@@ -59,8 +76,8 @@ static void describe(struct rrctl_opening *opening, struct file *file, int fd)
 	if (opening->kind == RRCTL_OPENING_FILE) {
 		opening->path = file->f_path;
 		path_get(&opening->path);
-	} else if (dentry->d_sb->s_magic == ANON_INODE_FS_MAGIC) {
-		opening->anonymous = dget(dentry);
+	} else if (opening->kind == RRCTL_OPENING_OTHER && !S_ISBLK(opening->mode)) {
+		opening->stamp = stamp(file);
 	}
 }
 
@@ -68,15 +85,23 @@ bool rrctl_opening_is(const struct rrctl_opening *opening, const struct file *fi
 {
 	return file == opening->file && file->f_op == opening->operations &&
 	       rrctl_inode_id_is(rrctl_inode_id_of(file), opening->inode) &&
-	       (!opening->anonymous || opening->anonymous == file->f_path.dentry) &&
+	       file->f_cred == opening->opener &&
+	       (!opening->stamp || opening->stamp == READ_ONCE(file->f_ra.start)) &&
 	       !((READ_ONCE(file->f_flags) ^ opening->flags) & IDENTIFYING_FLAGS);
 }
 
-/* Its mode does not count, since it had the file open. These attributes bind even such a process. */
-static bool is_forbidden(const struct inode *inode, int flags)
+/* The process may never have had the right to open it, so what counts is whether any was taken away. */
+bool rrctl_opening_may_reopen(const struct rrctl_opening *opening, const struct cred *cred)
 {
-	return (flags & O_ACCMODE) != O_RDONLY &&
-	       (IS_IMMUTABLE(inode) || (IS_APPEND(inode) && !(flags & O_APPEND)));
+	const struct inode *inode = opening->path.dentry ? d_inode(opening->path.dentry) : NULL;
+
+	if (!inode || ((opening->flags & O_ACCMODE) != O_RDONLY &&
+		       (IS_IMMUTABLE(inode) || (IS_APPEND(inode) && !(opening->flags & O_APPEND)))))
+		return false;
+	if (uid_eq(cred->fsuid, inode->i_uid) || uid_eq(cred->fsuid, GLOBAL_ROOT_UID))
+		return true;
+	return uid_eq(inode->i_uid, opening->uid) && gid_eq(inode->i_gid, opening->gid) &&
+	       !(opening->mode & ~inode->i_mode);
 }
 
 /* Without waiting for the holder of a lease. */
@@ -84,9 +109,7 @@ struct file *rrctl_opening_reopen(const struct rrctl_opening *opening)
 {
 	int flags = (opening->flags & ~(FASYNC | __O_TMPFILE)) | O_NONBLOCK;
 
-	if (!opening->path.dentry)
-		return ERR_PTR(-ENOENT);
-	if (is_forbidden(d_inode(opening->path.dentry), flags))
+	if (!rrctl_opening_may_reopen(opening, current_cred()))
 		return ERR_PTR(-EPERM);
 	return dentry_open(&opening->path, flags, current_cred());
 }
@@ -270,6 +293,12 @@ int rrctl_openings_take_shared(struct rrctl_openings *openings, const struct rrc
 	return err;
 }
 
+void rrctl_opening_let_go(struct rrctl_opening *opening)
+{
+	path_put(&opening->path);
+	opening->path = (struct path){};
+}
+
 /* Of all paths, or of those that keep a deleted file in memory. Returns whether there were any. */
 bool rrctl_openings_let_go(struct rrctl_openings *openings, bool only_memory)
 {
@@ -281,8 +310,7 @@ bool rrctl_openings_let_go(struct rrctl_openings *openings, bool only_memory)
 
 		if (!inode || (only_memory && (inode->i_nlink || !shmem_mapping(inode->i_mapping))))
 			continue;
-		path_put(&opening->path);
-		opening->path = (struct path){};
+		rrctl_opening_let_go(opening);
 		found = true;
 	}
 	return found;
@@ -293,9 +321,7 @@ void rrctl_openings_deinit(struct rrctl_openings *openings)
 	struct rrctl_opening *opening;
 
 	rrctl_openings_let_go(openings, false);
-	rrctl_for_each_opening(opening, openings) {
-		dput(opening->anonymous);
+	rrctl_for_each_opening(opening, openings)
 		kvfree(opening->interests);
-	}
 	kvfree(openings->items);
 }

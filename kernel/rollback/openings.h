@@ -30,10 +30,15 @@ struct rrctl_opening {
 	loff_t position;
 	const struct file *file;		  /* compared, and never followed */
 	const struct file_operations *operations; /* likewise */
+	const struct cred *opener;		  /* likewise */
 	struct rrctl_inode_id inode;
+	unsigned long stamp; /* of an OTHER */
+	umode_t mode;
+	kuid_t uid;
+	kgid_t gid;
 	char name[16];
-	struct dentry *anonymous; /* a reference, where one inode serves many files */
-	struct path path;	  /* of a FILE, until that is let go of */
+	u64 closed_ns;	  /* when it was first seen to be closed, or 0 */
+	struct path path; /* of a FILE, until that is let go of */
 	unsigned int nr_interests;
 	struct rrctl_interest *interests; /* of an EPOLL */
 };
@@ -55,6 +60,8 @@ const struct rrctl_opening *rrctl_openings_from(const struct rrctl_openings *ope
 						unsigned int fd);
 bool rrctl_opening_is(const struct rrctl_opening *opening, const struct file *file);
 bool rrctl_opening_shows_memory(const struct rrctl_opening *opening);
+void rrctl_opening_let_go(struct rrctl_opening *opening);
+bool rrctl_opening_may_reopen(const struct rrctl_opening *opening, const struct cred *cred);
 struct file *rrctl_opening_reopen(const struct rrctl_opening *opening);
 
 #define rrctl_for_each_opening(opening, openings)                                              \

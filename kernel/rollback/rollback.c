@@ -80,7 +80,7 @@ static int check_resources(struct rrctl_rollback *rollback)
 
 	rrctl_fd_table_init(&table, &context->descriptors, findings);
 	mutex_lock(&context->lock);
-	err = rrctl_fd_table_check(&table, rollback->summons.process) ?:
+	err = rrctl_fd_table_check(&table, rollback->summons.process, context->threads->cred) ?:
 		      rrctl_memory_check(rollback->checkpoint, findings);
 	mutex_unlock(&context->lock);
 	rrctl_fd_table_deinit(&table);
@@ -120,9 +120,8 @@ static bool wants(struct rrctl_summons *summons, const struct rrctl_thread *thre
 	return true;
 }
 
-static int prepare(struct rrctl_thread *thread, void *context)
+static int prepare_resources(struct past *past)
 {
-	struct past *past = context;
 	struct rrctl_rollback *rollback = past->rollback;
 	struct mm_struct *mm =
 		rrctl_memory_rebuild(rollback->checkpoint, &rollback->summons.findings);
@@ -131,6 +130,21 @@ static int prepare(struct rrctl_thread *thread, void *context)
 		return PTR_ERR(mm);
 	past->mm = mm;
 	return judge(rollback) ?: rrctl_fd_table_prepare(&past->table);
+}
+
+static int prepare(struct rrctl_thread *thread, void *context)
+{
+	struct past *past = context;
+	int err;
+
+	thread->appetite = RRCTL_MODEST;
+	err = prepare_resources(past);
+	if (err && thread->appetite == RRCTL_STARVED) {
+		rrctl_findings_clear(&past->rollback->summons.findings);
+		err = -ENOMEM;
+	}
+	thread->appetite = RRCTL_ORDINARY;
+	return err;
 }
 
 /* What its threads have in common. */
@@ -173,8 +187,9 @@ static void commit(struct past *past, struct rrctl_checkpoint *closing)
 static int prepare_and_commit(struct past *past)
 {
 	struct rrctl_process *process = past->rollback->summons.process;
+	const struct cred *cred = past->rollback->checkpoint->context->threads->cred;
 	struct rrctl_checkpoint *closing;
-	int err = rrctl_fd_table_check(&past->table, process) ?:
+	int err = rrctl_fd_table_check(&past->table, process, cred) ?:
 			  rrctl_summons_order(rrctl_crew_any(&past->crew), prepare, past);
 
 	if (err)

@@ -11,19 +11,20 @@
 #include <linux/slab.h>
 #include <linux/socket.h>
 
-#include "compat/fs.h"
 #include "compat/symbols.h"
 #include "descriptors.h"
 #include "gfp.h"
 #include "rollback/file_set.h"
 #include "rollback/findings.h"
+#include "rollback/locks.h"
 #include "thread.h"
 
 #define STATUS_FLAGS (O_APPEND | O_NONBLOCK)
 
 /* Of the files that are open. */
-#define WANTED XA_MARK_0
-#define FOREIGN XA_MARK_1 /* another process has it too */
+#define WANTED XA_MARK_0   /* by the restored table */
+#define FOREIGN XA_MARK_1  /* another process has it */
+#define REGAINED XA_MARK_2 /* and this one had closed it */
 
 void rrctl_fd_table_init(struct rrctl_fd_table *table, const struct rrctl_openings *wanted,
 			 struct rrctl_findings *findings)
@@ -99,14 +100,28 @@ static bool has_moved(const struct rrctl_opening *opening, const struct file *fi
 	return opening->kind == RRCTL_OPENING_FILE && READ_ONCE(file->f_pos) != opening->position;
 }
 
-static int mark_foreign(const void *context, struct file *file, unsigned int fd)
+struct search {
+	struct rrctl_fd_table *table;
+	struct xarray closed; /* the indices of files that could be opened again, by address */
+};
+
+/* One that the process has closed is put among the table's files for the moment. */
+static int note_foreign(const void *context, struct file *file, unsigned int fd)
 {
-	xa_set_mark(*(struct xarray *const *)context, rrctl_file_set_index(file), FOREIGN);
+	struct search *search = *(struct search *const *)context;
+	void *entry = xa_load(&search->closed, rrctl_file_set_index(file));
+	struct rrctl_fd_table *table = search->table;
+	size_t index = xa_to_value(entry);
+
+	if (!entry)
+		xa_set_mark(&table->open, rrctl_file_set_index(file), FOREIGN);
+	else if (!table->files[index] && rrctl_opening_is(&table->wanted->items[index], file))
+		table->files[index] = get_file(file);
 	return 0;
 }
 
 /* A file does not know who has it open, and its count includes mappings and calls under way. */
-static void find_foreign(struct xarray *open, const struct rrctl_process *process)
+static void search_others(struct search *search, const struct rrctl_process *process)
 {
 	const struct files_struct *previous = NULL;
 
@@ -122,7 +137,7 @@ static void find_foreign(struct xarray *open, const struct rrctl_process *proces
 		if (task && task_tgid(task) != process->history->pid) {
 			task_lock(task);
 			if (task->files != previous)
-				iterate_fd(task->files, 0, mark_foreign, &open);
+				iterate_fd(task->files, 0, note_foreign, &search);
 			previous = task->files;
 			task_unlock(task);
 		}
@@ -132,44 +147,70 @@ static void find_foreign(struct xarray *open, const struct rrctl_process *proces
 	}
 }
 
-/* Setting back a file that another process uses could make that one overwrite its own output. */
-static void check_open(struct rrctl_fd_table *table, const struct rrctl_opening *opening,
-		       struct file *file, const struct rrctl_process *process)
+/* With an offset of its own, or an old one, the process would overwrite what others have written. */
+static int find_foreign(struct rrctl_fd_table *table, const struct rrctl_process *process)
 {
-	bool only_appends = (opening->flags & (O_ACCMODE | O_APPEND)) == (O_WRONLY | O_APPEND);
+	const struct rrctl_openings *wanted = table->wanted;
+	struct search search = { .table = table };
+	int err = 0;
 
-	xa_set_mark(&table->open, rrctl_file_set_index(file), WANTED);
-	/* One descriptor and the set account for two. */
-	if (file_count(file) <= 2 ||
-	    (opening->kind != RRCTL_OPENING_FILE && !has_other_flags(opening, file)))
-		return;
-	if (!table->knows_foreign)
-		find_foreign(&table->open, process);
-	table->knows_foreign = true;
-	if (is_marked(table, file, FOREIGN) &&
-	    (has_other_flags(opening, file) || (has_moved(opening, file) && !only_appends)))
-		report(table, RRCTL_FOUND_SHARED_FILE, opening);
+	xa_init(&search.closed);
+	for (size_t i = 0; i < wanted->count && !err; i++) {
+		const struct rrctl_opening *opening = &wanted->items[i];
+
+		if (opening->path.dentry && !rrctl_file_set_find(&table->open, opening->file))
+			err = xa_err(xa_store(&search.closed, rrctl_file_set_index(opening->file),
+					      xa_mk_value(i), RRCTL_GFP));
+	}
+	if (!err)
+		search_others(&search, process);
+	xa_destroy(&search.closed);
+	for (size_t i = 0; i < wanted->count; i++) {
+		struct file *file = table->files[i];
+
+		if (!file)
+			continue;
+		table->files[i] = NULL;
+		err = rrctl_file_set_add(&table->open, file, file) ?: err;
+		xa_set_mark(&table->open, rrctl_file_set_index(file), FOREIGN);
+		xa_set_mark(&table->open, rrctl_file_set_index(file), REGAINED);
+	}
+	return err;
 }
 
-int rrctl_fd_table_check(struct rrctl_fd_table *table, struct rrctl_process *process)
+static int check_one(struct rrctl_fd_table *table, const struct rrctl_opening *opening,
+		     const struct cred *cred)
+{
+	bool only_appends = (opening->flags & (O_ACCMODE | O_APPEND)) == (O_WRONLY | O_APPEND);
+	const struct file *file = find_open(table, opening);
+
+	if (!file && (opening->kind == RRCTL_OPENING_SOCKET || opening->kind == RRCTL_OPENING_PIPE))
+		return report(table, RRCTL_FOUND_HUNG_UP, opening);
+	if (opening->kind == RRCTL_OPENING_EPOLL)
+		return 0;
+	/* Taking it back from another process is like opening it. */
+	if ((!file || is_marked(table, file, REGAINED)) && !rrctl_opening_may_reopen(opening, cred))
+		return report(table, RRCTL_OBSTACLE_DESCRIPTOR, opening);
+	if (file && is_marked(table, file, FOREIGN) &&
+	    (has_other_flags(opening, file) || (has_moved(opening, file) && !only_appends)))
+		return report(table, RRCTL_FOUND_SHARED_FILE, opening);
+	return 0;
+}
+
+int rrctl_fd_table_check(struct rrctl_fd_table *table, struct rrctl_process *process,
+			 const struct cred *cred)
 {
 	const struct rrctl_opening *opening;
-	int err = collect_open(table, process);
+	int err;
 
+	table->files = kvcalloc(table->wanted->count + 1, sizeof(*table->files), RRCTL_GFP);
+	if (!table->files)
+		return -ENOMEM;
+	err = collect_open(table, process) ?: find_foreign(table, process);
 	if (err)
 		return err;
-	rrctl_for_each_opening(opening, table->wanted) {
-		struct file *file = find_open(table, opening);
-
-		if (file)
-			check_open(table, opening, file, process);
-		if (file || opening->kind == RRCTL_OPENING_EPOLL || opening->path.dentry)
-			continue;
-		if (opening->kind == RRCTL_OPENING_SOCKET || opening->kind == RRCTL_OPENING_PIPE)
-			report(table, RRCTL_FOUND_HUNG_UP, opening);
-		else
-			err = report(table, RRCTL_OBSTACLE_DESCRIPTOR, opening);
-	}
+	rrctl_for_each_opening(opening, table->wanted)
+		err = check_one(table, opening, cred) ?: err;
 	return err;
 }
 
@@ -309,9 +350,6 @@ int rrctl_fd_table_prepare(struct rrctl_fd_table *table)
 	struct files_struct *files = current->files;
 	int err;
 
-	table->files = kvcalloc(table->wanted->count + 1, sizeof(*table->files), RRCTL_GFP);
-	if (!table->files)
-		return -ENOMEM;
 	atomic_inc(&files->count);
 	err = rrctl_call_invoke(__NR_unshare, CLONE_FILES, 0, 0) ?: fill_draft(table);
 	task_lock(current);
@@ -349,45 +387,21 @@ static void renew_proc_files(struct rrctl_fd_table *table)
 	}
 }
 
-static bool has_lock_through(const struct file *file)
-{
-	struct file_lock_context *locks = locks_inode_context(file_inode(file));
-	struct file_lock_core *lock;
-	bool found = false;
-
-	if (!locks)
-		return false;
-	spin_lock(&locks->flc_lock);
-	list_for_each_entry(lock, &locks->flc_posix, flc_list)
-		found |= lock->flc_file == file && lock->flc_owner == current->files;
-	spin_unlock(&locks->flc_lock);
-	return found;
-}
-
-/* An ordinary close would release all of the process's locks on the file, also the older ones. */
-static void close_sparing_locks(struct rrctl_fd_table *table, unsigned int fd)
-{
-	struct file *file = rrctl_file_close_fd(fd);
-	bool spares;
-
-	if (!file)
-		return;
-	spares = S_ISREG(file_inode(file)->i_mode) &&
-		 (is_marked(table, file, WANTED) || !has_lock_through(file));
-	filp_close(file, spares ? NULL : current->files);
-}
-
 static void close_unwanted(struct rrctl_fd_table *table)
 {
 	const struct rrctl_openings *wanted = table->wanted;
 
+	for (size_t i = 0; i < wanted->count; i++)
+		xa_set_mark(&table->open, rrctl_file_set_index(table->files[i]), WANTED);
 	rrctl_for_each_descriptor(fd, current) {
 		size_t index = rrctl_openings_from(wanted, fd) - wanted->items;
-		struct file *there = fget_raw(fd);
+		struct file *there = fget_raw(fd), *closed = NULL;
 
 		if (index == wanted->count || wanted->items[index].fd != fd ||
 		    table->files[index] != there)
-			close_sparing_locks(table, fd);
+			closed = rrctl_file_close_fd(fd);
+		if (closed)
+			rrctl_close_sparing_locks(closed, is_marked(table, closed, WANTED));
 		if (there)
 			fput(there);
 		cond_resched();

@@ -17,7 +17,6 @@ struct rrctl_fd_table {
 	struct xarray replaced; /* stand-ins for the others, by the address that those had */
 	struct xarray renewed;	/* likewise, for files in /proc that showed the old memory */
 	struct file **files;	/* one for each that is wanted, from any of those */
-	bool knows_foreign;	/* other processes have been searched for the open files */
 };
 
 void rrctl_fd_table_init(struct rrctl_fd_table *table, const struct rrctl_openings *wanted,
@@ -25,7 +24,8 @@ void rrctl_fd_table_init(struct rrctl_fd_table *table, const struct rrctl_openin
 void rrctl_fd_table_deinit(struct rrctl_fd_table *table);
 
 /* In this order. The first is for an errand, and the others for one of the process's threads. */
-int rrctl_fd_table_check(struct rrctl_fd_table *table, struct rrctl_process *process);
+int rrctl_fd_table_check(struct rrctl_fd_table *table, struct rrctl_process *process,
+			 const struct cred *cred);
 int rrctl_fd_table_prepare(struct rrctl_fd_table *table);
 void rrctl_fd_table_commit(struct rrctl_fd_table *table);
 

@@ -7,6 +7,7 @@
 
 #include "point.h"
 #include "rollback/defer.h"
+#include "rollback/expiry.h"
 #include "rollback/ledger.h"
 #include "syscall/descriptor.h"
 #include "syscall/handlers.h"
@@ -176,6 +177,8 @@ long rrctl_table_dispatch(struct rrctl_call *call)
 	if (unlikely(row->class == DEFERRABLE) && thread->process->tree->options.defer_all)
 		rrctl_defer_close(call);
 	ret = run_row(call, row);
+	if (!ret && (row->class == DEFERRABLE || row->class == LASTING))
+		rrctl_expiry_note_call(call);
 	if (may_last(row) && rrctl_point_hold(thread))
 		rrctl_ledger_note_call(thread->process->ledger, call->nr, call->args, ret);
 	return ret;

@@ -6,7 +6,7 @@
 
 #include "orders.h"
 
-static int file, counter, poller, maps, ends[2];
+static int file, terminal, counter, poller, maps, ends[2];
 static volatile long naps;
 
 static void *nap(void *seconds)
@@ -33,12 +33,17 @@ static void attach_segment(void)
 }
 
 /* The kernel is likely to give each new file the memory of the last. */
-static void replace_counter(void)
+static void replace_devices(void)
 {
 	for (int i = 0; i < 50; i++) {
-		CHECK(!close(counter) && !usleep(20000));
-		CHECK(eventfd(2, 0) == counter);
+		CHECK(!close(counter) && !close(terminal) && !usleep(20000));
+		CHECK(eventfd(2, 0) == counter && open("/dev/ptmx", O_RDWR) == terminal);
 	}
+}
+
+static long lock_byte(int fd, long offset)
+{
+	return fcntl(fd, F_SETLK, &(struct flock){ F_RDLCK, SEEK_SET, offset, 1, 0 });
 }
 
 /* Returns how many events a new epoll still has for a pipe that has been closed. */
@@ -59,17 +64,26 @@ static long obey(const char *order, long number)
 		file = open("data", O_RDWR | O_CREAT, 0600);
 		maps = open("/proc/self/maps", O_RDONLY);
 		counter = eventfd(1, 0);
+		terminal = open("/dev/ptmx", O_RDWR);
 		CHECK(!ftruncate(file, PAGE) && maps >= 0 && !pipe(ends));
 	} else if (!strcmp(order, "log")) {
 		return dprintf(STDERR_FILENO, "service %ld\n", number);
 	} else if (!strcmp(order, "lock")) {
-		return lockf(file, F_LOCK, 0);
+		return lock_byte(file, 0) + lock_byte(maps, 0);
 	} else if (!strcmp(order, "again")) {
 		return open("data", O_RDWR) + dup(file);
 	} else if (!strcmp(order, "relock")) {
-		return lockf(open("data", O_RDWR), F_LOCK, 0);
+		return lock_byte(open("data", O_RDWR), 100);
 	} else if (!strcmp(order, "close")) {
 		return close(file);
+	} else if (!strcmp(order, "unlog")) {
+		return close(STDERR_FILENO);
+	} else if (!strcmp(order, "grow")) {
+		return posix_fallocate(file, 0, number << 20);
+	} else if (!strcmp(order, "replace")) {
+		CHECK(!unlink("data") && !close(file));
+		file = open("data", O_RDWR | O_CREAT, 0600);
+		return posix_fallocate(file, 0, number << 20);
 	} else if (!strcmp(order, "map")) {
 		*map_shared(file, PAGE) = 1;
 	} else if (!strcmp(order, "segment")) {
@@ -77,7 +91,7 @@ static long obey(const char *order, long number)
 	} else if (!strcmp(order, "fill")) {
 		memset(map_shared(-1, number << 20), 1, number << 20);
 	} else if (!strcmp(order, "recount")) {
-		replace_counter();
+		replace_devices();
 	} else if (!strcmp(order, "maps")) {
 		return pread(maps, &byte, 1, 0);
 	} else if (!strcmp(order, "unwatch")) {

@@ -307,7 +307,11 @@ entangle() {
 	run -0 go_back
 	[[ $output == *"descriptor 2 (log) is shared with another process"* ]]
 	order log 2
-	[[ $(<log) == $'service 1\nshell\nservice 2' ]]
+	order unlog
+	echo again >&"$log"
+	go_back
+	order log 3
+	[[ $(<log) == $'service 1\nshell\nservice 2\nagain\nservice 3' ]]
 }
 
 @test "a lock outlasts the closing of newer descriptors of its file, unless it was taken by one" {
@@ -315,14 +319,11 @@ entangle() {
 	order lock
 	mark
 	order again
-	go_back
-	grep -E "POSIX +ADVISORY +WRITE $pid " /proc/locks
-
-	entangle
-	rm data && : >data
 	order relock
+	(($(grep -c " $pid " /proc/locks) == 3))
 	go_back
-	run -1 grep " $pid " /proc/locks
+	# The one on /proc/self/maps has gone with its file.
+	[[ $(grep " $pid " /proc/locks) == +([^$'\n'])":$(stat -c %i data) 0 0" ]]
 }
 
 @test "a mapping that could have changed a file or a segment is listed" {
@@ -339,8 +340,8 @@ entangle() {
 @test "a descriptor is not mistaken for a newer one, nor opened against its file's attributes" {
 	entangle
 	order recount
-	run -1 go_back
-	[[ $output == *"([eventfd]) has been closed"* ]]
+	run -1 go_back --json
+	[[ $output == *"([eventfd]) has been closed"* && $output == *"(ptmx) has been closed"* ]]
 	for attribute in i a; do
 		entangle
 		order close
@@ -393,4 +394,50 @@ entangle() {
 		until order ping && ((answer)); do sleep 0.2; done
 		go_back
 	done
+}
+
+@test "a rollback does not give back a file whose permissions were taken away" {
+	go_public "$programs/entangled"
+	install -m 666 /dev/null data
+	service=./entangled serve setpriv --reuid 1234 --regid 1234 --clear-groups
+	order open
+	attach --epoch 1h --keep 50epochs
+	order close
+	go_back_to_first() { epoch=1 go_back; }
+	go_back_to_first
+	order close
+	chmod 600 data
+	run -1 go_back_to_first
+	[[ $output == *"(data) has been closed"* ]]
+}
+
+@test "a closed file keeps neither room that is needed, nor its mount for longer than --keep" {
+	mkdir small
+	mount -t tmpfs -o size=20M small small
+	ln -s small/data data
+	service=$programs/entangled serve env -C small
+	order open
+	order grow 15
+	attach --epoch 1h --keep 2s
+	order replace 15
+	((answer == 0))
+
+	service=$programs/entangled serve
+	kill -KILL "${started[0]}"
+	order open
+	attach --epoch 1h --keep 2s
+	order close
+	await umount small
+}
+
+@test "a replay beside a process that the machine has no room for twice is refused" {
+	serve
+	order rewrite "$(awk '/MemAvailable/ { print int($2 * 0.55 / 1024) }' /proc/meminfo)"
+	attach --epoch 1h
+	order ping
+	for how in --quiet --in-place; do
+		run -5 rrctl replay --live "$pid" $how
+		[[ $output == *"this machine can spare"* ]]
+	done
+	order ping
 }
