@@ -248,13 +248,16 @@ int rrctl_check_branches(struct rrctl_check *check, const struct rrctl_branch *b
 	return 0;
 }
 
-void rrctl_check_end_segment(struct rrctl_check *check, enum rrctl_point kind,
-			     const struct rrctl_position *at)
+int rrctl_check_end_segment(struct rrctl_check *check, enum rrctl_point kind,
+			    const struct rrctl_position *at)
 {
 	if (!check->running || (kind != RRCTL_POINT_PREEMPTION && !check->steps))
-		return;
-	for (int i = 0; i < NR_LANES; i++)
-		rrctl_lane_pause(&check->running->lanes[i], at->regs[RRCTL_RIP]);
+		return 0;
+	for (int i = 0; i < NR_LANES; i++) {
+		if (rrctl_lane_pause(&check->running->lanes[i], at->regs[RRCTL_RIP]))
+			return -1;
+	}
+	return 0;
 }
 
 static int finish(struct witness *witness)

@@ -44,8 +44,8 @@ int rrctl_check_begin_epoch(struct rrctl_check *check, const struct rrctl_epoch_
 int rrctl_check_begin_segment(struct rrctl_check *check, const struct rrctl_position *at);
 int rrctl_check_branches(struct rrctl_check *check, const struct rrctl_branch *branches,
 			 size_t count);
-void rrctl_check_end_segment(struct rrctl_check *check, enum rrctl_point kind,
-			     const struct rrctl_position *at);
+int rrctl_check_end_segment(struct rrctl_check *check, enum rrctl_point kind,
+			    const struct rrctl_position *at);
 int rrctl_check_end_epoch(struct rrctl_check *check);
 
 #endif /* RRCTL_TRACE_CHECK_H */

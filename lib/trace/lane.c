@@ -30,6 +30,7 @@ void rrctl_lane_deinit(struct rrctl_lane *lane)
 	rrctl_buffer_deinit(&lane->choices);
 	rrctl_buffer_deinit(&lane->interrupts);
 	rrctl_buffer_deinit(&lane->borders);
+	rrctl_table_deinit(&lane->pauses, NULL);
 }
 
 static size_t count_of(const struct rrctl_lane *lane)
@@ -150,7 +151,6 @@ static int turn_window(struct rrctl_lane *lane)
 	count_to(lane, lane->next);
 	lane->is_paused = has_just_paused(lane);
 	if (lane->gap_follows) {
-		lane->may_idle = lane->is_paused || (lane->is_adrift && lane->may_idle);
 		lane->gap_follows = false;
 		lane->is_paused = false;
 		lane->is_adrift = true;
@@ -163,12 +163,14 @@ static int turn_window(struct rrctl_lane *lane)
 	return read_on(lane);
 }
 
-void rrctl_lane_pause(struct rrctl_lane *lane, uint64_t addr)
+int rrctl_lane_pause(struct rrctl_lane *lane, uint64_t addr)
 {
 	lane->is_paused = true;
-	lane->may_idle = true;
 	lane->pause = lane->next;
 	lane->pause_addr = addr;
+	if (rrctl_table_get(&lane->pauses, addr))
+		return 0;
+	return rrctl_table_add(&lane->pauses, addr, lane, lane->packets.error);
 }
 
 /* The index of the first interrupt at the pause's instruction, from @index on; or else SIZE_MAX. */
@@ -290,6 +292,28 @@ enum rrctl_lane_verdict rrctl_lane_put_slowly(struct rrctl_lane *lane, uint64_t 
 	}
 }
 
+/* Whether the window could have passes that replay leaves out: their end, or so many that it lacks that. */
+static bool may_have_idled(const struct rrctl_lane *lane)
+{
+	const struct interrupt *interrupts = lane->interrupts.data;
+	size_t count = count_of(lane);
+
+	if (!lane->pauses.count)
+		return false;
+	if (count < WINDOW_MIN / 2)
+		return true;
+	for (size_t i = 0; i < rrctl_buffer_count(&lane->interrupts, *interrupts); i++) {
+		if (rrctl_table_get(&lane->pauses, interrupts[i].addr))
+			return true;
+	}
+	for (size_t period = 1; period <= SOON; period++) {
+		if (!memcmp(choice_at(lane, count - SOON), choice_at(lane, count - SOON - period),
+			    SOON * sizeof(uint64_t)))
+			return true;
+	}
+	return false;
+}
+
 /* Replay is over. Unless it @is_whole, the thread may have run on. */
 enum rrctl_lane_verdict rrctl_lane_finish(struct rrctl_lane *lane, bool is_whole)
 {
@@ -305,7 +329,7 @@ enum rrctl_lane_verdict rrctl_lane_finish(struct rrctl_lane *lane, bool is_whole
 		count_to(lane, max_u64(lane->next - 1, lane->base));
 	else if (!lane->is_adrift)
 		count_to(lane, lane->next);
-	else if (is_whole && !lane->may_idle)
+	else if (is_whole && !may_have_idled(lane))
 		verdict = RRCTL_LANE_ASTRAY;
 	else
 		verdict = RRCTL_LANE_UNPLACED;

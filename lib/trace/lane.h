@@ -3,6 +3,7 @@
 #define RRCTL_TRACE_LANE_H
 
 #include "trace/packets.h"
+#include "util/table.h"
 
 /* The choice that ends both sides. No address is this. */
 #define RRCTL_LANE_END BIT(63)
@@ -36,9 +37,9 @@ struct rrctl_lane {
 	bool gap_follows;
 	bool is_over;
 
-	bool is_adrift;	 /* since a gap, so that it may be ahead of replay */
-	uint64_t streak; /* the choices before @base that agreed in a row */
-	bool may_idle;	 /* it has paused since that gap */
+	bool is_adrift;		   /* since a gap, so that it may be ahead of replay */
+	uint64_t streak;	   /* the choices before @base that agreed in a row */
+	struct rrctl_table pauses; /* has a key for the address of each */
 	bool is_paused;
 	uint64_t pause_addr;
 	size_t pause;
@@ -50,7 +51,7 @@ struct rrctl_lane {
 
 void rrctl_lane_deinit(struct rrctl_lane *lane);
 enum rrctl_lane_verdict rrctl_lane_put_slowly(struct rrctl_lane *lane, uint64_t choice);
-void rrctl_lane_pause(struct rrctl_lane *lane, uint64_t addr);
+int rrctl_lane_pause(struct rrctl_lane *lane, uint64_t addr);
 enum rrctl_lane_verdict rrctl_lane_finish(struct rrctl_lane *lane, bool is_whole);
 
 /* Takes replay's next choice. */

@@ -136,7 +136,8 @@ static int end_segment(void *context, enum rrctl_point kind, const struct rrctl_
 	const struct rrctl_moment *since = &tracer->options->since;
 	struct rrctl_strand *strand = tracer->running;
 
-	rrctl_check_end_segment(tracer->check, kind, at);
+	if (rrctl_check_end_segment(tracer->check, kind, at))
+		return -1;
 	if (tracer->emits && sink->suspend(sink->context, at->regs[RRCTL_RIP], at->by_instruction))
 		return -1;
 	tracer->emits = false;

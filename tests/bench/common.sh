@@ -13,8 +13,10 @@ memory_blocks=(50000 500000)
 
 threaded=(xz-threads python3-threads racer)
 translated=(sqlite3-query python3-words perl-hash xz-single)
+traced=(sqlite3-short python3-short)
+trace_formats=(folded pt perf calls chrome)
 
-# workload NAME: sets command. Each takes a second or two natively.
+# workload NAME: sets command. Each takes a second or two natively, but for the short ones.
 workload() {
 	local big=/usr/bin/python3
 
@@ -24,6 +26,9 @@ workload() {
 	python3-threads) command=(python3 "$top/tests/bench/threads.py") ;;
 	python3-words) command=("${compute[@]::2}" 20) ;;
 	sqlite3-query) command=("${query[@]}") ;;
+	sqlite3-short) command=("${query[@]/9000000/400000}") ;;
+	sqlite3-tenth) command=("${query[@]/9000000/40000}") ;;
+	python3-short) command=("${compute[@]::2}" 1) ;;
 	perl-hash) command=(perl -e '$h{$_ % 9999} += length sprintf "%x", $_ for 1 .. 8e6') ;;
 	racer) command=("$top/build/tests/programs/racer" 400000000) ;;
 	esac

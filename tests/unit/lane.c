@@ -176,7 +176,7 @@ static void compare_lane(struct outcome *outcome, bool takes_targets, bool is_wh
 	rrctl_packets_init(&lane.packets, &config, read_piece, NULL, &error);
 	for (i = 0; i < rrctl_buffer_count(&run, *choices) && !verdict; i++) {
 		if (choices[i] == PAUSE) {
-			rrctl_lane_pause(&lane, SPIN_ADDR);
+			assert_false(rrctl_lane_pause(&lane, SPIN_ADDR));
 		} else if ((choices[i] > 1) == takes_targets) {
 			verdict = rrctl_lane_put(&lane, choices[i]);
 			outcome->choices++;
@@ -354,6 +354,37 @@ TEST(passes_that_replay_leaves_out_are_skipped)
 	}
 }
 
+TEST(after_a_gap_only_what_may_have_idled_is_excused)
+{
+	unsigned int unplaced = 0;
+
+	for (int round = 0; round < ROUNDS; round++) {
+		struct outcome outcome;
+		size_t from;
+
+		begin(round);
+		cut.start = wander(5000);
+		cut.end = wander(5000);
+		cut.how = RRCTL_TRACE_AFTER_GAP;
+		wander(round % 2 ? 0 : 10000);
+		from = rrctl_buffer_count(&run, uint64_t);
+		wander(round % 2 ? 0 : 60000);
+		spin();
+		take(0);
+		wander(5000);
+		outcome = compare(true);
+		unplaced += outcome.verdict == RRCTL_LANE_UNPLACED;
+		if (round % 2) {
+			assert_true(!outcome.verdict || outcome.verdict == RRCTL_LANE_UNPLACED);
+			continue;
+		}
+		assert_one_gap(outcome, RRCTL_GAP_LOST, 5000);
+		((uint64_t *)run.data)[from] ^= 1;
+		assert_int_equal(compare(true).verdict, RRCTL_LANE_ASTRAY);
+	}
+	assert_true(unplaced);
+}
+
 TEST(a_target_may_come_after_later_conditions)
 {
 	static const uint64_t choices[] = { 1, 0x5000, 0, 1, 0x6000, 1, 0, 0, 1 };
@@ -418,6 +449,7 @@ int main(void)
 		cmocka_unit_test(what_comes_before_a_bad_packet_is_not_believed),
 		cmocka_unit_test(after_an_overflow_it_goes_on_at_once_unless_the_cpu_has_errata),
 		cmocka_unit_test(passes_that_replay_leaves_out_are_skipped),
+		cmocka_unit_test(after_a_gap_only_what_may_have_idled_is_excused),
 		cmocka_unit_test(a_target_may_come_after_later_conditions),
 		cmocka_unit_test(any_bytes_come_to_a_verdict),
 		cmocka_unit_test(the_errata_are_those_of_the_recorded_cpu),

@@ -1,0 +1,28 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Control flow. Tracing is slow under emulation, so tests/host/flow.bats does most of it.
+# shellcheck disable=SC2154 # helpers.bash sets variables
+
+load helpers
+
+@test "trace: a program leaves its functions in every way" {
+	subject flow
+	replays_whole flow translate=yes
+	record --force -- "$programs/flow"
+	replays_whole flow-uncut
+}
+
+@test "trace: a live process, between two of its marks" {
+	serve
+	attach
+	order mark before
+	order ping
+	order mark between
+	order ping
+	rrctl trace --live "$pid" --since mark:before --until mark:between >calls
+	# It was attached to inside these, and has answered twice and read twice since.
+	[[ $(head -n 4 calls | awk '{ print $3 }' | xargs) == "_start __libc_start_main "*" main" ]]
+	(($(grep -cF '[write]' calls) == 2 && $(grep -cF '[read]' calls) == 2))
+	run -1 rrctl trace --live "$pid" --since mark:between --until mark:before
+	[[ $output == *"has no later mark 'before'"* ]]
+}
