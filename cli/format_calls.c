@@ -10,25 +10,26 @@ static int enter(void *context, struct rrctl_track *track, const struct rrctl_fr
 {
 	struct sheet *sheet = context;
 	const char *name = sheet_label(sheet, frame->symbol.function->name);
-	FILE *stream = sheet->stream;
+	size_t indent = 2 + 2 * min_u64(track->depth, INDENTS_MAX);
+	char line[2 * LABEL_MAX + 2 * INDENTS_MAX + 128], *next;
 	struct rrctl_line site;
 
 	if (!name || sheet_call_site(sheet, frame, &site))
 		return -1;
-	fprintf(stream, "%4llu.%06llu %7u  %*s", track->ns / NS_PER_SECOND,
-		track->ns % NS_PER_SECOND / 1000, track->tid,
-		2 * (int)min_u64(track->depth, INDENTS_MAX), "");
+	next = put_number(line, track->ns / NS_PER_SECOND, 4, ' ');
+	next = put_number(stpcpy(next, "."), track->ns % NS_PER_SECOND / 1000, 6, '0');
+	next = put_number(stpcpy(next, " "), track->tid, 7, ' ');
+	next = memset(next, ' ', indent) + indent;
 	if (track->depth > INDENTS_MAX)
-		fprintf(stream, "<%zu> ", track->depth);
-	fputs_unlocked(name, stream);
+		next += sprintf(next, "<%zu> ", track->depth);
+	next = stpcpy(next, name);
 	if (frame->kind == RRCTL_FRAME_TAIL_CALLED)
-		fputs_unlocked(" (tail call)", stream);
+		next = stpcpy(next, " (tail call)");
 	if (frame->kind == RRCTL_FRAME_INLINED)
-		fputs_unlocked(" (inlined)", stream);
+		next = stpcpy(next, " (inlined)");
 	if (site.file)
-		fprintf(stream, "  from %s:%u", site.file, site.number);
-	putc_unlocked('\n', stream);
-	return sheet_check(sheet);
+		next = put_line(stpcpy(next, "  from "), &site);
+	return sheet_write(sheet, line, stpcpy(next, "\n"));
 }
 
 static int begin(struct sheet *sheet, struct rrctl_sink *sink)

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* format_chrome.c - the Trace Event Format. Jansson does only the strings: the whole may be vast. */
-#include <inttypes.h>
-
 #include "formats.h"
 #include "report.h"
+
+#define EVENT_MAX 128 /* without its labels */
 
 /* Without the quotes. */
 static void escape(FILE *stream, const char *text)
@@ -15,11 +15,15 @@ static void escape(FILE *stream, const char *text)
 		fwrite(quoted + 1, 1, strlen(quoted) - 2, stream);
 }
 
-static void open_event(const struct sheet *sheet, char phase, const struct rrctl_track *track)
+static char *open_event(char *next, const struct sheet *sheet, char phase,
+			const struct rrctl_track *track)
 {
-	fprintf(sheet->stream, ",\n{\"ph\":\"%c\",\"pid\":%u,\"tid\":%u,\"ts\":%" PRIu64 ".%03u",
-		phase, sheet->process->pid, track->tid, track->ns / 1000,
-		(unsigned int)(track->ns % 1000));
+	next = stpcpy(next, ",\n{\"ph\":\"");
+	*next++ = phase;
+	next = put_number(stpcpy(next, "\",\"pid\":"), sheet->process->pid, 0, 0);
+	next = put_number(stpcpy(next, ",\"tid\":"), track->tid, 0, 0);
+	next = put_number(stpcpy(next, ",\"ts\":"), track->ns / 1000, 0, 0);
+	return put_number(stpcpy(next, "."), track->ns % 1000, 3, '0');
 }
 
 static int enter(void *context, struct rrctl_track *track, const struct rrctl_frame *frame)
@@ -27,34 +31,32 @@ static int enter(void *context, struct rrctl_track *track, const struct rrctl_fr
 	struct sheet *sheet = context;
 	const char *name = sheet_label(sheet, frame->symbol.function->name);
 	const char *file = sheet_label(sheet, frame->symbol.function->file);
+	char text[3 * LABEL_MAX + 3 * EVENT_MAX], *next = text;
 	struct rrctl_line site;
 
 	if (!name || !file || sheet_call_site(sheet, frame, &site))
 		return -1;
 	if (!track->own) {
 		track->own = sheet;
-		open_event(sheet, 'M', track);
-		fprintf(sheet->stream,
-			",\"name\":\"thread_name\",\"args\":{\"name\":\"thread %u\"}}", track->tid);
+		next = open_event(next, sheet, 'M', track);
+		next += sprintf(next,
+				",\"name\":\"thread_name\",\"args\":{\"name\":\"thread %u\"}}",
+				track->tid);
 	}
-	open_event(sheet, 'B', track);
-	fprintf(sheet->stream, ",\"name\":\"%s\"", name);
+	next = stpcpy(stpcpy(open_event(next, sheet, 'B', track), ",\"name\":\""), name);
 	if (file[0])
-		fprintf(sheet->stream, ",\"cat\":\"%s\"", file);
+		next = stpcpy(stpcpy(next, "\",\"cat\":\""), file);
 	if (site.file)
-		fprintf(sheet->stream, ",\"args\":{\"from\":\"%s:%u\"}", site.file, site.number);
-	putc_unlocked('}', sheet->stream);
-	return sheet_check(sheet);
+		next = put_line(stpcpy(next, "\",\"args\":{\"from\":\""), &site);
+	return sheet_write(sheet, text, stpcpy(next, site.file ? "\"}}" : "\"}"));
 }
 
 static int leave(void *context, struct rrctl_track *track,
 		 const struct rrctl_frame *frame __attribute__((__unused__)))
 {
-	struct sheet *sheet = context;
+	char text[EVENT_MAX];
 
-	open_event(sheet, 'E', track);
-	putc_unlocked('}', sheet->stream);
-	return sheet_check(sheet);
+	return sheet_write(context, text, stpcpy(open_event(text, context, 'E', track), "}"));
 }
 
 static int begin(struct sheet *sheet, struct rrctl_sink *sink)

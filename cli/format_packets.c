@@ -10,10 +10,7 @@
 
 static int write_packets(void *context, const void *data, size_t size)
 {
-	struct sheet *sheet = context;
-
-	fwrite(data, 1, size, sheet->stream);
-	return sheet_check(sheet);
+	return sheet_write(context, data, data + size);
 }
 
 static int begin_pt(struct sheet *sheet, struct rrctl_sink *sink)

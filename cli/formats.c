@@ -6,6 +6,7 @@
 const char *sheet_label(struct sheet *sheet, const char *text)
 {
 	char *label = rrctl_table_get(&sheet->labels, (uintptr_t)text);
+	char cut[RRCTL_FUNCTION_NAME_MAX];
 	FILE *stream;
 	size_t size;
 
@@ -13,7 +14,8 @@ const char *sheet_label(struct sheet *sheet, const char *text)
 		return label;
 	stream = open_memstream(&label, &size);
 	if (stream) {
-		sheet->format->escape(stream, text);
+		snprintf(cut, sizeof(cut), "%s", text);
+		sheet->format->escape(stream, cut);
 		fclose(stream);
 	}
 	if (!rrctl_table_add(&sheet->labels, (uintptr_t)text, label, sheet->error))
@@ -32,6 +34,12 @@ int sheet_call_site(struct sheet *sheet, const struct rrctl_frame *frame, struct
 		return 0;
 	line->file = sheet_label(sheet, basename(line->file));
 	return line->file ? 0 : -1;
+}
+
+int sheet_write(const struct sheet *sheet, const char *start, const char *end)
+{
+	fwrite_unlocked(start, 1, end - start, sheet->stream);
+	return sheet_check(sheet);
 }
 
 int sheet_check(const struct sheet *sheet)

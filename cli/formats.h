@@ -32,8 +32,31 @@ struct format {
 
 extern const struct format calls_format, chrome_format, folded_format, perf_format, pt_format;
 
+/* Escaping makes up to six bytes of one. */
+#define LABEL_MAX (6 * RRCTL_FUNCTION_NAME_MAX)
+
+/* As stpcpy(), and padded on the left. printf() would take longer than all the rest of a trace. */
+static inline char *put_number(char *next, uint64_t number, unsigned int width, char padding)
+{
+	unsigned int digits = 1;
+
+	for (uint64_t rest = number; rest >= 10; rest /= 10)
+		digits++;
+	for (; width > digits; width--)
+		*next++ = padding;
+	for (unsigned int i = digits; i--; number /= 10)
+		next[i] = '0' + number % 10;
+	return next + digits;
+}
+
+static inline char *put_line(char *next, const struct rrctl_line *line)
+{
+	return put_number(stpcpy(stpcpy(next, line->file), ":"), line->number, 0, 0);
+}
+
 const char *sheet_label(struct sheet *sheet, const char *text);
 int sheet_call_site(struct sheet *sheet, const struct rrctl_frame *frame, struct rrctl_line *line);
+int sheet_write(const struct sheet *sheet, const char *start, const char *end);
 int sheet_check(const struct sheet *sheet);
 
 #endif /* RRCTL_CLI_FORMATS_H */

@@ -116,6 +116,7 @@ static void sheet_deinit(struct sheet *sheet)
 static int trace_to(struct request *request, struct rrctl_recording *recording, FILE *stream,
 		    struct rrctl_error *error)
 {
+	static char buffer[1 << 16];
 	struct rrctl_trace_options options = request->options;
 	struct sheet sheet __cleanup(sheet_deinit) = {
 		.stream = stream,
@@ -132,6 +133,7 @@ static int trace_to(struct request *request, struct rrctl_recording *recording, 
 	options.symbols = sheet.symbols;
 	options.sink = &sink;
 	if (!isatty(fileno(stream))) {
+		setvbuf(stream, buffer, _IOFBF, sizeof(buffer));
 		options.timing = progress_begin("timing");
 		options.tracing = progress_begin("tracing");
 	}

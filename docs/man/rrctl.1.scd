@@ -18,6 +18,7 @@ rrctl - record Linux processes, and replay them exactly
 *rrctl watch* *-o* _FOLDER_ [*--unit* _NAME_ | *--cgroup* _PATH_]... [_OPTIONS_]++
 *rrctl doctor* [*--json*]++
 *rrctl replay* [_OPTIONS_] [_FILE_]++
+*rrctl trace* [*--format* _FORMAT_] [*-o* _OUTPUT_] [_OPTIONS_] [_FILE_]++
 *rrctl verify* [*--json*] [_FILE_]++
 *rrctl info* [*-p* _PROCESS_] [*--epochs*] [*--json*] [_FILE_]++
 *rrctl ps* [*--json*] [_FILE_]++
@@ -33,7 +34,7 @@ file carries the programs and their libraries.
 Recording needs the rrctl kernel module and access to _/dev/rrctl_, which members of the group
 *rrctl* have. *rrctl-vm*(1) provides both in a virtual machine. The commands that read a file need
 neither the module nor any privilege. Without _FILE_, they take the newest recording in the data
-folder, and print its path. *replay*, *info* and *ps* also take *--live* _PID_, and then read an
+folder, and print its path. *replay*, *trace*, *info* and *ps* also take *--live* _PID_, and then read an
 unnamed export of that process, which runs on.
 
 The _PID_ of a recording's first process stands for all of its processes in *status*, *export* and
@@ -286,6 +287,54 @@ shown, without the share of those processes. Of an incomplete file, the whole ep
 	*process* (its number), *pid*, *name*, *epoch*, *thread*, *event*, *event_name*, *difference* and
 	*possible_cause*.
 
+# TRACE
+
+Replays one process, verifying it as *replay* does, and writes its control flow. Functions are named
+from the recording, from this machine's files of the same path and build ID, and from their debug
+files; with *DEBUGINFOD_URLS* set, those servers are asked too.
+
+If the recording has Intel PT, each conditional and indirect branch is also compared with that.
+Standard error gets the first 100 gaps and the number of branches that agree. A difference or a
+divergence ends the trace with status 3, and leaves no _OUTPUT_.
+
+*--format* _FORMAT_
+	*calls* (the default) has a line for each call, with the seconds since the recording's start,
+	the thread, and the line that it came from. *chrome* is Trace Event JSON, with a track for
+	each thread. *folded* has a line for each stack, with its instructions, for flame graphs; a
+	stack may come more than once. *pt* is Intel PT packets, of all threads in the order in which
+	they ran. *perf* is a file for *perf script*; it needs *-o*, puts any programs that this
+	machine lacks into the folder _OUTPUT_.code, and leaves out JIT code.
+
+*-o*, *--output* _OUTPUT_
+	Write there, with mode 0600, rather than to standard output.
+
+*-f*, *--force*
+	Replace _OUTPUT_ if it exists, once the new one is whole.
+
+*-p*, *--process* _PROCESS_
+	Trace that one.
+
+*--since* _WHEN_, *--until* _WHEN_
+	Only that span; epochs outside it are not replayed. _WHEN_ is *start*, *end*, *crash* (the
+	first signal of a fault or an abort, even if it was caught), an event's number, *mark:*_LABEL_
+	(the first such; for *--until*, the first after *--since*), a duration since the recording's
+	start, or a time in UTC such as *2025-01-31T12:00:00.25Z*. Times between two events are
+	estimated from the number of instructions.
+
+*-t*, *--thread* _TID_
+	Only that thread. May be repeated.
+
+*--function* _NAME_
+	Only calls of that function, and what they call. It may be a glob pattern, and repeated. A C++
+	name has no parameters.
+
+*--inline*
+	Show inlined functions as calls.
+
+*--no-replay*
+	Decode the recorded Intel PT alone, as *calls* or *folded*, and run no recorded code. Nothing
+	is verified, the span is widened to whole epochs, and each call has its epoch's time.
+
 # VERIFY
 
 Checks every checksum, the seal, and the structure of each epoch, without running anything.
@@ -352,7 +401,7 @@ that cannot be read.
 |  2
 :  Wrong usage.
 |  3
-:  Replay diverged.
+:  Replay diverged, or differs from the recorded Intel PT.
 |  4
 :  *status --check* found something.
 |  5
@@ -365,8 +414,8 @@ included. A timeout is 124.
 # FILES
 
 _$TMPDIR_, by default _/tmp_
-	Has unnamed files for *--live*, for output that *replay* holds back beyond 1 MiB, and for a run of
-	*--until-fail* that is bound for a FIFO.
+	Has unnamed files for *--live*, for output that *replay* holds back beyond 1 MiB, for a run of
+	*--until-fail* that is bound for a FIFO, and for *trace*: 8 bytes an event, and an epoch's Intel PT.
 
 _$XDG_DATA_HOME/rrctl_, by default _~/.local/share/rrctl_
 	The data folder.
@@ -388,6 +437,13 @@ Hunt for a race that makes a test fail or hang, and replay one process of that r
 rrctl record --chaos --until-fail=100 --timeout 30s -o race.rrctl -- make check
 rrctl ps race.rrctl
 rrctl replay -p queue-test race.rrctl
+```
+
+Show the stacks at a crash, and then the calls of one function before it:
+
+```
+rrctl trace --since crash crash.rrctl
+rrctl trace --until crash --function 'parse_*' crash.rrctl
 ```
 
 # SEE ALSO

@@ -241,6 +241,14 @@ logged for that thread.
 	Up to 255 bytes of text from the program: a label or, if the detail is 1, its reason to ask
 	for an export.
 
+20: TRACE
+	The next bytes of the Intel PT stream of the thread in the argument, which need not be the
+	selected one. They come after what they describe, in the same epoch, and may end within a
+	packet. The detail is 0 if they follow that thread's last ones directly; 1 for a _lead-in_,
+	which comes first and holds the bytes from the last PSB before the epoch; and 2 if some were
+	lost in between, in which case there may be none. A stream covers user mode only, has no timing
+	packets, and does not compress returns.
+
 A stack grows without a record, when the thread or a record reaches below it.
 
 # SEE ALSO

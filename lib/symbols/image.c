@@ -9,6 +9,8 @@
 
 /* A few runs can describe any amount of data, which would have to fit in memory. */
 #define COPY_MAX (2ULL << 30)
+/* They are searched one by one. */
+#define SEGMENTS_MAX 256
 
 /* A recorded path is not to be followed, unless it has proved to lead to the recorded file. */
 static int find_debuginfo(Dwfl_Module *module, void **image, const char *name, Dwarf_Addr base,
@@ -114,6 +116,7 @@ Dwfl_Module *rrctl_image_report(struct rrctl_image *image, Dwfl *dwfl, uint64_t 
 static int open_module(struct rrctl_image *image, struct rrctl_error *error)
 {
 	GElf_Addr bias = 0;
+	size_t segments;
 
 	image->dwfl = dwfl_begin(&rrctl_image_callbacks);
 	if (!image->dwfl)
@@ -123,7 +126,7 @@ static int open_module(struct rrctl_image *image, struct rrctl_error *error)
 	dwfl_report_end(image->dwfl, NULL, NULL);
 	if (image->module)
 		image->elf = dwfl_module_getelf(image->module, &bias);
-	if (!image->elf || bias)
+	if (!image->elf || bias || elf_getphdrnum(image->elf, &segments) || segments > SEGMENTS_MAX)
 		image->module = NULL;
 	return 0;
 }

@@ -11,7 +11,7 @@
 #include "symbols/symbols.h"
 #include "util/table.h"
 
-#define RRCTL_REMEMBERED_SYMBOLS (1 << 14)
+#define RRCTL_REMEMBERED (1 << 14)
 
 /* Code with a symbol or an unwind entry of its own. */
 struct rrctl_extent {
@@ -41,6 +41,12 @@ struct rrctl_remembered {
 	struct rrctl_symbol symbol;
 };
 
+struct rrctl_remembered_line {
+	uint64_t addr;
+	uint64_t layout;
+	struct rrctl_line line;
+};
+
 struct rrctl_symbols {
 	struct rrctl_recording *recording;
 	struct rrctl_error *error;
@@ -53,8 +59,14 @@ struct rrctl_symbols {
 	Dwfl *unwinder;
 	uint64_t unwinder_layout;
 	struct rrctl_unwinding *unwinding;
-	struct rrctl_remembered remembered[RRCTL_REMEMBERED_SYMBOLS];
+	struct rrctl_remembered remembered[RRCTL_REMEMBERED];
+	struct rrctl_remembered_line remembered_lines[RRCTL_REMEMBERED];
 };
+
+static inline size_t rrctl_remembered_index(uint64_t addr)
+{
+	return (addr ^ addr >> 4 ^ addr >> 18) % RRCTL_REMEMBERED;
+}
 
 /* An address of the process, in terms of its image. */
 struct rrctl_spot {

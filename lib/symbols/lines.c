@@ -4,7 +4,7 @@
 
 #include "symbols/image.h"
 
-int rrctl_symbols_line(struct rrctl_symbols *symbols, uint64_t addr, struct rrctl_line *line)
+static int look_up(struct rrctl_symbols *symbols, uint64_t addr, struct rrctl_line *line)
 {
 	struct rrctl_spot spot;
 	Dwfl_Line *found;
@@ -17,6 +17,21 @@ int rrctl_symbols_line(struct rrctl_symbols *symbols, uint64_t addr, struct rrct
 	if (found)
 		line->file = dwfl_lineinfo(found, NULL, &number, NULL, NULL, NULL);
 	line->number = number;
+	return 0;
+}
+
+int rrctl_symbols_line(struct rrctl_symbols *symbols, uint64_t addr, struct rrctl_line *line)
+{
+	struct rrctl_remembered_line *remembered =
+		&symbols->remembered_lines[rrctl_remembered_index(addr)];
+
+	if (remembered->addr == addr && remembered->layout == symbols->layout) {
+		*line = remembered->line;
+		return 0;
+	}
+	if (look_up(symbols, addr, line))
+		return -1;
+	*remembered = (struct rrctl_remembered_line){ addr, symbols->layout, *line };
 	return 0;
 }
 

@@ -201,8 +201,7 @@ static int look_up(struct rrctl_symbols *symbols, uint64_t addr, struct rrctl_sy
 
 int rrctl_symbols_find(struct rrctl_symbols *symbols, uint64_t addr, struct rrctl_symbol *symbol)
 {
-	struct rrctl_remembered *remembered =
-		&symbols->remembered[(addr ^ addr >> 4 ^ addr >> 18) % RRCTL_REMEMBERED_SYMBOLS];
+	struct rrctl_remembered *remembered = &symbols->remembered[rrctl_remembered_index(addr)];
 
 	if (remembered->addr == addr && remembered->layout == symbols->layout) {
 		*symbol = remembered->symbol;

@@ -8,6 +8,7 @@
 #define BATCH 1024
 #define KNOWN_ENDS (1 << 17)
 #define FORGET_BYTES (1 << 20)
+#define STEPS_PER_PACKET_MAX (1 << 16)
 #define NO_BRANCH RRCTL_NR_BRANCH_KINDS
 
 /* An instruction that ends a block. libipt does not tell its length, nor always its kind. */
@@ -187,14 +188,20 @@ static int take_event(struct rrctl_walker *walker)
 static int walk(struct rrctl_walker *walker, int status)
 {
 	struct rrctl_code *code = walker->decoding->code;
+	uint64_t position = UINT64_MAX;
 	struct pt_block block;
 
-	while (status >= 0 && !walker->failed) {
+	for (uint64_t steps = 1; status >= 0 && !walker->failed; steps++) {
+		/* Damage can lead into an endless loop, which needs no packets. */
+		if (!(steps % STEPS_PER_PACKET_MAX)) {
+			if (position == position_of(walker))
+				return -pte_bad_query;
+			position = position_of(walker);
+		}
 		if (status & pts_event_pending) {
 			status = take_event(walker);
 			continue;
 		}
-		/* Past the last packet, an endless loop would be walked for ever. */
 		if (status & pts_eos)
 			return -pte_eos;
 		status = pt_blk_next(walker->decoder, &block, sizeof(block));

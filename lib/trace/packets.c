@@ -91,7 +91,9 @@ static int refill(struct rrctl_packets *packets, struct rrctl_packet *packet)
 		packets->has_ended = true;
 		return is_all_zero(packets->bytes.data, left) ?
 			       GOES_ON :
-			       lose_way(packets, packet, "it is cut short", false);
+			       lose_way(packets, packet,
+					packets->decoder ? "it is cut short" : RRCTL_GAP_NO_PSB,
+					false);
 	}
 	packets->is_lead_in = how == RRCTL_TRACE_LEAD_IN && !packets->has_begun;
 	packets->has_begun |= !packets->is_lead_in;

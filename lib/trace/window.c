@@ -63,5 +63,5 @@ uint64_t rrctl_window_now_ns(const struct rrctl_window *window)
 		return window->start_ns;
 	if (window->done >= window->length)
 		return window->end_ns;
-	return window->start_ns + (unsigned __int128)span_ns * window->done / window->length;
+	return window->start_ns + (uint64_t)((double)window->done / window->length * span_ns);
 }
