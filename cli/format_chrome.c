@@ -8,11 +8,13 @@
 /* Without the quotes. */
 static void escape(FILE *stream, const char *text)
 {
-	json_auto_t *string = json_text(text);
-	char *quoted __cleanup_free = json_dumps(string, JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
+	json_t *string = json_text(text);
+	char *quoted = json_dumps(string, JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
 
 	if (quoted && json_is_string(string))
 		fwrite(quoted + 1, 1, strlen(quoted) - 2, stream);
+	free(quoted);
+	json_decref(string);
 }
 
 static char *open_event(char *next, const struct sheet *sheet, char phase,

@@ -88,12 +88,13 @@ static int choose(struct request *request, struct rrctl_recording *recording,
 	if (pick_process(recording, request->process, &process, error))
 		return -1;
 	process = process ?: rrctl_process_default(recording);
+	if (!process && !recording->sealed)
+		return rrctl_source_incomplete(&recording->source, error);
 	if (!process || !process->nr_epochs)
 		return rrctl_fail(error, "%s has no epochs%s", recording->source.path,
 				  request->process ? " of that process" : "");
 	if (!request->process && rrctl_process_count(recording) > 1)
-		report("tracing process %s; choose another with -p",
-		       rrctl_process_name(process).text);
+		report("tracing process %s; -p picks another", rrctl_process_name(process).text);
 	options->process = process;
 	if (rrctl_moment_find(recording, process, &request->since, NULL, &options->since, error) ||
 	    rrctl_moment_find(recording, process, &request->until, since, &options->until, error))
@@ -126,14 +127,16 @@ static int trace_to(struct request *request, struct rrctl_recording *recording, 
 		.error = error,
 		.format = request->format,
 	};
+	bool on_terminal = isatty(fileno(stream));
 	struct rrctl_sink sink;
 
+	if (!on_terminal)
+		setvbuf(stream, buffer, _IOFBF, sizeof(buffer));
 	if (!sheet.symbols || sheet.format->begin(&sheet, &sink))
 		return -1;
 	options.symbols = sheet.symbols;
 	options.sink = &sink;
-	if (!isatty(fileno(stream))) {
-		setvbuf(stream, buffer, _IOFBF, sizeof(buffer));
+	if (!on_terminal) {
 		options.timing = progress_begin("timing");
 		options.tracing = progress_begin("tracing");
 	}

@@ -290,7 +290,7 @@ shown, without the share of those processes. Of an incomplete file, the whole ep
 # TRACE
 
 Replays one process, verifying it as *replay* does, and writes its control flow. Functions are named
-from the recording, from this machine's files of the same path and build ID, and from their debug
+from the recording, from this machine's files of the same path and contents, and from debug
 files; with *DEBUGINFOD_URLS* set, those servers are asked too.
 
 If the recording has Intel PT, each conditional and indirect branch is also compared with that.

@@ -7,6 +7,8 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#include "util/io.h"
+
 /* A few runs can describe any amount of data, which would have to fit in memory. */
 #define COPY_MAX (2ULL << 30)
 /* They are searched one by one. */
@@ -36,12 +38,12 @@ static void drop_sections(Elf64_Ehdr *head)
 }
 
 /* Leaves the image without a descriptor if it is no ELF file. */
-static int copy(struct rrctl_image *image, const struct rrctl_contents *contents,
-		struct rrctl_error *error)
+static int extract(struct rrctl_image *image, const struct rrctl_contents *contents,
+		   struct rrctl_error *error)
 {
+	void *pages __cleanup_free = malloc(RRCTL_PAGES_SIZE_MAX);
 	uint64_t start = contents->mapping->start;
 	uint64_t end = start + min_u64(contents->mapping->end - start, COPY_MAX);
-	void *pages __cleanup_free = malloc(RRCTL_PAGES_SIZE_MAX);
 
 	if (!pages)
 		return rrctl_fail_memory(error);
@@ -80,16 +82,36 @@ static bool have_same_build_id(int fd, int other_fd)
 	       !memcmp(id, other_id, size);
 }
 
-static void prefer_local(struct rrctl_image *image)
+/* For a file without a build ID, as Go makes them: whether it has every page that was recorded. */
+static bool has_same_pages(int fd, uint64_t size, const struct rrctl_contents *contents)
+{
+	uint8_t recorded[RRCTL_PAGE_SIZE], local[RRCTL_PAGE_SIZE];
+	struct rrctl_error ignored;
+
+	if (!contents->file.count || ALIGN_UP(size, RRCTL_PAGE_SIZE) != contents->mapping->end)
+		return false;
+	for (uint64_t at = 0; at < size; at = rrctl_contents_next(contents, at + RRCTL_PAGE_SIZE)) {
+		ssize_t part = min_u64(size - at, RRCTL_PAGE_SIZE);
+
+		if (rrctl_contents_read(contents, at, recorded, sizeof(recorded), &ignored) ||
+		    rrctl_read_at(fd, local, part, at) != part || memcmp(local, recorded, part))
+			return false;
+	}
+	return true;
+}
+
+static void prefer_local(struct rrctl_image *image, const struct rrctl_contents *contents)
 {
 	int fd __cleanup_close = -1, recorded = image->fd;
 	struct stat status;
 
-	/* Merely opening a device or a FIFO can have effects. */
-	if (image->path[0] != '/' || stat(image->path, &status) || !S_ISREG(status.st_mode))
+	/* Merely opening a device, a FIFO or one of the kernel's files can have effects. */
+	if (image->path[0] != '/' || stat(image->path, &status) || !S_ISREG(status.st_mode) ||
+	    !status.st_size)
 		return;
 	fd = open(image->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-	image->is_local = fd >= 0 && have_same_build_id(fd, recorded);
+	image->is_local = fd >= 0 && (have_same_build_id(fd, recorded) ||
+				      has_same_pages(fd, status.st_size, contents));
 	if (image->is_local) {
 		image->fd = fd;
 		fd = recorded;
@@ -113,7 +135,8 @@ Dwfl_Module *rrctl_image_report(struct rrctl_image *image, Dwfl *dwfl, uint64_t 
 	return module;
 }
 
-static int open_module(struct rrctl_image *image, struct rrctl_error *error)
+static int open_module(struct rrctl_image *image, const struct rrctl_contents *contents,
+		       struct rrctl_error *error)
 {
 	GElf_Addr bias = 0;
 	size_t segments;
@@ -121,7 +144,7 @@ static int open_module(struct rrctl_image *image, struct rrctl_error *error)
 	image->dwfl = dwfl_begin(&rrctl_image_callbacks);
 	if (!image->dwfl)
 		return rrctl_fail_memory(error);
-	prefer_local(image);
+	prefer_local(image, contents);
 	image->module = rrctl_image_report(image, image->dwfl, 0);
 	dwfl_report_end(image->dwfl, NULL, NULL);
 	if (image->module)
@@ -146,7 +169,8 @@ struct rrctl_image *rrctl_image_create(const char *path, const struct rrctl_cont
 	}
 	image->name = basename(image->path);
 	image->fd = -1;
-	if (copy(image, contents, error) || (image->fd >= 0 && open_module(image, error))) {
+	if (extract(image, contents, error) ||
+	    (image->fd >= 0 && open_module(image, contents, error))) {
 		rrctl_image_destroy(image);
 		return NULL;
 	}

@@ -80,7 +80,7 @@ struct rrctl_spot {
 extern const Dwfl_Callbacks rrctl_image_callbacks;
 struct rrctl_image *rrctl_image_create(const char *path, const struct rrctl_contents *contents,
 				       struct rrctl_error *error);
-void rrctl_image_destroy(void *image);
+void rrctl_image_destroy(void *pointer);
 Dwfl_Module *rrctl_image_report(struct rrctl_image *image, Dwfl *dwfl, uint64_t bias);
 bool rrctl_image_address(const struct rrctl_image *image, uint64_t offset, uint64_t *addr);
 const void *rrctl_image_bytes(const struct rrctl_image *image, uint64_t addr, size_t size);

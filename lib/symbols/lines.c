@@ -68,9 +68,9 @@ static int find_scopes(Dwarf_Die *unit, uint64_t addr, Dwarf_Die **scopes)
 static const struct rrctl_inlines *add_inlines(struct rrctl_symbols *symbols,
 					       struct rrctl_image *image, uint64_t addr)
 {
+	Dwarf_Die *scopes __cleanup_free = NULL;
 	Dwarf_Addr bias = 0;
 	Dwarf_Die *unit = dwfl_module_addrdie(image->module, addr, &bias);
-	Dwarf_Die *scopes __cleanup_free = NULL;
 	int count = find_scopes(unit, addr - bias, &scopes);
 	struct rrctl_inlines *inlines __cleanup_free =
 		calloc(1, sizeof(*inlines) + count * sizeof(*inlines->frames));

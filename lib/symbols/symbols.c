@@ -66,9 +66,9 @@ static int map(struct rrctl_symbols *symbols, const struct rrctl_mapping *mappin
 static int map_vdso(struct rrctl_symbols *symbols, struct rrctl_mapping mapping,
 		    struct rrctl_runs pages)
 {
+	void *bytes __cleanup_free = malloc(VDSO_SIZE_MAX);
 	struct rrctl_contents contents = { symbols->recording, &mapping, .own = pages };
 	size_t size = mapping.end - mapping.start;
-	void *bytes __cleanup_free = malloc(size);
 	uint64_t key;
 
 	mapping.offset = 0;

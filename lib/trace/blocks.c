@@ -70,21 +70,24 @@ static void flush(struct rrctl_walker *walker)
 	if (walker->size && !walker->failed)
 		walker->failed = decoding->branches(decoding->context, walker->batch, walker->size);
 	walker->size = 0;
-	if (done > walker->forgotten)
-		madvise(walker->mapped + walker->forgotten, done - walker->forgotten,
-			MADV_DONTNEED);
+	if (done <= walker->forgotten)
+		return;
+	madvise(walker->mapped + walker->forgotten, done - walker->forgotten, MADV_DONTNEED);
 	walker->forgotten = done;
 }
 
-void rrctl_walker_lose_way(struct rrctl_walker *walker, uint64_t offset, const char *cause)
+int rrctl_walker_lose_way(struct rrctl_walker *walker, uint64_t offset, const char *cause)
 {
 	struct rrctl_packet gap = { .offset = offset, .gap = cause };
 
-	if (!walker->in_gap)
-		walker->decoding->gap(walker->decoding->context, &gap);
+	flush(walker);
+	if (!walker->in_gap && !walker->failed)
+		walker->failed = walker->decoding->gap(walker->decoding->context, &gap);
+	walker->next = 0;
 	walker->in_gap = true;
 	walker->is_open = false;
 	walker->has_moved = true;
+	return -walker->failed;
 }
 
 /* The next instruction has turned out to be at @addr. */

@@ -118,11 +118,10 @@ int rrctl_decode_stream(const struct rrctl_decoding *decoding, struct rrctl_erro
 	if (replace_lead_in(&splitter))
 		return -1;
 	for (; splitter.more > 0; advance(&splitter)) {
-		if (splitter.how != RRCTL_TRACE_MORE) {
-			if (decode_part(&splitter))
-				return -1;
-			rrctl_walker_lose_way(splitter.walker, splitter.offset, RRCTL_GAP_LOST);
-		}
+		if (splitter.how != RRCTL_TRACE_MORE &&
+		    (decode_part(&splitter) ||
+		     rrctl_walker_lose_way(splitter.walker, splitter.offset, RRCTL_GAP_LOST)))
+			return -1;
 		if (append(&splitter, splitter.piece.data, splitter.piece.size))
 			return -1;
 	}

@@ -17,7 +17,7 @@ struct rrctl_decoding {
 	rrctl_piece_reader *read;
 	void *source;
 	rrctl_listener *branches;
-	void (*gap)(void *context, const struct rrctl_packet *gap);
+	int (*gap)(void *context, const struct rrctl_packet *gap); /* returns 0, or -1 */
 	void *context;
 };
 
@@ -28,6 +28,6 @@ struct rrctl_walker;
 struct rrctl_walker *rrctl_walker_create(const struct rrctl_decoding *decoding,
 					 struct rrctl_error *error);
 int rrctl_walker_run(struct rrctl_walker *walker, uint8_t *mapped, size_t size, uint64_t offset);
-void rrctl_walker_lose_way(struct rrctl_walker *walker, uint64_t offset, const char *cause);
+int rrctl_walker_lose_way(struct rrctl_walker *walker, uint64_t offset, const char *cause);
 
 #endif /* RRCTL_TRACE_DECODER_H */

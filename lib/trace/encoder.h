@@ -33,10 +33,10 @@ int rrctl_encoder_init(struct rrctl_encoder *encoder, rrctl_packet_writer *write
 void rrctl_encoder_deinit(struct rrctl_encoder *encoder);
 struct rrctl_sink rrctl_encoder_sink(struct rrctl_encoder *encoder);
 
-/* As in a sink. */
-int rrctl_encoder_resume(void *encoder, const struct rrctl_track *track, uint64_t addr);
-int rrctl_encoder_branch(void *encoder, const struct rrctl_branch *branch, bool is_last);
-int rrctl_encoder_suspend(void *encoder, uint64_t addr, bool by_instruction);
+/* As in a sink, whose context is the encoder. */
+int rrctl_encoder_resume(void *context, const struct rrctl_track *track, uint64_t addr);
+int rrctl_encoder_branch(void *context, const struct rrctl_branch *branch, bool is_last);
+int rrctl_encoder_suspend(void *context, uint64_t addr, bool by_instruction);
 
 /* Between stretches. With @restarts, what follows can be decoded without what came before. */
 int rrctl_encoder_flush(struct rrctl_encoder *encoder, bool restarts);

@@ -43,10 +43,11 @@ static int write_copy(const char *folder, const char *path, const void *bytes, s
 /* Its name has a hash, so that it replaces only its equal. */
 static char *make_copy(struct rrctl_perf *perf)
 {
+	char *path __cleanup_free = NULL;
 	const struct rrctl_origin *origin = &perf->origin;
 	off_t size = lseek(origin->fd, 0, SEEK_END);
 	void *bytes = mmap(NULL, size, PROT_READ, MAP_SHARED, origin->fd, 0);
-	char *path __cleanup_free = NULL, name[64];
+	char name[64];
 	bool failed;
 
 	snprintf(name, sizeof(name), "%s", basename(origin->path));

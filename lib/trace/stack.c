@@ -11,6 +11,7 @@
 /* An interpreter's handlers tail-call each other for ever. Past so many, each replaces the last. */
 #define TAIL_CALLS_MAX 16
 #define RETURN_REACH 256
+#define PLT_PUSH_LENGTH 6
 
 void rrctl_stack_deinit(struct rrctl_stack *stack)
 {
@@ -137,6 +138,12 @@ static bool is_entered(const struct rrctl_symbol *symbol, uint64_t addr, uint64_
 	return sp ? sp == first_sp : addr == symbol->start || symbol->function->is_stub;
 }
 
+/* A PLT begins with a push, and a jump to the dynamic linker. */
+static bool leads_to_resolver(const struct rrctl_frame *frame, uint64_t site)
+{
+	return frame->symbol.function->is_stub && site == frame->symbol.start + PLT_PUSH_LENGTH;
+}
+
 /* The thread is now at @addr, and no call has taken it there. */
 static int land(struct rrctl_stack *stack, uint64_t site, uint64_t addr, uint64_t sp,
 		bool is_indirect)
@@ -171,7 +178,7 @@ static int land(struct rrctl_stack *stack, uint64_t site, uint64_t addr, uint64_
 		return 0;
 	if (top)
 		frame.sp = top->sp;
-	if (top && is_entered(&frame.symbol, addr, sp, top->sp))
+	if (top && is_entered(&frame.symbol, addr, sp, top->sp) && !leads_to_resolver(top, site))
 		frame.kind = RRCTL_FRAME_TAIL_CALLED;
 	return push(stack, &frame);
 }

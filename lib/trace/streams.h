@@ -30,7 +30,7 @@ int rrctl_streams_load(struct rrctl_streams *streams, struct rrctl_recording *re
 		       const struct rrctl_epoch_entry *epoch, struct rrctl_error *error);
 
 /* A rrctl_piece_reader, of a struct rrctl_stream_cursor. */
-int rrctl_streams_read(void *cursor, struct rrctl_buffer *bytes, enum rrctl_trace *how,
+int rrctl_streams_read(void *context, struct rrctl_buffer *bytes, enum rrctl_trace *how,
 		       struct rrctl_error *error);
 
 #endif /* RRCTL_TRACE_STREAMS_H */

@@ -8,7 +8,8 @@
 #include "trace/streams.h"
 #include "trace/tracer.h"
 
-static void tell_gap(void *context, const struct rrctl_packet *packet)
+/* Nothing is known of the callers after it. */
+static int tell_gap(void *context, const struct rrctl_packet *packet)
 {
 	struct rrctl_tracer *tracer = context;
 	struct rrctl_gap gap = { tracer->epoch->info.number, tracer->running->track.tid,
@@ -17,6 +18,7 @@ static void tell_gap(void *context, const struct rrctl_packet *packet)
 	tracer->result->check.gaps++;
 	if (tracer->options->gap)
 		tracer->options->gap(tracer->options->context, &gap);
+	return rrctl_stack_cut(&tracer->running->stack, 0);
 }
 
 static int decode_thread(struct rrctl_tracer *tracer, struct rrctl_code *code,

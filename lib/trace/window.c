@@ -40,7 +40,7 @@ static uint64_t place_of(const struct rrctl_window *window, const struct rrctl_m
 		return 0;
 	if (moment->value > window->end_ns)
 		return UINT64_MAX;
-	return (unsigned __int128)window->length * (moment->value - window->start_ns) /
+	return (__uint128_t)window->length * (moment->value - window->start_ns) /
 	       (window->end_ns - window->start_ns);
 }
 

@@ -8,7 +8,9 @@ load helpers
 @test "trace: a program leaves its functions in every way" {
 	subject flow
 	replays_whole flow translate=yes
-	record --force -- "$programs/flow"
+	# In one epoch, and from a place that the host does not have.
+	cp "$programs/flow" moved
+	record --force -- ./moved
 	replays_whole flow-uncut
 }
 

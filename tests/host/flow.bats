@@ -33,11 +33,16 @@ setup() {
 # probed [OPTION]...: the callers of probe() below main() or the thread's start, and how often.
 probed() {
 	rrctl trace --format folded "$@" |
-		sed -n 's/.*;\(main\|start_thread\);//; s/@0x[0-9a-f]*//; s/;probe / /p'
+		sed -n 's/.*;main;//; s/.*;works;/works;/; s/@0x[0-9a-f]*//; s/;probe / /p'
 }
 
 same_lines() {
 	diff <(sort <<<"$1") <(sort <<<"$2")
+}
+
+# roots: how many functions are outermost in the folded stacks on stdin.
+roots() {
+	sed 's/[; ].*//' | sort -u | wc -l
 }
 
 # line_of TEXT
@@ -60,6 +65,17 @@ inject() {
 
 @test "flow: call trees are right across longjmp, exceptions, tail calls, signals and JIT code" {
 	same_lines "$(probed flow.rrctl)" "$probes"
+}
+
+@test "flow: without the program, functions are known by address, until debuginfod has it" {
+	rrctl trace --format folded flow-uncut.rrctl >stacks
+	grep -qE ';(moved\+0x[0-9a-f]+;){3}\[SIGSEGV\];moved\+0x[0-9a-f]+;moved\+0x[0-9a-f]+ 2$' stacks
+	id=$(rrctl info --json flow-uncut.rrctl | jq -er '.build_ids[] | select(.path | endswith("/moved")).build_id')
+	mkdir -p "server/buildid/$id"
+	objcopy --only-keep-debug "$RRCTL_BUILD/tests/programs/flow" "server/buildid/$id/debuginfo"
+	export DEBUGINFOD_URLS=file://$PWD/server DEBUGINFOD_CACHE_PATH=$PWD/cache
+	same_lines "$(probed flow-uncut.rrctl)" "$probes"
+	rrctl trace --function inlines flow-uncut.rrctl | grep -F "from flow.cc:$(line_of 'the inlined call')"
 }
 
 @test "flow: every instruction is in one stack, wherever the time is cut" {
@@ -132,7 +148,8 @@ inject() {
 
 @test "flow: its Intel PT alone gives the same calls" {
 	inject
-	same_lines "$(probed --no-replay pt.rrctl 2>errors)" "$(sed 's/\[SIG[A-Z]*\];//' <<<"$probes")"
+	same_lines "$(probed --no-replay pt.rrctl 2>errors)" "${probes//\[SIG????\];/}"
+	[[ $(rrctl trace --no-replay --format folded --function naps pt.rrctl | grep ';usleep ') == "naps;usleep "+([0-9]) ]]
 	[[ $(<errors) == *"which replay has not verified; 0 gaps"*"JIT code was read from checkpoints"* ]]
 }
 
@@ -144,8 +161,11 @@ inject() {
 		(($(grep -c "gap in epoch [0-9]*, thread [0-9]*, at byte [0-9]*: .*${how#*/}$" <<<"$output") == altered))
 		[[ $output =~ "Intel PT: "([0-9]+)" of "([0-9]+)" ".*"; $altered gap" ]]
 		((BASH_REMATCH[1] < BASH_REMATCH[2] && BASH_REMATCH[1] > 0))
-		run -0 --separate-stderr rrctl trace --no-replay --format folded pt.rrctl
-		[[ $stderr == *"gap in epoch "* && $output == *";main;"* ]]
+		rrctl trace --no-replay --format folded pt.rrctl >stacks 2>errors
+		grep "gap in epoch " errors
+		[[ $how == headless/* ]] || grep -qE '(^|;)usleep;' stacks
+		# What follows a gap is not put below the callers from before it.
+		[[ $how != lap/* ]] || (($(roots <stacks) > $(rrctl trace --format folded pt.rrctl | roots) + 1))
 	done
 }
 

@@ -26,7 +26,7 @@ static int take_branches(void *count, const struct rrctl_branch *branches, size_
 	return 0;
 }
 
-static void take_gap(void *unused, const struct rrctl_packet *gap)
+static int take_gap(void *unused, const struct rrctl_packet *gap)
 {
 	(void)unused;
 	errx(1, "a gap at byte %" PRIu64 ": %s", gap->offset, gap->gap);

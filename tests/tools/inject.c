@@ -170,6 +170,7 @@ static void flip_at(uint8_t *psb, uint8_t *end)
 
 static void add_part(uint32_t tid, uint8_t *bytes, size_t size)
 {
+	static const uint8_t invalid[] = { 0x02, 0xff, 0x02, 0xff };
 	uint8_t *end = bytes + size, *middle, *later;
 
 	if (size < LONG_PART ||
@@ -183,8 +184,7 @@ static void add_part(uint32_t tid, uint8_t *bytes, size_t size)
 	if (wants("flip"))
 		flip_at(wants("lap") ? later : middle, end);
 	if (wants("damage"))
-		memcpy(middle + 100,
-		       "\xaa\xaa\xaa\xaa\xaa\xaa\xaa\xaa\xaa\xaa\xaa\xaa\x02\xff\x02\xff", 16);
+		memcpy(memset(middle + 100, 0xaa, 12) + 12, invalid, sizeof(invalid));
 	if (wants("lap")) {
 		add_trace(tid, RRCTL_TRACE_MORE, bytes, middle + 101 - bytes);
 		add_trace(tid, RRCTL_TRACE_AFTER_GAP, later - 101, end - (later - 101));

@@ -304,7 +304,7 @@ TEST(what_comes_before_a_bad_packet_is_not_believed)
 		psb = memmem(bytes.data + bytes.size / 2, bytes.size / 2,
 			     "\x02\x82\x02\x82\x02\x82", 6);
 		memset(psb + 100 + round, 0xaa, 64);
-		memcpy(psb + 164 + round, "\x02\xff", 2);
+		memcpy(psb + 164 + round, (uint8_t[]){ 0x02, 0xff }, 2);
 		assert_one_gap(compare(true), RRCTL_GAP_DAMAGE, 0);
 	}
 }

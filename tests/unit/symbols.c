@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/mman.h>
 
 #include "support/random.h"
 #include "support/sample.h"
@@ -110,6 +111,24 @@ TEST(a_local_file_counts_only_with_the_same_build_id)
 	}
 }
 
+TEST(without_a_build_id_it_has_to_have_the_same_pages)
+{
+	static uint8_t bytes[FILE_MAX];
+	int fd __cleanup_close = memfd_create("library", MFD_CLOEXEC);
+	char path[32];
+
+	memcpy(bytes, library.bytes, sizeof(bytes));
+	memset(memmem(bytes, RRCTL_PAGE_SIZE, "\3\0\0\0GNU", 8), 0, 8);
+	assert_false(rrctl_write_all(fd, bytes, library.size));
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	for (int changes = 0; changes < 2; changes++) {
+		bytes[exported() - BASE] += changes;
+		load(bytes, path);
+		assert_int_equal(is_local(), !changes);
+		unload();
+	}
+}
+
 TEST(functions_without_a_symbol_still_have_their_bounds)
 {
 	size_t nameless = 0, stubs = 0;
@@ -165,7 +184,7 @@ TEST(symbols_become_the_names_that_programmers_know)
 	/* Each argument is twice the one before. */
 	for (const char *digit = "123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"; *digit; digit++)
 		sprintf(bomb + strlen(bomb), "S0_IS%c_S%c_E", *digit, *digit);
-	strcpy(bomb + strlen(bomb), "Evv");
+	sprintf(bomb + strlen(bomb), "Evv");
 	assert_in_range(strlen(readable(bomb)), 1, RRCTL_FUNCTION_NAME_MAX - 1);
 	unload();
 }
@@ -205,6 +224,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_local_file_counts_only_with_the_same_build_id),
+		cmocka_unit_test(without_a_build_id_it_has_to_have_the_same_pages),
 		cmocka_unit_test(functions_without_a_symbol_still_have_their_bounds),
 		cmocka_unit_test(names_follow_the_mappings),
 		cmocka_unit_test(symbols_become_the_names_that_programmers_know),
