@@ -11,7 +11,7 @@
 #include "symbols/symbols.h"
 #include "util/table.h"
 
-#define RRCTL_REMEMBERED_SYMBOLS (1 << 14)
+#define RRCTL_REMEMBERED (1 << 14)
 
 /* Code with a symbol or an unwind entry of its own. */
 struct rrctl_extent {
@@ -41,6 +41,12 @@ struct rrctl_remembered {
 	struct rrctl_symbol symbol;
 };
 
+struct rrctl_remembered_line {
+	uint64_t addr;
+	uint64_t layout;
+	struct rrctl_line line;
+};
+
 struct rrctl_symbols {
 	struct rrctl_recording *recording;
 	struct rrctl_error *error;
@@ -53,8 +59,14 @@ struct rrctl_symbols {
 	Dwfl *unwinder;
 	uint64_t unwinder_layout;
 	struct rrctl_unwinding *unwinding;
-	struct rrctl_remembered remembered[RRCTL_REMEMBERED_SYMBOLS];
+	struct rrctl_remembered remembered[RRCTL_REMEMBERED];
+	struct rrctl_remembered_line remembered_lines[RRCTL_REMEMBERED];
 };
+
+static inline size_t rrctl_remembered_index(uint64_t addr)
+{
+	return (addr ^ addr >> 4 ^ addr >> 18) % RRCTL_REMEMBERED;
+}
 
 /* An address of the process, in terms of its image. */
 struct rrctl_spot {
@@ -68,7 +80,7 @@ struct rrctl_spot {
 extern const Dwfl_Callbacks rrctl_image_callbacks;
 struct rrctl_image *rrctl_image_create(const char *path, const struct rrctl_contents *contents,
 				       struct rrctl_error *error);
-void rrctl_image_destroy(void *image);
+void rrctl_image_destroy(void *pointer);
 Dwfl_Module *rrctl_image_report(struct rrctl_image *image, Dwfl *dwfl, uint64_t bias);
 bool rrctl_image_address(const struct rrctl_image *image, uint64_t offset, uint64_t *addr);
 const void *rrctl_image_bytes(const struct rrctl_image *image, uint64_t addr, size_t size);

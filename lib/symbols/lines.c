@@ -4,7 +4,7 @@
 
 #include "symbols/image.h"
 
-int rrctl_symbols_line(struct rrctl_symbols *symbols, uint64_t addr, struct rrctl_line *line)
+static int look_up(struct rrctl_symbols *symbols, uint64_t addr, struct rrctl_line *line)
 {
 	struct rrctl_spot spot;
 	Dwfl_Line *found;
@@ -17,6 +17,21 @@ int rrctl_symbols_line(struct rrctl_symbols *symbols, uint64_t addr, struct rrct
 	if (found)
 		line->file = dwfl_lineinfo(found, NULL, &number, NULL, NULL, NULL);
 	line->number = number;
+	return 0;
+}
+
+int rrctl_symbols_line(struct rrctl_symbols *symbols, uint64_t addr, struct rrctl_line *line)
+{
+	struct rrctl_remembered_line *remembered =
+		&symbols->remembered_lines[rrctl_remembered_index(addr)];
+
+	if (remembered->addr == addr && remembered->layout == symbols->layout) {
+		*line = remembered->line;
+		return 0;
+	}
+	if (look_up(symbols, addr, line))
+		return -1;
+	*remembered = (struct rrctl_remembered_line){ addr, symbols->layout, *line };
 	return 0;
 }
 
@@ -53,9 +68,9 @@ static int find_scopes(Dwarf_Die *unit, uint64_t addr, Dwarf_Die **scopes)
 static const struct rrctl_inlines *add_inlines(struct rrctl_symbols *symbols,
 					       struct rrctl_image *image, uint64_t addr)
 {
+	Dwarf_Die *scopes __cleanup_free = NULL;
 	Dwarf_Addr bias = 0;
 	Dwarf_Die *unit = dwfl_module_addrdie(image->module, addr, &bias);
-	Dwarf_Die *scopes __cleanup_free = NULL;
 	int count = find_scopes(unit, addr - bias, &scopes);
 	struct rrctl_inlines *inlines __cleanup_free =
 		calloc(1, sizeof(*inlines) + count * sizeof(*inlines->frames));

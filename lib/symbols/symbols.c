@@ -66,9 +66,9 @@ static int map(struct rrctl_symbols *symbols, const struct rrctl_mapping *mappin
 static int map_vdso(struct rrctl_symbols *symbols, struct rrctl_mapping mapping,
 		    struct rrctl_runs pages)
 {
+	void *bytes __cleanup_free = malloc(VDSO_SIZE_MAX);
 	struct rrctl_contents contents = { symbols->recording, &mapping, .own = pages };
 	size_t size = mapping.end - mapping.start;
-	void *bytes __cleanup_free = malloc(size);
 	uint64_t key;
 
 	mapping.offset = 0;
@@ -201,8 +201,7 @@ static int look_up(struct rrctl_symbols *symbols, uint64_t addr, struct rrctl_sy
 
 int rrctl_symbols_find(struct rrctl_symbols *symbols, uint64_t addr, struct rrctl_symbol *symbol)
 {
-	struct rrctl_remembered *remembered =
-		&symbols->remembered[(addr ^ addr >> 4 ^ addr >> 18) % RRCTL_REMEMBERED_SYMBOLS];
+	struct rrctl_remembered *remembered = &symbols->remembered[rrctl_remembered_index(addr)];
 
 	if (remembered->addr == addr && remembered->layout == symbols->layout) {
 		*symbol = remembered->symbol;

@@ -40,7 +40,7 @@ static uint64_t place_of(const struct rrctl_window *window, const struct rrctl_m
 		return 0;
 	if (moment->value > window->end_ns)
 		return UINT64_MAX;
-	return (unsigned __int128)window->length * (moment->value - window->start_ns) /
+	return (__uint128_t)window->length * (moment->value - window->start_ns) /
 	       (window->end_ns - window->start_ns);
 }
 
@@ -63,5 +63,5 @@ uint64_t rrctl_window_now_ns(const struct rrctl_window *window)
 		return window->start_ns;
 	if (window->done >= window->length)
 		return window->end_ns;
-	return window->start_ns + (unsigned __int128)span_ns * window->done / window->length;
+	return window->start_ns + (uint64_t)((double)window->done / window->length * span_ns);
 }
