@@ -260,6 +260,8 @@ void rrctl_pt_retire(struct rrctl_thread *thread)
 	WRITE_ONCE(stream->is_retired, true);
 	mutex_unlock(&stream->lock);
 	kref_put(&stream->refs, destroy);
+	if (READ_ONCE(thread->process->token.owner) == thread)
+		cut_retired(thread->process);
 }
 
 void rrctl_pt_deinit(struct rrctl_process *process)

@@ -8,6 +8,7 @@ load ../guest/helpers
 # shellcheck disable=SC2034 # for the tests
 whole_pt='pt=PT: ([1-9][0-9]*) of \1 .*; 0 gaps' partial_pt='PT: [1-9][0-9]* of .*; [1-9][0-9]* gap'
 
+
 # plug [PARAMETER]...: see tests/pmu/kernel. The events of the last test may take a moment to go.
 plug() {
 	[[ ! -e /sys/module/test_pmu ]] || await rmmod test_pmu

@@ -23,6 +23,12 @@ static void *zigzag(void *unused)
 	return unused;
 }
 
+static void *idle(void *unused)
+{
+	pause();
+	return unused;
+}
+
 static void *call(void *unused)
 {
 	for (;;)
@@ -77,6 +83,8 @@ static long obey(const char *order, const char *argument)
 		start_thread(spin, NULL);
 	else if (!strcmp(order, "zigzag"))
 		start_thread(zigzag, NULL);
+	else if (!strcmp(order, "idle"))
+		start_thread(idle, NULL);
 	else if (!strcmp(order, "call"))
 		start_thread(call, NULL);
 	else if (!strcmp(order, "rewrite"))
