@@ -155,9 +155,11 @@ static int64_t read_from_module(void *device, enum rrctl_count what)
 int rrctl_counter_test_module(struct rrctl_error *error)
 {
 	struct rrctl_pmu pmus[RRCTL_COUNTER_PMUS_MAX];
+	int device __cleanup_close = -1;
 	int count = rrctl_pmus_find(pmus, error);
-	int device __cleanup_close = count < 0 ? -1 : rrctl_device_open(error);
 
+	if (count > 0)
+		device = rrctl_device_open(error);
 	for (int i = 0; i < count && device >= 0; i++) {
 		if (rrctl_counter_test(&pmus[i], read_from_module, &device, error))
 			return -1;

@@ -116,3 +116,13 @@ is_gone() {
 	"$RRCTL_BUILD/tests/tools/stopper" "$file"
 	rrctl info "$file" | grep "^Outcome: *stopped on request"
 }
+
+# bats test_tags=one-kernel
+@test "without counters or PT, doctor says so, and --pt is refused because trace works anyway" {
+	[[ ! -e /sys/bus/event_source/devices/cpu ]] || skip "this guest has performance counters"
+	run -125 record --pt -- touch ran
+	[[ $output == *"no Intel PT"*"'rrctl trace' works anyway"* && ! -e ran && ! -e $file ]]
+	run -5 rrctl attach --pt $$
+	run rrctl doctor
+	[[ $output == *"limited  counter"*"no performance counters"*"limited  pt"* ]]
+}

@@ -40,7 +40,8 @@ struct core {
 
 static struct core cores[2];
 static unsigned int nr_cores;
-static typeof(perf_event_overflow) *report_overflow;
+static int (*report_overflow)(struct perf_event *event, struct perf_sample_data *data,
+			      struct pt_regs *regs);
 
 static struct core *core_of(struct pmu *pmu)
 {
