@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* format_chrome.c - the Trace Event Format. Jansson does only the strings: the whole may be vast. */
+/* format_chrome.c - the Trace Event Format. It may be vast, so Jansson does only strings. */
 #include "formats.h"
 #include "report.h"
 

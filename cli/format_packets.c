@@ -76,7 +76,7 @@ static int finish_perf(struct sheet *sheet)
 		report("note: perf also needs %s in %s", format_count(perf->copies, "file").text,
 		       perf->folder);
 	if (perf->left_out)
-		report("note: left out the branches in code that has no file for perf to read: %" PRIu64,
+		report("note: branches left out, with no file for perf to read: %" PRIu64,
 		       perf->left_out);
 	return 0;
 }

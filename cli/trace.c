@@ -66,7 +66,7 @@ static void report_decoding(const struct rrctl_trace_result *result)
 	report("Intel PT: decoded %" PRIu64 " branches, which replay has not verified; %s",
 	       result->branches, format_count(result->check.gaps, "gap").text);
 	if (result->met_written_code)
-		report("note: JIT code was read from checkpoints, and is wrong if it was rewritten between two");
+		report("note: JIT code was read from checkpoints; it may have differed between them");
 }
 
 static void report_emptiness(const struct request *request)

@@ -6,9 +6,10 @@
  * Names the addresses of a recorded process, as its mappings come and go.
  *
  * A recording has only what was mapped of each file: the dynamic symbols and the unwind tables. The
- * rest comes from this machine's file of that path, if it has the same build ID or pages, and
- * from the debug file that elfutils finds. All text is raw and needs escaping, and all pointers last until
- * rrctl_symbols_destroy(). A failure is -1 or NULL, with the error given at creation filled in.
+ * rest comes from this machine's file of that path, if it has the same build ID or pages, and from
+ * the debug file that elfutils finds. All text is raw and needs escaping, and all pointers last
+ * until rrctl_symbols_destroy(). A failure is -1 or NULL, with the error given at creation filled
+ * in.
  */
 
 #include "epoch/checkpoint.h"

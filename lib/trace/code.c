@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* code.c - gives libipt the recording's code. It is fast only on files, so copies are made as needed. */
+/* code.c - gives libipt the recording's code. It is fast only on files, so it gets copies. */
 #include "trace/code.h"
 
 #include <stdio.h>

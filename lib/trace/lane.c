@@ -3,8 +3,8 @@
  * lane.c - keeps a stream and a replay in step, although each may lack a part of the other.
  *
  * After a gap, the stream does not say how much is missing. Each window of it is then searched for
- * among replay's choices as they come (Knuth, Morris and Pratt). The first place may be too early in
- * a loop, but never too late, so the next window is still found.
+ * among replay's choices as they come (Knuth, Morris and Pratt). The first place may be too early
+ * in a loop, but never too late, so the next window is still found.
  *
  * A preemption that replay finds by its state is at the first pass of a loop that changes nothing,
  * and the stream has all the passes. So if the two differ soon after one, the stream skips to the
@@ -12,7 +12,7 @@
  */
 #include "trace/lane.h"
 
-/* A window ends at a PSB if it can, so that all that a damaged packet puts in doubt is within it. */
+/* A window ends at a PSB if it can, so that it holds all that a bad packet puts in doubt. */
 #define WINDOW_MIN 4096
 #define WINDOW_MAX (1 << 18)
 #define SOON 1024
@@ -292,7 +292,7 @@ enum rrctl_lane_verdict rrctl_lane_put_slowly(struct rrctl_lane *lane, uint64_t 
 	}
 }
 
-/* Whether the window could have passes that replay leaves out: their end, or so many that it lacks that. */
+/* Whether the window may have passes that replay leaves out: their last, or a long row. */
 static bool may_have_idled(const struct rrctl_lane *lane)
 {
 	const struct interrupt *interrupts = lane->interrupts.data;

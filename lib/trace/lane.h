@@ -19,8 +19,8 @@ enum rrctl_lane_verdict {
 
 /*
  * Compares one kind of a thread's choices with its stream: whether conditional branches are taken,
- * or where indirect ones lead. Some CPUs hold the second kind back, so the two have no common order.
- * It begins with only the first four fields set.
+ * or where indirect ones lead. Some CPUs hold the second kind back, so the two have no common
+ * order. It begins with only the first four fields set.
  */
 struct rrctl_lane {
 	struct rrctl_packets packets;

@@ -13,8 +13,9 @@ typedef int rrctl_stack_writer(void *context, const struct rrctl_function *const
 			       size_t depth, uint64_t instructions);
 
 /*
- * A sink that adds up instructions by stack, over all threads. Once it knows @limit stacks, it writes
- * them out and starts afresh, so one may come more than once. Only the first four fields begin set.
+ * A sink that adds up instructions by stack, over all threads. Once it knows @limit stacks, it
+ * writes them out and starts afresh, so one may come more than once. Only the first four fields
+ * begin set.
  */
 struct rrctl_profile {
 	rrctl_stack_writer *write;

@@ -61,7 +61,7 @@ static int push_code(struct rrctl_stack *stack, uint64_t addr, struct rrctl_fram
 	return stack->ops->find(stack->context, addr, &frame.symbol) ?: push(stack, &frame);
 }
 
-/* Fills an empty stack from rrctl_symbols_unwind(). @signal stands for any that are being handled. */
+/* Fills an empty stack from rrctl_symbols_unwind(). @signal names any that is being handled. */
 int rrctl_stack_seed(struct rrctl_stack *stack, const struct rrctl_buffer *callers,
 		     const struct rrctl_function *signal)
 {
@@ -75,7 +75,7 @@ int rrctl_stack_seed(struct rrctl_stack *stack, const struct rrctl_buffer *calle
 		frame = (struct rrctl_frame){ .sp = list[i].sp - sizeof(uint64_t),
 					      .site = list[i].addr,
 					      .back = list[i].addr + 1 };
-		/* The next is the code that the handler returns to, which may be on another stack. */
+		/* Next is what the handler returns to, which may be on another stack. */
 		if (i && list[i].was_interrupted)
 			frame = (struct rrctl_frame){ .symbol.function = signal,
 						      .sp = list[i - 1].sp,
@@ -131,7 +131,7 @@ static size_t depth_below_jump(const struct rrctl_stack *stack)
 	return tail_calls < TAIL_CALLS_MAX ? rrctl_stack_depth(stack) : last;
 }
 
-/* Whether a jump finds the stack as a call would have left it, in a frame that began at @first_sp. */
+/* Whether a jump finds the stack as a call would have left it, in a frame begun at @first_sp. */
 static bool is_entered(const struct rrctl_symbol *symbol, uint64_t addr, uint64_t sp,
 		       uint64_t first_sp)
 {

@@ -2,7 +2,8 @@
 /*
  * unreplayed.c - a trace from the recorded Intel PT alone, which runs no recorded code.
  *
- * The streams have no times, so it goes by whole epochs, and within each by one thread after another.
+ * The streams have no times, so it goes by whole epochs, and within each by one thread after
+ * another.
  */
 #include "trace/decoder.h"
 #include "trace/streams.h"

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * inject IN OUT [HOW]...: copies a recording, and adds the Intel PT that its first process would have
- * left. Each thread has one stream, with interrupts at random, which is cut at the epochs' ends.
+ * inject IN OUT [HOW]...: copies a recording, and adds the Intel PT that its first process would
+ * have left. Each thread has one stream, with interrupts at random, which is cut at the epochs'
+ * ends.
  *
  *	lap		the middle of each long part is lost
  *	overflow	likewise, but it is the CPU that says so

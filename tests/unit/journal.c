@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* The journal must have the branches that single-stepping sees, and leave the program unaffected. */
+/* The journal must have the branches that single-stepping sees, and not affect the program. */
 #include <sys/mman.h>
 
 #include "support/rig.h"

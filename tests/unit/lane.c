@@ -151,8 +151,8 @@ static int read_piece(void *context __attribute__((__unused__)), struct rrctl_bu
 	}
 	size = min_u64(size, end - position);
 	position += size;
-	return rrctl_buffer_append(piece, bytes.data + position - size, size, failure) ?:
-											 size || *how;
+	assert_false(rrctl_buffer_append(piece, bytes.data + position - size, size, failure));
+	return size || *how;
 }
 
 static void count_gap(void *context, const struct rrctl_packet *gap)
