@@ -65,6 +65,9 @@ inject() {
 
 @test "flow: call trees are right across longjmp, exceptions, tail calls, signals and JIT code" {
 	same_lines "$(probed flow.rrctl)" "$probes"
+	# Frames end at the leap itself, so where it lands is not shown a second time.
+	rrctl trace --format folded flow.rrctl >stacks
+	run -1 grep -E ';(jumps|catches|guarded|escapes);.*;\1[; ]' stacks
 }
 
 @test "flow: without the program, functions are known by address, until debuginfod has it" {
