@@ -1,14 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* blocks.c - runs libipt's block decoder, and makes a branch of each block's end. */
-#include <sys/mman.h>
-
 #include "replay/decode.h"
 #include "trace/decoder.h"
 
 #define BATCH 1024
 #define KNOWN_ENDS (1 << 17)
-#define FORGET_BYTES (1 << 20)
-#define STEPS_PER_PACKET_MAX (1 << 16)
+#define BLOCKS_AHEAD 64
+#define STEPS_PER_PACKET_MAX (1 << 12)
 #define NO_BRANCH RRCTL_NR_BRANCH_KINDS
 
 /* An instruction that ends a block. libipt does not tell its length, nor always its kind. */
@@ -23,9 +21,7 @@ struct rrctl_walker {
 	const struct rrctl_decoding *decoding;
 	struct rrctl_error *error;
 	struct pt_block_decoder *decoder;
-	uint8_t *mapped;
-	uint64_t offset;    /* of that */
-	uint64_t forgotten; /* its bytes that are no longer resident */
+	uint64_t offset; /* of its bytes, in the stream */
 	bool in_gap;
 	bool failed;
 
@@ -65,15 +61,12 @@ static uint64_t position_of(const struct rrctl_walker *walker)
 static void flush(struct rrctl_walker *walker)
 {
 	const struct rrctl_decoding *decoding = walker->decoding;
-	uint64_t done = ALIGN_DOWN(position_of(walker), FORGET_BYTES);
 
 	if (walker->size && !walker->failed)
 		walker->failed = decoding->branches(decoding->context, walker->batch, walker->size);
+	if (walker->is_open)
+		walker->batch[0] = walker->batch[walker->size];
 	walker->size = 0;
-	if (done <= walker->forgotten)
-		return;
-	madvise(walker->mapped + walker->forgotten, done - walker->forgotten, MADV_DONTNEED);
-	walker->forgotten = done;
 }
 
 int rrctl_walker_lose_way(struct rrctl_walker *walker, uint64_t offset, const char *cause)
@@ -187,12 +180,31 @@ static int take_event(struct rrctl_walker *walker)
 	return status;
 }
 
+/* Up to an event. libipt first runs on by itself, so that the lookups of many ends can overlap. */
+static int take_blocks(struct rrctl_walker *walker)
+{
+	struct rrctl_code *code = walker->decoding->code;
+	struct pt_block blocks[BLOCKS_AHEAD];
+	size_t count = 0;
+	int status;
+
+	do {
+		status = pt_blk_next(walker->decoder, &blocks[count++], sizeof(*blocks));
+	} while (!status && count < BLOCKS_AHEAD && !code->lacks_section);
+	count -= status < 0 && status != -pte_eos;
+	for (size_t i = 0; i < count; i++) {
+		if (blocks[i].ninsn)
+			take_block(walker, &blocks[i]);
+	}
+	if (code->lacks_section && !walker->failed)
+		walker->failed = rrctl_code_add_section(code);
+	return status;
+}
+
 /* Returns the libipt error that ends it, which may be the end of the stream. */
 static int walk(struct rrctl_walker *walker, int status)
 {
-	struct rrctl_code *code = walker->decoding->code;
 	uint64_t position = UINT64_MAX;
-	struct pt_block block;
 
 	for (uint64_t steps = 1; status >= 0 && !walker->failed; steps++) {
 		/* Damage can lead into an endless loop, which needs no packets. */
@@ -201,17 +213,10 @@ static int walk(struct rrctl_walker *walker, int status)
 				return -pte_bad_query;
 			position = position_of(walker);
 		}
-		if (status & pts_event_pending) {
+		if (status & pts_event_pending)
 			status = take_event(walker);
-			continue;
-		}
-		if (status & pts_eos)
-			return -pte_eos;
-		status = pt_blk_next(walker->decoder, &block, sizeof(block));
-		if (block.ninsn && (status >= 0 || status == -pte_eos))
-			take_block(walker, &block);
-		if (code->lacks_section && !walker->failed)
-			walker->failed = rrctl_code_add_section(code);
+		else
+			status = status & pts_eos ? -pte_eos : take_blocks(walker);
 	}
 	return status;
 }
@@ -225,27 +230,25 @@ static const char *cause_of(int status)
 	return "it does not fit the code";
 }
 
-int rrctl_walker_run(struct rrctl_walker *walker, uint8_t *mapped, size_t size, uint64_t offset)
+int rrctl_walker_run(struct rrctl_walker *walker, uint8_t *bytes, size_t size, uint64_t offset)
 {
 	struct pt_config config = walker->decoding->config;
 	uint64_t sync = size, last_sync = UINT64_MAX;
 	int status;
 
-	config.begin = mapped;
-	config.end = mapped + size;
+	config.begin = bytes;
+	config.end = bytes + size;
 	config.flags.variant.block.end_on_call = true;
 	config.flags.variant.block.end_on_jump = true;
 	walker->decoder = pt_blk_alloc_decoder(&config);
 	if (!walker->decoder)
 		return rrctl_fail_memory(walker->error);
 	pt_blk_set_image(walker->decoder, walker->decoding->code->image);
-	walker->mapped = mapped;
 	walker->offset = offset;
-	walker->forgotten = 0;
 
 	status = pt_blk_sync_forward(walker->decoder);
 	pt_blk_get_sync_offset(walker->decoder, &sync);
-	if (!is_all_zero(mapped, sync))
+	if (!is_all_zero(bytes, sync))
 		rrctl_walker_lose_way(walker, offset, RRCTL_GAP_NO_PSB);
 	while ((status = walk(walker, status)) != -pte_eos && !walker->failed &&
 	       sync != last_sync) {

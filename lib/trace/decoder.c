@@ -1,16 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * decoder.c - cuts a stream at its gaps, and maps each part from a file for the block decoder.
+ * decoder.c - cuts a stream into parts for the block decoder, at gaps and at PSBs.
  *
  * A lead-in is about code that may be gone, so it is not walked. All that the packets after it need
  * of it is the last address, and a few new packets that set that take its place.
  */
 #include "trace/decoder.h"
 
-#include <sys/mman.h>
-
 #include "trace/encoder.h"
-#include "util/io.h"
+
+#define PART_MIN (64 * 1024)
+/* Twice the longest period that a CPU can have. */
+#define PART_MAX (128 << 20)
+/* More than a PSB with its packets of status. */
+#define STATUS_MAX 512
 
 struct splitter {
 	const struct rrctl_decoding *decoding;
@@ -19,16 +22,16 @@ struct splitter {
 	struct rrctl_buffer piece; /* the one at hand */
 	enum rrctl_trace how;
 	int more;
-	uint64_t offset; /* of that */
-	int fd;
-	size_t size; /* of the part in the file */
+	uint64_t offset;	  /* of that */
+	struct rrctl_buffer part; /* what comes before, and has yet to be decoded */
+	size_t next_try;	  /* the size at which to look for a PSB in it */
 };
 
 static void splitter_deinit(struct splitter *splitter)
 {
 	free(splitter->walker);
 	rrctl_buffer_deinit(&splitter->piece);
-	cleanup_close(&splitter->fd);
+	rrctl_buffer_deinit(&splitter->part);
 }
 
 static void advance(struct splitter *splitter)
@@ -45,10 +48,7 @@ static int append(void *context, const void *data, size_t size)
 {
 	struct splitter *splitter = context;
 
-	splitter->size += size;
-	if (rrctl_write_all(splitter->fd, data, size))
-		return rrctl_fail(splitter->error, "cannot write a temporary file: %m");
-	return 0;
+	return rrctl_buffer_append(&splitter->part, data, size, splitter->error);
 }
 
 static int read_lead_in(void *context, struct rrctl_buffer *bytes, enum rrctl_trace *how,
@@ -86,21 +86,63 @@ static int replace_lead_in(struct splitter *splitter)
 	return rrctl_encoder_flush(&encoder, false);
 }
 
-static int decode_part(struct splitter *splitter)
+/* Decodes the first @size bytes, and keeps those from @kept on. */
+static int decode_part(struct splitter *splitter, size_t size, size_t kept)
 {
-	size_t size = splitter->size;
-	void *mapped;
-	int failed;
+	struct rrctl_buffer *part = &splitter->part;
 
-	if (!size)
+	if (size &&
+	    rrctl_walker_run(splitter->walker, part->data, size, splitter->offset - part->size))
+		return -1;
+	rrctl_buffer_remove(part, 0, kept);
+	splitter->next_try = PART_MIN;
+	return 0;
+}
+
+static int decode_rest(struct splitter *splitter)
+{
+	return decode_part(splitter, splitter->part.size, splitter->part.size);
+}
+
+static int meet_gap(struct splitter *splitter, const char *cause)
+{
+	return decode_rest(splitter) ?:
+		       rrctl_walker_lose_way(splitter->walker, splitter->offset, cause);
+}
+
+/* Finds a late PSB, and where its status ends. Returns false if that fails. */
+static bool find_cut(const struct splitter *splitter, uint64_t *start, uint64_t *end)
+{
+	struct pt_config config = splitter->decoding->config;
+	struct pt_packet_decoder *decoder;
+	struct pt_packet packet = {};
+	bool found;
+
+	config.begin = splitter->part.data;
+	config.end = splitter->part.data + splitter->part.size;
+	decoder = pt_pkt_alloc_decoder(&config);
+	do {
+		found = pt_pkt_sync_backward(decoder) >= 0 &&
+			pt_pkt_get_offset(decoder, start) >= 0;
+	} while (found && *start > splitter->part.size - STATUS_MAX);
+	while (found && packet.type != ppt_psbend)
+		found = pt_pkt_next(decoder, &packet, sizeof(packet)) > 0;
+	found = found && *start && pt_pkt_get_offset(decoder, end) >= 0;
+	pt_pkt_free_decoder(decoder);
+	return found;
+}
+
+/* Both parts get the PSB: the first decoder walks up to its address, where the second begins. */
+static int shorten(struct splitter *splitter)
+{
+	uint64_t start, end;
+
+	if (splitter->part.size < splitter->next_try)
 		return 0;
-	mapped = mmap(NULL, size, PROT_READ, MAP_SHARED, splitter->fd, 0);
-	if (mapped == MAP_FAILED || lseek(splitter->fd, 0, SEEK_SET))
-		return rrctl_fail(splitter->error, "cannot read a temporary file: %m");
-	splitter->size = 0;
-	failed = rrctl_walker_run(splitter->walker, mapped, size, splitter->offset - size);
-	munmap(mapped, size);
-	return failed;
+	if (find_cut(splitter, &start, &end))
+		return decode_part(splitter, end, start);
+	splitter->next_try *= 2;
+	return splitter->part.size < PART_MAX ? 0 : meet_gap(splitter, RRCTL_GAP_DAMAGE);
 }
 
 int rrctl_decode_stream(const struct rrctl_decoding *decoding, struct rrctl_error *error)
@@ -109,21 +151,20 @@ int rrctl_decode_stream(const struct rrctl_decoding *decoding, struct rrctl_erro
 		.decoding = decoding,
 		.error = error,
 		.walker = rrctl_walker_create(decoding, error),
-		.fd = rrctl_open_temporary(error),
+		.next_try = PART_MIN,
 	};
 
-	if (!splitter.walker || splitter.fd < 0)
+	if (!splitter.walker)
 		return -1;
 	advance(&splitter);
 	if (replace_lead_in(&splitter))
 		return -1;
 	for (; splitter.more > 0; advance(&splitter)) {
-		if (splitter.how != RRCTL_TRACE_MORE &&
-		    (decode_part(&splitter) ||
-		     rrctl_walker_lose_way(splitter.walker, splitter.offset, RRCTL_GAP_LOST)))
+		if (splitter.how == RRCTL_TRACE_MORE ? shorten(&splitter) :
+						       meet_gap(&splitter, RRCTL_GAP_LOST))
 			return -1;
 		if (append(&splitter, splitter.piece.data, splitter.piece.size))
 			return -1;
 	}
-	return splitter.more ?: decode_part(&splitter);
+	return splitter.more ?: decode_rest(&splitter);
 }

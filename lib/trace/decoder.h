@@ -27,7 +27,7 @@ int rrctl_decode_stream(const struct rrctl_decoding *decoding, struct rrctl_erro
 struct rrctl_walker;
 struct rrctl_walker *rrctl_walker_create(const struct rrctl_decoding *decoding,
 					 struct rrctl_error *error);
-int rrctl_walker_run(struct rrctl_walker *walker, uint8_t *mapped, size_t size, uint64_t offset);
+int rrctl_walker_run(struct rrctl_walker *walker, uint8_t *bytes, size_t size, uint64_t offset);
 int rrctl_walker_lose_way(struct rrctl_walker *walker, uint64_t offset, const char *cause);
 
 #endif /* RRCTL_TRACE_DECODER_H */

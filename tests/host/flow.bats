@@ -153,6 +153,9 @@ inject() {
 	inject
 	same_lines "$(probed --no-replay pt.rrctl 2>errors)" "${probes//\[SIG????\];/}"
 	[[ $(rrctl trace --no-replay --format folded --function naps pt.rrctl | grep ';usleep ') == "naps;usleep "+([0-9]) ]]
+	# A long stream is decoded in parts, and no branch is lost where they meet.
+	"$RRCTL_BUILD/tests/tools/inject" flow-uncut.rrctl long.rrctl
+	"$RRCTL_BUILD/tests/tools/decoding" long.rrctl
 	[[ $(<errors) == *"which replay has not verified; 0 gaps"*"JIT code was read from checkpoints"* ]]
 }
 

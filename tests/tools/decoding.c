@@ -11,6 +11,10 @@
 #include "trace/decoder.h"
 #include "trace/streams.h"
 
+/* In instructions. */
+#define TAIL_MAX 1000
+#define LEAD_IN_MAX 1000000
+
 static struct rrctl_error error;
 static uint64_t instructions, our_ns, bare_ns;
 
@@ -62,7 +66,7 @@ static uint64_t loop(struct pt_config config, struct pt_image *image,
 static void measure(struct rrctl_code *code, struct rrctl_stream_cursor start)
 {
 	struct rrctl_stream_cursor cursor = start;
-	uint64_t ours = 0, bare, start_ns;
+	uint64_t ours = 0, tolerance = TAIL_MAX, bare, start_ns;
 	struct rrctl_decoding decoding = { .code = code,
 					   rrctl_streams_read,
 					   &cursor,
@@ -74,7 +78,7 @@ static void measure(struct rrctl_code *code, struct rrctl_stream_cursor start)
 	int more;
 
 	while ((more = rrctl_streams_read(&start, &bytes, &how, &error)) > 0)
-		;
+		tolerance = how == RRCTL_TRACE_LEAD_IN ? LEAD_IN_MAX : tolerance;
 	check(more);
 	rrctl_pt_configure(&decoding.config, &code->recording->cpu);
 	start_ns = rrctl_own_time_ns();
@@ -84,7 +88,7 @@ static void measure(struct rrctl_code *code, struct rrctl_stream_cursor start)
 	bare = loop(decoding.config, code->image, &bytes);
 	bare_ns += rrctl_own_time_ns() - start_ns;
 	/* We skip the lead-in, and count only up to the last branch. */
-	if (ours > bare || bare - ours > BIT(20))
+	if (ours > bare || bare - ours > tolerance)
 		errx(1, "we found %" PRIu64 " instructions, and libipt %" PRIu64, ours, bare);
 	instructions += ours;
 }
