@@ -30,7 +30,7 @@ struct rrctl_walker {
 	bool is_open;	/* the entry after the batch is a branch that lacks its outcome */
 	bool has_moved; /* it has been in the kernel, or a gap */
 	size_t size;
-	struct rrctl_branch batch[BATCH];
+	struct rrctl_branch batch[BATCH + BLOCKS_AHEAD + 2];
 	struct end ends[KNOWN_ENDS];
 };
 
@@ -83,19 +83,18 @@ int rrctl_walker_lose_way(struct rrctl_walker *walker, uint64_t offset, const ch
 	return -walker->failed;
 }
 
-/* The next instruction has turned out to be at @addr. */
-static inline void close_branch(struct rrctl_walker *walker, uint64_t addr)
+/* The next instruction has turned out to be at @addr. An if would be as hard to predict as it. */
+static inline void settle(struct rrctl_branch *branch, uint64_t addr)
 {
-	struct rrctl_branch *branch = &walker->batch[walker->size];
-
-	if (!walker->is_open)
-		return;
-	walker->is_open = false;
-	/* Without branches of our own, which would be as hard to predict as the program's. */
 	branch->to ^= (branch->to ^ addr) & -(uint64_t)rrctl_branch_is_indirect(branch);
 	branch->taken = branch->to == addr;
-	if (++walker->size == BATCH)
-		flush(walker);
+}
+
+static void close_branch(struct rrctl_walker *walker, uint64_t addr)
+{
+	settle(&walker->batch[walker->size], addr);
+	walker->size += walker->is_open;
+	walker->is_open = false;
 }
 
 static void come_back(struct rrctl_walker *walker, uint64_t addr)
@@ -127,26 +126,36 @@ static void learn_end(struct rrctl_walker *walker, struct end *end, uint64_t add
 	}
 }
 
-static inline void take_block(struct rrctl_walker *walker, const struct pt_block *block)
+/* There is at least one, and the batch has room. */
+static void add_blocks(struct rrctl_walker *walker, const struct pt_block *block, size_t count)
 {
-	struct end *end =
-		&walker->ends[(block->end_ip / 2 + block->end_ip / KNOWN_ENDS) % KNOWN_ENDS];
+	struct rrctl_branch *branch = &walker->batch[walker->size];
+	uint32_t instructions = walker->count;
+	const struct pt_block *last = block + count;
+	bool is_open;
 
 	if (walker->has_moved)
 		come_back(walker, block->ip);
-	close_branch(walker, block->ip);
-	if (end->addr != block->end_ip)
-		learn_end(walker, end, block->end_ip);
-	walker->count += block->ninsn;
-	walker->next = end->addr + end->length;
-	walker->is_open = end->kind != NO_BRANCH;
-	walker->batch[walker->size] = (struct rrctl_branch){
-		.from = end->addr,
-		.to = walker->next + end->distance,
-		.count = walker->count,
-		.kind = end->kind,
-		.length = end->length,
-	};
+	for (is_open = walker->is_open; block < last; block++) {
+		uint64_t addr = block->end_ip;
+		struct end *end = &walker->ends[(addr / 2 + addr / KNOWN_ENDS) % KNOWN_ENDS];
+
+		if (end->addr != addr)
+			learn_end(walker, end, addr);
+		settle(branch, block->ip);
+		branch += is_open;
+		instructions += block->ninsn;
+		is_open = end->kind != NO_BRANCH;
+		branch->from = addr;
+		branch->to = addr + end->length + end->distance;
+		branch->count = instructions;
+		branch->kind = end->kind;
+		branch->length = end->length;
+	}
+	walker->size = branch - walker->batch;
+	walker->is_open = is_open;
+	walker->count = instructions;
+	walker->next = branch->from + branch->length;
 }
 
 static void leave_at(struct rrctl_walker *walker, uint64_t addr)
@@ -185,17 +194,18 @@ static int take_blocks(struct rrctl_walker *walker)
 {
 	struct rrctl_code *code = walker->decoding->code;
 	struct pt_block blocks[BLOCKS_AHEAD];
-	size_t count = 0;
+	size_t count = 0, tries = 0;
 	int status;
 
 	do {
-		status = pt_blk_next(walker->decoder, &blocks[count++], sizeof(*blocks));
-	} while (!status && count < BLOCKS_AHEAD && !code->lacks_section);
-	count -= status < 0 && status != -pte_eos;
-	for (size_t i = 0; i < count; i++) {
-		if (blocks[i].ninsn)
-			take_block(walker, &blocks[i]);
-	}
+		status = pt_blk_next(walker->decoder, &blocks[count], sizeof(*blocks));
+		if ((status >= 0 || status == -pte_eos) && blocks[count].ninsn)
+			count++;
+	} while (!status && ++tries < BLOCKS_AHEAD && !code->lacks_section);
+	if (walker->size >= BATCH)
+		flush(walker);
+	if (count)
+		add_blocks(walker, blocks, count);
 	if (code->lacks_section && !walker->failed)
 		walker->failed = rrctl_code_add_section(code);
 	return status;

@@ -36,8 +36,8 @@ static int take_gap(void *unused, const struct rrctl_packet *gap)
 	errx(1, "a gap at byte %" PRIu64 ": %s", gap->offset, gap->gap);
 }
 
-/* Its blocks end at every branch too. It gets the sections and caches that our run has left. */
-static uint64_t loop(struct pt_config config, struct pt_image *image,
+/* Its blocks end at every branch too. It gets its code in the same way, and begins as cold. */
+static uint64_t loop(struct pt_config config, struct rrctl_code *code,
 		     const struct rrctl_buffer *bytes)
 {
 	struct pt_block_decoder *decoder;
@@ -51,11 +51,12 @@ static uint64_t loop(struct pt_config config, struct pt_image *image,
 	config.flags.variant.block.end_on_call = true;
 	config.flags.variant.block.end_on_jump = true;
 	decoder = pt_blk_alloc_decoder(&config);
-	pt_blk_set_image(decoder, image);
+	pt_blk_set_image(decoder, code->image);
 	for (status = pt_blk_sync_forward(decoder); status >= 0; count += block.ninsn) {
 		while (status > 0 && (status & pts_event_pending))
 			status = pt_blk_event(decoder, &event, sizeof(event));
 		status = pt_blk_next(decoder, &block, sizeof(block));
+		check(code->lacks_section && rrctl_code_add_section(code));
 	}
 	pt_blk_free_decoder(decoder);
 	if (status != -pte_eos)
@@ -63,7 +64,7 @@ static uint64_t loop(struct pt_config config, struct pt_image *image,
 	return count;
 }
 
-static void measure(struct rrctl_code *code, struct rrctl_stream_cursor start)
+static void measure(struct rrctl_code code[2], struct rrctl_stream_cursor start)
 {
 	struct rrctl_stream_cursor cursor = start;
 	uint64_t ours = 0, tolerance = TAIL_MAX, bare, start_ns;
@@ -85,7 +86,7 @@ static void measure(struct rrctl_code *code, struct rrctl_stream_cursor start)
 	check(rrctl_decode_stream(&decoding, &error));
 	our_ns += rrctl_own_time_ns() - start_ns;
 	start_ns = rrctl_own_time_ns();
-	bare = loop(decoding.config, code->image, &bytes);
+	bare = loop(decoding.config, &code[1], &bytes);
 	bare_ns += rrctl_own_time_ns() - start_ns;
 	/* We skip the lead-in, and count only up to the last branch. */
 	if (ours > bare || bare - ours > tolerance)
@@ -106,14 +107,16 @@ int main(int argc, char **argv)
 	for (size_t i = 0; i < rrctl_recording_epoch_count(recording); i++) {
 		const struct rrctl_chain *chain;
 		struct rrctl_epoch_entry epoch;
-		struct rrctl_code code;
+		struct rrctl_code code[2];
 
 		check(rrctl_recording_entry(recording, i, &epoch, &error) ||
-		      rrctl_code_init(&code, recording, &epoch, NULL, &error) ||
+		      rrctl_code_init(&code[0], recording, &epoch, NULL, &error) ||
+		      rrctl_code_init(&code[1], recording, &epoch, NULL, &error) ||
 		      rrctl_streams_load(&streams, recording, &epoch, &error));
 		rrctl_for_each_value(chain, &streams.chains)
-			measure(&code, (struct rrctl_stream_cursor){ &streams, chain->first });
-		rrctl_code_deinit(&code);
+			measure(code, (struct rrctl_stream_cursor){ &streams, chain->first });
+		rrctl_code_deinit(&code[0]);
+		rrctl_code_deinit(&code[1]);
 	}
 	printf("%" PRIu64 " %.3f %.3f\n", instructions, our_ns / 1e9, bare_ns / 1e9);
 	return 0;
