@@ -1,14 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* blocks.c - runs libipt's block decoder, and makes a branch of each block's end. */
-#include <sys/mman.h>
-
 #include "replay/decode.h"
 #include "trace/decoder.h"
 
 #define BATCH 1024
 #define KNOWN_ENDS (1 << 17)
-#define FORGET_BYTES (1 << 20)
-#define STEPS_PER_PACKET_MAX (1 << 16)
+#define BLOCKS_AHEAD 64
+#define STEPS_PER_PACKET_MAX (1 << 12)
 #define NO_BRANCH RRCTL_NR_BRANCH_KINDS
 
 /* An instruction that ends a block. libipt does not tell its length, nor always its kind. */
@@ -23,9 +21,7 @@ struct rrctl_walker {
 	const struct rrctl_decoding *decoding;
 	struct rrctl_error *error;
 	struct pt_block_decoder *decoder;
-	uint8_t *mapped;
-	uint64_t offset;    /* of that */
-	uint64_t forgotten; /* its bytes that are no longer resident */
+	uint64_t offset; /* of its bytes, in the stream */
 	bool in_gap;
 	bool failed;
 
@@ -34,7 +30,7 @@ struct rrctl_walker {
 	bool is_open;	/* the entry after the batch is a branch that lacks its outcome */
 	bool has_moved; /* it has been in the kernel, or a gap */
 	size_t size;
-	struct rrctl_branch batch[BATCH];
+	struct rrctl_branch batch[BATCH + BLOCKS_AHEAD + 2];
 	struct end ends[KNOWN_ENDS];
 };
 
@@ -65,15 +61,12 @@ static uint64_t position_of(const struct rrctl_walker *walker)
 static void flush(struct rrctl_walker *walker)
 {
 	const struct rrctl_decoding *decoding = walker->decoding;
-	uint64_t done = ALIGN_DOWN(position_of(walker), FORGET_BYTES);
 
 	if (walker->size && !walker->failed)
 		walker->failed = decoding->branches(decoding->context, walker->batch, walker->size);
+	if (walker->is_open)
+		walker->batch[0] = walker->batch[walker->size];
 	walker->size = 0;
-	if (done <= walker->forgotten)
-		return;
-	madvise(walker->mapped + walker->forgotten, done - walker->forgotten, MADV_DONTNEED);
-	walker->forgotten = done;
 }
 
 int rrctl_walker_lose_way(struct rrctl_walker *walker, uint64_t offset, const char *cause)
@@ -90,19 +83,18 @@ int rrctl_walker_lose_way(struct rrctl_walker *walker, uint64_t offset, const ch
 	return -walker->failed;
 }
 
-/* The next instruction has turned out to be at @addr. */
-static inline void close_branch(struct rrctl_walker *walker, uint64_t addr)
+/* The next instruction has turned out to be at @addr. An if would be as hard to predict as it. */
+static inline void settle(struct rrctl_branch *branch, uint64_t addr)
 {
-	struct rrctl_branch *branch = &walker->batch[walker->size];
-
-	if (!walker->is_open)
-		return;
-	walker->is_open = false;
-	/* Without branches of our own, which would be as hard to predict as the program's. */
 	branch->to ^= (branch->to ^ addr) & -(uint64_t)rrctl_branch_is_indirect(branch);
 	branch->taken = branch->to == addr;
-	if (++walker->size == BATCH)
-		flush(walker);
+}
+
+static void close_branch(struct rrctl_walker *walker, uint64_t addr)
+{
+	settle(&walker->batch[walker->size], addr);
+	walker->size += walker->is_open;
+	walker->is_open = false;
 }
 
 static void come_back(struct rrctl_walker *walker, uint64_t addr)
@@ -134,26 +126,36 @@ static void learn_end(struct rrctl_walker *walker, struct end *end, uint64_t add
 	}
 }
 
-static inline void take_block(struct rrctl_walker *walker, const struct pt_block *block)
+/* There is at least one, and the batch has room. */
+static void add_blocks(struct rrctl_walker *walker, const struct pt_block *block, size_t count)
 {
-	struct end *end =
-		&walker->ends[(block->end_ip / 2 + block->end_ip / KNOWN_ENDS) % KNOWN_ENDS];
+	struct rrctl_branch *branch = &walker->batch[walker->size];
+	uint32_t instructions = walker->count;
+	const struct pt_block *last = block + count;
+	bool is_open;
 
 	if (walker->has_moved)
 		come_back(walker, block->ip);
-	close_branch(walker, block->ip);
-	if (end->addr != block->end_ip)
-		learn_end(walker, end, block->end_ip);
-	walker->count += block->ninsn;
-	walker->next = end->addr + end->length;
-	walker->is_open = end->kind != NO_BRANCH;
-	walker->batch[walker->size] = (struct rrctl_branch){
-		.from = end->addr,
-		.to = walker->next + end->distance,
-		.count = walker->count,
-		.kind = end->kind,
-		.length = end->length,
-	};
+	for (is_open = walker->is_open; block < last; block++) {
+		uint64_t addr = block->end_ip;
+		struct end *end = &walker->ends[(addr / 2 + addr / KNOWN_ENDS) % KNOWN_ENDS];
+
+		if (end->addr != addr)
+			learn_end(walker, end, addr);
+		settle(branch, block->ip);
+		branch += is_open;
+		instructions += block->ninsn;
+		is_open = end->kind != NO_BRANCH;
+		branch->from = addr;
+		branch->to = addr + end->length + end->distance;
+		branch->count = instructions;
+		branch->kind = end->kind;
+		branch->length = end->length;
+	}
+	walker->size = branch - walker->batch;
+	walker->is_open = is_open;
+	walker->count = instructions;
+	walker->next = branch->from + branch->length;
 }
 
 static void leave_at(struct rrctl_walker *walker, uint64_t addr)
@@ -187,12 +189,32 @@ static int take_event(struct rrctl_walker *walker)
 	return status;
 }
 
+/* Up to an event. libipt first runs on by itself, so that the lookups of many ends can overlap. */
+static int take_blocks(struct rrctl_walker *walker)
+{
+	struct rrctl_code *code = walker->decoding->code;
+	struct pt_block blocks[BLOCKS_AHEAD];
+	size_t count = 0, tries = 0;
+	int status;
+
+	do {
+		status = pt_blk_next(walker->decoder, &blocks[count], sizeof(*blocks));
+		if ((status >= 0 || status == -pte_eos) && blocks[count].ninsn)
+			count++;
+	} while (!status && ++tries < BLOCKS_AHEAD && !code->lacks_section);
+	if (walker->size >= BATCH)
+		flush(walker);
+	if (count)
+		add_blocks(walker, blocks, count);
+	if (code->lacks_section && !walker->failed)
+		walker->failed = rrctl_code_add_section(code);
+	return status;
+}
+
 /* Returns the libipt error that ends it, which may be the end of the stream. */
 static int walk(struct rrctl_walker *walker, int status)
 {
-	struct rrctl_code *code = walker->decoding->code;
 	uint64_t position = UINT64_MAX;
-	struct pt_block block;
 
 	for (uint64_t steps = 1; status >= 0 && !walker->failed; steps++) {
 		/* Damage can lead into an endless loop, which needs no packets. */
@@ -201,17 +223,10 @@ static int walk(struct rrctl_walker *walker, int status)
 				return -pte_bad_query;
 			position = position_of(walker);
 		}
-		if (status & pts_event_pending) {
+		if (status & pts_event_pending)
 			status = take_event(walker);
-			continue;
-		}
-		if (status & pts_eos)
-			return -pte_eos;
-		status = pt_blk_next(walker->decoder, &block, sizeof(block));
-		if (block.ninsn && (status >= 0 || status == -pte_eos))
-			take_block(walker, &block);
-		if (code->lacks_section && !walker->failed)
-			walker->failed = rrctl_code_add_section(code);
+		else
+			status = status & pts_eos ? -pte_eos : take_blocks(walker);
 	}
 	return status;
 }
@@ -225,27 +240,25 @@ static const char *cause_of(int status)
 	return "it does not fit the code";
 }
 
-int rrctl_walker_run(struct rrctl_walker *walker, uint8_t *mapped, size_t size, uint64_t offset)
+int rrctl_walker_run(struct rrctl_walker *walker, uint8_t *bytes, size_t size, uint64_t offset)
 {
 	struct pt_config config = walker->decoding->config;
 	uint64_t sync = size, last_sync = UINT64_MAX;
 	int status;
 
-	config.begin = mapped;
-	config.end = mapped + size;
+	config.begin = bytes;
+	config.end = bytes + size;
 	config.flags.variant.block.end_on_call = true;
 	config.flags.variant.block.end_on_jump = true;
 	walker->decoder = pt_blk_alloc_decoder(&config);
 	if (!walker->decoder)
 		return rrctl_fail_memory(walker->error);
 	pt_blk_set_image(walker->decoder, walker->decoding->code->image);
-	walker->mapped = mapped;
 	walker->offset = offset;
-	walker->forgotten = 0;
 
 	status = pt_blk_sync_forward(walker->decoder);
 	pt_blk_get_sync_offset(walker->decoder, &sync);
-	if (!is_all_zero(mapped, sync))
+	if (!is_all_zero(bytes, sync))
 		rrctl_walker_lose_way(walker, offset, RRCTL_GAP_NO_PSB);
 	while ((status = walk(walker, status)) != -pte_eos && !walker->failed &&
 	       sync != last_sync) {

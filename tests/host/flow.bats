@@ -65,6 +65,9 @@ inject() {
 
 @test "flow: call trees are right across longjmp, exceptions, tail calls, signals and JIT code" {
 	same_lines "$(probed flow.rrctl)" "$probes"
+	# Frames end at the leap itself, so where it lands is not shown a second time.
+	rrctl trace --format folded flow.rrctl >stacks
+	run -1 grep -E ';(jumps|catches|guarded|escapes);.*;\1[; ]' stacks
 }
 
 @test "flow: without the program, functions are known by address, until debuginfod has it" {
@@ -150,6 +153,9 @@ inject() {
 	inject
 	same_lines "$(probed --no-replay pt.rrctl 2>errors)" "${probes//\[SIG????\];/}"
 	[[ $(rrctl trace --no-replay --format folded --function naps pt.rrctl | grep ';usleep ') == "naps;usleep "+([0-9]) ]]
+	# A long stream is decoded in parts, and no branch is lost where they meet.
+	"$RRCTL_BUILD/tests/tools/inject" flow-uncut.rrctl long.rrctl
+	"$RRCTL_BUILD/tests/tools/decoding" long.rrctl
 	[[ $(<errors) == *"which replay has not verified; 0 gaps"*"JIT code was read from checkpoints"* ]]
 }
 
