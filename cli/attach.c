@@ -163,13 +163,14 @@ static int run(int argc, char **argv)
 	struct request request __cleanup(request_deinit) = { .options.size =
 								     sizeof(request.options) };
 	struct rrctl_error error;
-	int option, pid;
+	int option, pid, status;
 
 	while ((option = next_option(argc, argv, ":hq", options)) >= 0) {
 		if (option == OPTION_HELP)
 			return 0;
-		if (parse_option(&request, option))
-			return EXIT_USAGE;
+		status = parse_option(&request, option);
+		if (status)
+			return status;
 	}
 	if (optind == argc)
 		return usage_error("name a process by its pid");

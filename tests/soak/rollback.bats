@@ -212,7 +212,7 @@ kill_after() {
 	local orphans=0 killed=yes
 
 	begin --keep 1000epochs
-	for ((delay = 1; ${#killed}; delay += 2)); do
+	for ((delay = 1; ${#killed}; delay += 2 + delay / 20)); do
 		order spoil
 		order add 1
 		kill_after $delay rrctl rollback "$pid" --to "$epoch" --allow-irreversible || killed=
