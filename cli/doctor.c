@@ -11,10 +11,10 @@
 #include "command.h"
 #include "control/control.h"
 #include "control/counter_test.h"
-#include "pt_test.h"
 #include "replay/counter.h"
 #include "report.h"
 #include "text.h"
+#include "trial.h"
 #include "units.h"
 
 enum verdict {
@@ -163,9 +163,17 @@ static void check_tracing(struct finding *finding)
 						 "boot with a lower kernel.yama.ptrace_scope");
 }
 
-/* Nothing needs a counter, so the lack of one only limits. */
+/* Nothing needs a counter or PT, so their lack only limits. One that lies is worse. */
+static void find_failed_trial(struct finding *finding, const char *remedy)
+{
+	finding->verdict = finding->text.status == RRCTL_DIVERGED ? MISSING : LIMITED;
+	if (finding->verdict == MISSING)
+		rrctl_error_hint(&finding->text, "%s", remedy);
+}
+
 static void check_counter(struct finding *finding)
 {
+	struct rrctl_replay_result result;
 	struct rrctl_error replay;
 
 	finding->verdict = LIMITED;
@@ -173,13 +181,20 @@ static void check_counter(struct finding *finding)
 		if (!finding->text.hint[0])
 			rrctl_error_hint(&finding->text,
 					 "all works without one; preemptions only cost more");
+	} else if (trial_of_counter(&result, &finding->text)) {
+		find_failed_trial(finding, "record with --no-counter");
+	} else if (!result.counted) {
+		find(finding, LIMITED, "it passes its self-test, but no point was named by it");
 	} else if (rrctl_counter_check(&replay)) {
-		find(finding, LIMITED, "recording can count branches, but replay cannot: %s",
+		find(finding, LIMITED, "recording counts branches, but replay cannot: %s",
 		     replay.message);
 		rrctl_error_hint(&finding->text,
 				 "for faster replays, set kernel.perf_event_paranoid to 2");
+	} else if (result.counter_setbacks) {
+		find(finding, LIMITED, "it counts rightly, but interrupts later than expected");
 	} else {
-		find(finding, GOOD, "the branch counter passes its self-test");
+		find(finding, GOOD, "it passes its self-test, and replay found %s by count",
+		     format_count(result.counted, "point").text);
 	}
 }
 
@@ -187,8 +202,8 @@ static void check_pt(struct finding *finding)
 {
 	struct rrctl_check_result result;
 
-	if (pt_test(&result, &finding->text))
-		finding->verdict = LIMITED;
+	if (trial_of_pt(&result, &finding->text))
+		find_failed_trial(finding, "record without --pt");
 	else
 		find(finding, result.gaps || !result.agreed ? LIMITED : GOOD,
 		     "Intel PT agrees with replay on %" PRIu64 " of %" PRIu64 " branches, with %s",

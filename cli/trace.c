@@ -72,8 +72,10 @@ static void report_decoding(const struct rrctl_trace_result *result)
 static void report_emptiness(const struct request *request)
 {
 	if (!request->result.met_thread)
-		report("note: the trace is empty: there was %s thread in that time",
-		       request->options.nr_tids ? "no such" : "no");
+		report("note: the trace is empty: %s",
+		       request->options.nr_tids ?
+			       "there was no such thread in that time" :
+			       "nothing is recorded of that time; see 'rrctl info --epochs'");
 	else if (request->options.nr_functions && !request->result.met_function)
 		report("note: the trace is empty: no such function ran");
 }
@@ -191,6 +193,9 @@ static int trace(struct request *request, struct rrctl_recording *recording,
 	if (status)
 		return status;
 	report_limits(recording, &summary);
+	if (request->options.without_replay &&
+	    (request->since.kind != RRCTL_WHEN_START || request->until.kind != RRCTL_WHEN_END))
+		report("note: without replay, --since and --until are widened to whole epochs");
 	if (request->options.without_replay)
 		report_decoding(&request->result);
 	else

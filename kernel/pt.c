@@ -18,8 +18,9 @@
 #include "pt_buffer.h"
 #include "thread.h"
 
-/* The CPU puts a PSB about every 2 KiB. */
-#define LEAD_IN_BYTES SZ_8K
+/* A CPU puts a PSB about every 2 KiB, but into the ring of whichever thread it is running. */
+#define LEAD_IN_MAX SZ_32K
+#define LEAD_IN_DIVISOR 8
 #define MARKER_BYTES 16
 #define RECORD_BYTES SZ_16K
 /* Of the room in a log, this much may go to the ends of blocks and the heads of records. */
@@ -34,7 +35,8 @@ struct rrctl_pt_stream {
 	struct list_head in_process;
 	struct rrctl_ring *ring; /* which pays for it */
 	u32 tid;
-	u64 epoch; /* the last that had begun when it did */
+	u64 epoch;     /* the last that had begun when it did */
+	bool is_stale; /* it has no lead-in, and only a new one would begin with a PSB */
 
 	struct mutex lock; /* guards starting and stopping, and the next */
 	bool is_retired;   /* also read racily */
@@ -66,9 +68,14 @@ static void destroy(struct kref *refs)
 	kfree(stream);
 }
 
+static size_t lead_in_room(const struct rrctl_pt_stream *stream)
+{
+	return min_t(size_t, LEAD_IN_MAX, stream->buffer.size / LEAD_IN_DIVISOR);
+}
+
 static size_t marker_offset(const struct rrctl_pt_stream *stream)
 {
-	return stream->tail - LEAD_IN_BYTES - MARKER_BYTES;
+	return stream->tail - lead_in_room(stream) - MARKER_BYTES;
 }
 
 /* If that fails, the next cut finds a gap. */
@@ -93,7 +100,7 @@ static size_t begin_cut(struct rrctl_pt_stream *stream)
 		return stream->length;
 	stream->has_gap = memcmp(found, stream->marker, MARKER_BYTES);
 	if (stream->has_gap)
-		stream->length = buffer->size - LEAD_IN_BYTES - MARKER_BYTES;
+		stream->length = buffer->size - lead_in_room(stream) - MARKER_BYTES;
 	return stream->length;
 }
 
@@ -110,20 +117,29 @@ static bool log_record(struct rrctl_log *log, struct rrctl_pt_stream *stream, en
 	return true;
 }
 
+/* The @length bytes before offset @end. */
+static bool log_span(struct rrctl_log *log, struct rrctl_pt_stream *stream, enum rrctl_trace kind,
+		     size_t end, size_t length)
+{
+	for (size_t step; length; length -= step) {
+		step = min_t(size_t, length, RECORD_BYTES);
+		if (!log_record(log, stream, kind, end - length, step))
+			return false;
+	}
+	return true;
+}
+
 /* The newest @length of its bytes. */
 static void log_piece(struct rrctl_log *log, struct rrctl_pt_stream *stream, size_t length)
 {
-	bool has_gap = stream->has_gap || length < stream->length, is_whole = true;
-	enum rrctl_trace kind = has_gap ? RRCTL_TRACE_AFTER_GAP : RRCTL_TRACE_MORE;
+	bool is_logged;
 
-	if (!has_gap && length && stream->lead_in)
-		is_whole = log_record(log, stream, RRCTL_TRACE_LEAD_IN,
-				      stream->tail - stream->lead_in, stream->lead_in);
-	for (size_t step; length && is_whole; length -= step, kind = RRCTL_TRACE_MORE) {
-		step = min_t(size_t, length, RECORD_BYTES);
-		is_whole = log_record(log, stream, kind, stream->head - length, step);
-	}
-	if (!is_whole || kind == RRCTL_TRACE_AFTER_GAP)
+	if (stream->has_gap || length < stream->length)
+		is_logged = log_record(log, stream, RRCTL_TRACE_AFTER_GAP, 0, 0);
+	else
+		is_logged = log_span(log, stream, RRCTL_TRACE_LEAD_IN, stream->tail,
+				     length ? stream->lead_in : 0);
+	if (!is_logged || !log_span(log, stream, RRCTL_TRACE_MORE, stream->head, length))
 		log_record(log, stream, RRCTL_TRACE_AFTER_GAP, 0, 0);
 }
 
@@ -142,7 +158,7 @@ static void end_cut(struct rrctl_pt_stream *stream)
 	if (!stream->buffer.size)
 		return;
 	if (stream->length || stream->has_gap) {
-		stream->lead_in = min_t(size_t, LEAD_IN_BYTES,
+		stream->lead_in = min_t(size_t, lead_in_room(stream),
 					stream->length + (stream->has_gap ? 0 : stream->lead_in));
 		stream->tail = stream->head;
 		set_marker(stream);
@@ -154,10 +170,10 @@ static void end_cut(struct rrctl_pt_stream *stream)
 }
 
 /* Where the log is too small for all, each thread loses the same share, and keeps its newest. */
-static void cut(struct list_head *streams, struct rrctl_log *log)
+static void cut(struct list_head *streams, struct rrctl_log *log, size_t room)
 {
-	size_t total = 0, room = rrctl_log_spare_bytes(log);
 	struct rrctl_pt_stream *stream, *next;
+	size_t total = 0;
 
 	room -= room / WASTE_DIVISOR;
 	list_for_each_entry(stream, streams, in_process) {
@@ -175,7 +191,19 @@ static void cut(struct list_head *streams, struct rrctl_log *log)
 /* Without a log, what is new is dropped. No thread of the process is running recorded code. */
 void rrctl_pt_cut(struct rrctl_process *process, struct rrctl_log *log)
 {
-	cut(&process->pt_streams, log);
+	cut(&process->pt_streams, log, rrctl_log_spare_bytes(log));
+}
+
+/* Between two epochs. Whoever may read the next one is not to see the end of the last. */
+void rrctl_pt_forget(struct rrctl_process *process)
+{
+	struct rrctl_pt_stream *stream;
+
+	rrctl_pt_cut(process, NULL);
+	list_for_each_entry(stream, &process->pt_streams, in_process) {
+		stream->lead_in = 0;
+		stream->is_stale = true;
+	}
 }
 
 static void cut_retired(struct rrctl_process *process)
@@ -187,7 +215,8 @@ static void cut_retired(struct rrctl_process *process)
 		if (READ_ONCE(stream->is_retired))
 			list_move_tail(&stream->in_process, &retired);
 	}
-	cut(&retired, process->log);
+	/* The epoch goes on, and needs room too. */
+	cut(&retired, process->log, rrctl_log_spare_bytes(process->log) / 2);
 }
 
 /* Rings take at most half of the budget, and each leaves room for others. Returns 0 for none. */
@@ -209,7 +238,7 @@ static size_t pay_for_ring(struct rrctl_process *process)
 static struct rrctl_pt_stream *create(struct rrctl_process *process)
 {
 	struct rrctl_pt_stream *stream = kzalloc(sizeof(*stream), RRCTL_GFP);
-	size_t size;
+	size_t paid;
 
 	if (!stream)
 		return NULL;
@@ -220,24 +249,37 @@ static struct rrctl_pt_stream *create(struct rrctl_process *process)
 	stream->epoch = process->epochs;
 	list_add_tail(&stream->in_process, &process->pt_streams);
 
-	size = pay_for_ring(process);
-	if (size && !rrctl_pt_buffer_init(&stream->buffer, process->tree->options.pt_type, size)) {
+	paid = pay_for_ring(process);
+	/* The first CPUs with PT need a ring that is contiguous. */
+	for (size_t size = paid; size >= RRCTL_PT_BYTES_MIN; size /= 2) {
+		if (rrctl_pt_buffer_init(&stream->buffer, process->tree->options.pt_type, size) !=
+		    -ENOMEM)
+			break;
+	}
+	refund(stream->ring, paid - stream->buffer.size);
+	if (stream->buffer.size) {
 		set_marker(stream);
 		rrctl_pt_buffer_start(&stream->buffer);
-	} else {
-		refund(stream->ring, size);
 	}
 	return stream;
 }
 
-/* At a point. A thread that got no ring tries again in each epoch. */
+/* A thread that got no ring tries again in each epoch. */
+static bool needs_replacing(const struct rrctl_pt_stream *stream,
+			    const struct rrctl_process *process)
+{
+	if (!stream->buffer.size)
+		return stream->epoch != process->epochs;
+	return stream->is_stale || rrctl_pt_buffer_is_dead(&stream->buffer);
+}
+
+/* At a point. */
 void rrctl_pt_provide(struct rrctl_thread *thread)
 {
 	struct rrctl_process *process = thread->process;
 	struct rrctl_pt_stream *stream = thread->pt;
 
-	if (unlikely(!stream || (stream->buffer.size ? rrctl_pt_buffer_is_dead(&stream->buffer) :
-						       stream->epoch != process->epochs))) {
+	if (unlikely(!stream || needs_replacing(stream, process))) {
 		rrctl_pt_retire(thread);
 		cut_retired(process);
 		thread->pt = create(process);

@@ -12,6 +12,7 @@ void rrctl_pt_retire(struct rrctl_thread *thread);
 
 /* Under the token, or once that is retired. */
 void rrctl_pt_cut(struct rrctl_process *process, struct rrctl_log *log);
+void rrctl_pt_forget(struct rrctl_process *process);
 void rrctl_pt_deinit(struct rrctl_process *process);
 
 #endif /* RRCTL_PT_H */

@@ -112,16 +112,23 @@ void rrctl_steward_enforce_budgets(void)
 	shrink_to(limit);
 }
 
-static void expire_paths(struct rrctl_tree *tree)
+/* By itself, since letting go of a file waits for as long as its file system is frozen. */
+static void expire_paths(struct work_struct *work)
 {
 	struct rrctl_process *process;
-	unsigned long number;
+	unsigned long id, number;
+	struct rrctl_tree *tree;
 
-	rrctl_for_each_process(process, number, tree) {
-		rrctl_expiry_tend(process);
-		rrctl_process_put(process);
+	rrctl_for_each_tree(tree, id) {
+		rrctl_for_each_process(process, number, tree) {
+			rrctl_expiry_tend(process);
+			rrctl_process_put(process);
+		}
+		rrctl_tree_put(tree);
 	}
 }
+
+static DECLARE_WORK(expiry, expire_paths);
 
 static void make_round(struct work_struct *work)
 {
@@ -132,9 +139,9 @@ static void make_round(struct work_struct *work)
 	rrctl_for_each_tree(tree, id) {
 		any = true;
 		apply_brake(tree);
-		expire_paths(tree);
 		rrctl_tree_put(tree);
 	}
+	queue_work(system_unbound_wq, &expiry);
 	rrctl_steward_enforce_budgets();
 	rrctl_relief_tend();
 	if (any)
@@ -150,4 +157,5 @@ void rrctl_steward_start(void)
 void rrctl_steward_deinit(void)
 {
 	cancel_delayed_work_sync(&round);
+	cancel_work_sync(&expiry);
 }

@@ -252,7 +252,7 @@ them over.
 
 Checks the CPU, replay's confinement, the kernel's headers, module signing, the module, the device
 and Yama, and says how to mend each. It tests the branch counter and Intel PT; the lack of those
-only limits. It ends with 5 if anything is missing. *--json* prints an array
+only limits. It ends with 5 if anything is missing, or if one of them disagrees with replay. *--json* prints an array
 with *check*, *verdict* (*ok*, *limited* or *missing*), *text* and *hint*.
 
 # REPLAY

@@ -38,15 +38,19 @@ static bool takes_needed_room(const struct path *path)
 
 static bool is_closed(const struct rrctl_opening *opening, struct task_struct *task)
 {
-	const struct file *file = NULL;
+	bool is_open = false;
 
 	task_lock(task);
-	rcu_read_lock();
-	if (task->files)
-		file = files_lookup_fd_raw(task->files, opening->fd);
-	rcu_read_unlock();
+	if (task->files) {
+		const struct file *file;
+
+		spin_lock(&task->files->file_lock);
+		file = files_lookup_fd_locked(task->files, opening->fd);
+		is_open = file && rrctl_opening_is(opening, file);
+		spin_unlock(&task->files->file_lock);
+	}
 	task_unlock(task);
-	return file != opening->file;
+	return !is_open;
 }
 
 struct tending {

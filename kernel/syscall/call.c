@@ -9,6 +9,7 @@
 #include "compat/symbols.h"
 #include "epoch.h"
 #include "point.h"
+#include "pt.h"
 #include "rollback/confinement.h"
 #include "rollback/ledger.h"
 #include "syscall/handlers.h"
@@ -49,6 +50,7 @@ long rrctl_call_run_irrevocable(struct rrctl_call *call)
 	struct rrctl_thread *thread = call->thread;
 	struct rrctl_process *process = thread->process;
 	struct rrctl_confinement before;
+	bool is_confined_anew;
 	long ret;
 
 	if (call->target.has_turn)
@@ -69,8 +71,10 @@ long rrctl_call_run_irrevocable(struct rrctl_call *call)
 	/* If others ran meanwhile, they opened an epoch. */
 	rrctl_epoch_close(process, NULL, RRCTL_END_RETURN, call->nr);
 	process->irrevocable_calls--;
-	rrctl_ledger_note_irrevocable(process->ledger, call->nr, ret,
-				      !rrctl_confinement_is(&before, current));
+	is_confined_anew = !rrctl_confinement_is(&before, current);
+	rrctl_ledger_note_irrevocable(process->ledger, call->nr, ret, is_confined_anew);
+	if (is_confined_anew)
+		rrctl_pt_forget(process);
 	if (process->started)
 		rrctl_process_may_go_on(process);
 	return ret;

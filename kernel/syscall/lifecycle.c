@@ -8,6 +8,7 @@
 #include "epoch.h"
 #include "point.h"
 #include "program.h"
+#include "pt.h"
 #include "syscall/entry.h"
 #include "syscall/handlers.h"
 #include "syscall/output.h"
@@ -128,6 +129,7 @@ static long exec_in_place(struct rrctl_call *call)
 		return ret;
 	}
 	rrctl_epoch_close(process, closing, RRCTL_END_EXEC, 0);
+	rrctl_pt_forget(process);
 	rrctl_sharing_leave(process);
 	rrctl_token_release(&process->tree->sharing.token, thread);
 	process->unlogged_futex = NULL;

@@ -16,6 +16,7 @@
 #define ROUNDS 25000
 #define BRANCHES_PER_ROUND 4
 #define VISITS 16
+#define LOCKS 1000
 #define EXPECTED (ROUNDS * BRANCHES_PER_ROUND + VISITS)
 #define SCRATCH_BYTES ((size_t)(VISITS + 1) * RRCTL_PAGE_SIZE)
 
@@ -104,11 +105,11 @@ static int test_branches(const struct trial *trial)
 }
 
 /* Zen runs past a locked instruction on speculation, and does not take back what it counted there. */
-static int test_locks(const struct trial *trial)
+static int test_locks_here(const struct trial *trial)
 {
 	int64_t before = trial->reader(trial->context, RRCTL_COUNT_SPECULATED_LOCKS), after;
 
-	for (int i = 0; i < ROUNDS; i++)
+	for (int i = 0; i < LOCKS; i++)
 		__atomic_fetch_add(trial->scratch, 1, __ATOMIC_SEQ_CST);
 	after = trial->reader(trial->context, RRCTL_COUNT_SPECULATED_LOCKS);
 	if (before < 0 || after < 0)
@@ -121,7 +122,21 @@ static int test_locks(const struct trial *trial)
 	return -1;
 }
 
-/* Moves the calling thread to one of @pmu's CPUs for a moment. */
+/* Each core has its own setting. */
+static int test_locks(const struct trial *trial)
+{
+	for (int cpu = 0; trial->pmu->row->speculated_locks && cpu < CPU_SETSIZE; cpu++) {
+		cpu_set_t one = {};
+
+		CPU_SET(cpu, &one);
+		if (CPU_ISSET(cpu, &trial->pmu->cpus) && !sched_setaffinity(0, sizeof(one), &one) &&
+		    test_locks_here(trial))
+			return -1;
+	}
+	return 0;
+}
+
+/* Moves the calling thread among @pmu's CPUs for a moment. */
 int rrctl_counter_test(const struct rrctl_pmu *pmu, rrctl_counter_reader reader, void *context,
 		       struct rrctl_error *error)
 {
@@ -138,8 +153,12 @@ int rrctl_counter_test(const struct rrctl_pmu *pmu, rrctl_counter_reader reader,
 		return rrctl_fail_memory(error);
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &blocked);
-	sched_setaffinity(0, sizeof(pmu->cpus), &pmu->cpus);
-	failed = test_branches(&trial) ?: pmu->row->speculated_locks ? test_locks(&trial) : 0;
+	if (sched_setaffinity(0, sizeof(pmu->cpus), &pmu->cpus))
+		failed = rrctl_fail_as(error, RRCTL_UNSUPPORTED,
+				       "the counter of '%s' cannot be tested from this cpuset",
+				       pmu->row->pmu);
+	else
+		failed = test_branches(&trial) ?: test_locks(&trial);
 	sched_setaffinity(0, sizeof(allowed), &allowed);
 	pthread_sigmask(SIG_SETMASK, &blocked, NULL);
 	munmap(trial.scratch, SCRATCH_BYTES);

@@ -72,6 +72,8 @@ static bool describe(struct rrctl_pmu *pmu, const struct rrctl_counter_row *row)
 	if (read_attribute(row->pmu, "cpus", text)) {
 		rrctl_cpu_list_parse(&kind, text);
 		CPU_AND(&pmu->cpus, &pmu->cpus, &kind);
+		if (!CPU_COUNT(&pmu->cpus))
+			pmu->cpus = kind;
 	}
 	return CPU_COUNT(&pmu->cpus);
 }

@@ -11,7 +11,7 @@
 struct rrctl_pmu {
 	const struct rrctl_counter_row *row;
 	uint32_t type;
-	cpu_set_t cpus; /* those of that kind which the caller may run on */
+	cpu_set_t cpus; /* those of that kind which the caller may run on, or else all of it */
 };
 
 int rrctl_pmus_find(struct rrctl_pmu pmus[RRCTL_COUNTER_PMUS_MAX], struct rrctl_error *error);

@@ -10,6 +10,8 @@
 #include "symbols/image.h"
 
 /* The beginning of .eh_frame_hdr, in the one form that linkers write. libdw does not list it. */
+#define REPEATS_MAX 1024
+
 struct unwind_index {
 	uint8_t version;
 	uint8_t pointer_encoding;
@@ -51,12 +53,17 @@ static int add_unwound(struct rrctl_image *image, uint64_t base, struct rrctl_er
 	    index.count_encoding != DW_EH_PE_udata4 ||
 	    index.entry_encoding != (DW_EH_PE_datarel | DW_EH_PE_sdata4))
 		return 0;
-	for (uint64_t i = 0; i < index.count; i++) {
+	for (int64_t i = 0, last = INT64_MIN, repeats = 0; i < index.count;
+	     i++, last = entry.start) {
 		struct rrctl_extent extent = {};
 
 		if (!read_bytes(image, base + sizeof(index) + i * sizeof(entry), &entry,
 				sizeof(entry)) ||
 		    !read_bytes(image, base + entry.description, &description, sizeof(description)))
+			break;
+		/* The index is sorted, so it cannot be longer than the bytes that were recorded. */
+		repeats += entry.start == last;
+		if (entry.start < last || repeats > REPEATS_MAX)
 			break;
 		extent.start = base + entry.start;
 		extent.end = extent.start + description.length;

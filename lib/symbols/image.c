@@ -4,13 +4,14 @@
 
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
+#include <linux/magic.h>
+#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 
 #include "util/io.h"
 
-/* A few runs can describe any amount of data, which would have to fit in memory. */
-#define COPY_MAX (2ULL << 30)
 /* They are searched one by one. */
 #define SEGMENTS_MAX 256
 
@@ -39,15 +40,15 @@ static void drop_sections(Elf64_Ehdr *head)
 
 /* Leaves the image without a descriptor if it is no ELF file. */
 static int extract(struct rrctl_image *image, const struct rrctl_contents *contents,
-		   struct rrctl_error *error)
+		   uint64_t *copied, struct rrctl_error *error)
 {
 	void *pages __cleanup_free = malloc(RRCTL_PAGES_SIZE_MAX);
 	uint64_t start = contents->mapping->start;
-	uint64_t end = start + min_u64(contents->mapping->end - start, COPY_MAX);
+	uint64_t end = start + min_u64(contents->mapping->end - start, RRCTL_COPIES_MAX);
 
 	if (!pages)
 		return rrctl_fail_memory(error);
-	for (uint64_t addr = start, size; addr < end;
+	for (uint64_t addr = start, size; addr < end && *copied < RRCTL_COPIES_MAX;
 	     addr = rrctl_contents_next(contents, addr + size)) {
 		size = min_u64(end - addr, RRCTL_PAGES_SIZE_MAX);
 		if (rrctl_contents_read(contents, addr, pages, size, error))
@@ -62,6 +63,7 @@ static int extract(struct rrctl_image *image, const struct rrctl_contents *conte
 		    pwrite(image->fd, pages, size, addr - start) != (ssize_t)size)
 			return rrctl_fail(error, "cannot copy %s from the recording: %m",
 					  image->path);
+		*copied += size;
 	}
 	return 0;
 }
@@ -100,16 +102,33 @@ static bool has_same_pages(int fd, uint64_t size, const struct rrctl_contents *c
 	return true;
 }
 
+/* Their files pass for regular ones, but reading one can have effects. */
+static bool is_kernels(const struct statfs *system)
+{
+	return !system->f_blocks && system->f_type != TMPFS_MAGIC &&
+	       system->f_type != RAMFS_MAGIC && system->f_type != V9FS_MAGIC;
+}
+
+/* Merely opening a device or a FIFO can have effects too. Returns -1 for any of those. */
+static int open_plain_file(const char *path, struct stat *status)
+{
+	int place __cleanup_close = path[0] == '/' ? open(path, O_PATH | O_CLOEXEC) : -1;
+	struct statfs system;
+	char link[32];
+
+	if (place < 0 || fstat(place, status) || !S_ISREG(status->st_mode) ||
+	    fstatfs(place, &system) || is_kernels(&system))
+		return -1;
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", place);
+	return open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+}
+
 static void prefer_local(struct rrctl_image *image, const struct rrctl_contents *contents)
 {
 	int fd __cleanup_close = -1, recorded = image->fd;
 	struct stat status;
 
-	/* Merely opening a device, a FIFO or one of the kernel's files can have effects. */
-	if (image->path[0] != '/' || stat(image->path, &status) || !S_ISREG(status.st_mode) ||
-	    !status.st_size)
-		return;
-	fd = open(image->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	fd = open_plain_file(image->path, &status);
 	image->is_local = fd >= 0 && (have_same_build_id(fd, recorded) ||
 				      has_same_pages(fd, status.st_size, contents));
 	if (image->is_local) {
@@ -154,9 +173,9 @@ static int open_module(struct rrctl_image *image, const struct rrctl_contents *c
 	return 0;
 }
 
-/* @contents is of a mapping of the whole file. */
+/* @contents is of a mapping of the whole file. @copied adds up the bytes of all images. */
 struct rrctl_image *rrctl_image_create(const char *path, const struct rrctl_contents *contents,
-				       struct rrctl_error *error)
+				       uint64_t *copied, struct rrctl_error *error)
 {
 	struct rrctl_image *image = calloc(1, sizeof(*image));
 
@@ -169,7 +188,7 @@ struct rrctl_image *rrctl_image_create(const char *path, const struct rrctl_cont
 	}
 	image->name = basename(image->path);
 	image->fd = -1;
-	if (extract(image, contents, error) ||
+	if (extract(image, contents, copied, error) ||
 	    (image->fd >= 0 && open_module(image, contents, error))) {
 		rrctl_image_destroy(image);
 		return NULL;

@@ -12,6 +12,8 @@
 #include "util/table.h"
 
 #define RRCTL_REMEMBERED (1 << 14)
+/* A few runs can describe any amount of data, which would have to fit in memory. */
+#define RRCTL_COPIES_MAX (2ULL << 30)
 
 /* Code with a symbol or an unwind entry of its own. */
 struct rrctl_extent {
@@ -54,6 +56,7 @@ struct rrctl_symbols {
 	struct rrctl_ranges mapped; /* an object is the key of an image, or 0 */
 	uint64_t layout;	    /* changes with @mapped */
 	struct rrctl_table images;
+	uint64_t copied_bytes;	      /* of those */
 	struct rrctl_table functions; /* by a hash of name and file */
 	Elf *architecture;
 	Dwfl *unwinder;
@@ -79,7 +82,7 @@ struct rrctl_spot {
 /* image.c */
 extern const Dwfl_Callbacks rrctl_image_callbacks;
 struct rrctl_image *rrctl_image_create(const char *path, const struct rrctl_contents *contents,
-				       struct rrctl_error *error);
+				       uint64_t *copied, struct rrctl_error *error);
 void rrctl_image_destroy(void *pointer);
 Dwfl_Module *rrctl_image_report(struct rrctl_image *image, Dwfl *dwfl, uint64_t bias);
 bool rrctl_image_address(const struct rrctl_image *image, uint64_t offset, uint64_t *addr);

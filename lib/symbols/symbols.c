@@ -45,7 +45,8 @@ void rrctl_symbols_use_files(struct rrctl_symbols *symbols, const struct rrctl_f
 static struct rrctl_image *add_image(struct rrctl_symbols *symbols, uint64_t key, const char *path,
 				     const struct rrctl_contents *contents)
 {
-	struct rrctl_image *image = rrctl_image_create(path, contents, symbols->error);
+	struct rrctl_image *image =
+		rrctl_image_create(path, contents, &symbols->copied_bytes, symbols->error);
 
 	if (image && !rrctl_table_add(&symbols->images, key, image, symbols->error))
 		return image;

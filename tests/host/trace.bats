@@ -35,7 +35,7 @@ calls() {
 }
 
 @test "trace: an empty trace says why" {
-	for case in '--since=1h/no thread' '--thread=1/no such thread' '--function=main/no such function'; do
+	for case in '--since=1h/nothing is recorded' '--thread=1/no such thread' '--function=main/no such function'; do
 		run -0 --separate-stderr rrctl trace "${case%/*}" echo.rrctl
 		[[ -z $output && $stderr == *"the trace is empty: "*"${case#*/}"* ]]
 	done

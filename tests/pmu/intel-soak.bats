@@ -102,3 +102,18 @@ for thread in [threading.Thread(target=work) for _ in range(3)]: thread.start()'
 	as 1234 ./rrctl record -q --pt -o "$file" -- ./races queue >"$out"
 	replays_whole unprivileged "$whole_pt" replay='.counted_preemptions > 0'
 }
+
+@test "no epoch has the trace from before an exec or a change of confinement" {
+	plug
+	serve
+	attach --pt --epoch 1h
+	order ping
+	for step in checkpoint hide exec; do
+		order $step
+		order ping
+		export_ring --last 1epochs
+		lead_in=$("$RRCTL_BUILD/tests/tools/lead-ins" "$file")
+		if [[ $step == checkpoint ]]; then ((lead_in > 0)); else ((lead_in == 0)); fi
+		replays "after-$step" output=any "$whole_pt"
+	done
+}

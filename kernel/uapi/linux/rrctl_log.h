@@ -201,8 +201,8 @@ enum rrctl_clue {
 /**
  * enum rrctl_trace - how the bytes of a TRACE follow the thread's last ones in the epoch
  * @RRCTL_TRACE_MORE: directly
- * @RRCTL_TRACE_LEAD_IN: they are the last ones before the epoch. They begin anywhere, and include
- *	a PSB.
+ * @RRCTL_TRACE_LEAD_IN: they are the last ones before the epoch. They begin anywhere, and nearly
+ *	always include a PSB.
  * @RRCTL_TRACE_AFTER_GAP: some were lost in between. It may have no bytes of its own.
  * @RRCTL_NR_TRACES: one past the last
  *

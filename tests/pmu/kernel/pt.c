@@ -11,7 +11,7 @@
 
 struct ring {
 	size_t size;
-	u64 until_psb;
+	bool has_run;
 	u64 table[];
 };
 
@@ -53,7 +53,10 @@ static void start(struct perf_event *event, int flags)
 	event->hw.state = 0;
 	cpu->pt_size = ring->size;
 	cpu->pt_offset = handle->head & (ring->size - 1);
-	cpu->pt_until_psb = ring->until_psb;
+	/* The count is the CPU's, and is cleared only at an event's first start. */
+	if (!ring->has_run)
+		cpu->pt_until_psb = 0;
+	ring->has_run = true;
 	cpu->pt_table = virt_to_phys(ring->table);
 }
 
@@ -69,7 +72,6 @@ static void stop(struct perf_event *event, int flags)
 	event->hw.state = PERF_HES_STOPPED;
 	ring = perf_get_aux(handle);
 	cpu->pt_table = 0;
-	ring->until_psb = cpu->pt_until_psb;
 	handle->head = cpu->pt_offset;
 	perf_aux_output_end(handle, ring->size);
 }
