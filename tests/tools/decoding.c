@@ -14,6 +14,7 @@
 /* In instructions. */
 #define TAIL_MAX 1000
 #define LEAD_IN_MAX 1000000
+#define TURN 5000000
 
 static struct rrctl_error error;
 static uint64_t instructions, our_ns, bare_ns;
@@ -24,9 +25,43 @@ static void check(bool failed)
 		errx(1, "%s", error.message);
 }
 
-static int take_branches(void *count, const struct rrctl_branch *branches, size_t size)
+/* The bare loop. It catches up with our decoder now and then, so that both meet the same load. */
+struct race {
+	struct rrctl_code *code;
+	struct pt_block_decoder *decoder;
+	int status;
+	uint64_t bare;
+	uint64_t ours;
+};
+
+static void loop(struct race *race, uint64_t until)
 {
-	*(uint64_t *)count += (uint32_t)(branches[size - 1].count - *(uint64_t *)count);
+	uint64_t start_ns = rrctl_own_time_ns(), count = race->bare, spent_ns;
+	struct pt_block_decoder *decoder = race->decoder;
+	struct pt_block block = {};
+	int status = race->status;
+	struct pt_event event;
+
+	for (; status >= 0 && count < until; count += block.ninsn) {
+		while (status > 0 && (status & pts_event_pending))
+			status = pt_blk_event(decoder, &event, sizeof(event));
+		status = pt_blk_next(decoder, &block, sizeof(block));
+		check(race->code->lacks_section && rrctl_code_add_section(race->code));
+	}
+	race->status = status;
+	race->bare = count;
+	spent_ns = rrctl_own_time_ns() - start_ns;
+	bare_ns += spent_ns;
+	our_ns -= spent_ns;
+}
+
+static int take_branches(void *context, const struct rrctl_branch *branches, size_t size)
+{
+	struct race *race = context;
+
+	race->ours += (uint32_t)(branches[size - 1].count - race->ours);
+	if (race->ours > race->bare + TURN)
+		loop(race, race->ours);
 	return 0;
 }
 
@@ -36,62 +71,50 @@ static int take_gap(void *unused, const struct rrctl_packet *gap)
 	errx(1, "a gap at byte %" PRIu64 ": %s", gap->offset, gap->gap);
 }
 
-/* Its blocks end at every branch too. It gets its code in the same way, and begins as cold. */
-static uint64_t loop(struct pt_config config, struct rrctl_code *code,
-		     const struct rrctl_buffer *bytes)
+/* Its blocks end at every branch too, and it begins as cold. */
+static void start(struct race *race, struct pt_config config, const struct rrctl_buffer *bytes)
 {
-	struct pt_block_decoder *decoder;
-	struct pt_block block = {};
-	struct pt_event event;
-	uint64_t count = 0;
-	int status;
-
 	config.begin = bytes->data;
 	config.end = bytes->data + bytes->size;
 	config.flags.variant.block.end_on_call = true;
 	config.flags.variant.block.end_on_jump = true;
-	decoder = pt_blk_alloc_decoder(&config);
-	pt_blk_set_image(decoder, code->image);
-	for (status = pt_blk_sync_forward(decoder); status >= 0; count += block.ninsn) {
-		while (status > 0 && (status & pts_event_pending))
-			status = pt_blk_event(decoder, &event, sizeof(event));
-		status = pt_blk_next(decoder, &block, sizeof(block));
-		check(code->lacks_section && rrctl_code_add_section(code));
-	}
-	pt_blk_free_decoder(decoder);
-	if (status != -pte_eos)
-		errx(1, "libipt: %s", pt_errstr(pt_errcode(status)));
-	return count;
+	race->decoder = pt_blk_alloc_decoder(&config);
+	pt_blk_set_image(race->decoder, race->code->image);
+	race->status = pt_blk_sync_forward(race->decoder);
 }
 
-static void measure(struct rrctl_code code[2], struct rrctl_stream_cursor start)
+static void measure(struct rrctl_code code[2], struct rrctl_stream_cursor whole)
 {
-	struct rrctl_stream_cursor cursor = start;
-	uint64_t ours = 0, tolerance = TAIL_MAX, bare, start_ns;
+	struct rrctl_stream_cursor cursor = whole;
+	struct race race = { .code = &code[1] };
 	struct rrctl_decoding decoding = { .code = code,
 					   rrctl_streams_read,
 					   &cursor,
 					   take_branches,
 					   take_gap,
-					   &ours };
+					   &race };
 	struct rrctl_buffer bytes __cleanup_buffer = {};
+	uint64_t tolerance = TAIL_MAX, start_ns;
 	enum rrctl_trace how;
 	int more;
 
-	while ((more = rrctl_streams_read(&start, &bytes, &how, &error)) > 0)
+	while ((more = rrctl_streams_read(&whole, &bytes, &how, &error)) > 0)
 		tolerance = how == RRCTL_TRACE_LEAD_IN ? LEAD_IN_MAX : tolerance;
 	check(more);
 	rrctl_pt_configure(&decoding.config, &code->recording->cpu);
+	start(&race, decoding.config, &bytes);
 	start_ns = rrctl_own_time_ns();
 	check(rrctl_decode_stream(&decoding, &error));
+	loop(&race, UINT64_MAX);
 	our_ns += rrctl_own_time_ns() - start_ns;
-	start_ns = rrctl_own_time_ns();
-	bare = loop(decoding.config, &code[1], &bytes);
-	bare_ns += rrctl_own_time_ns() - start_ns;
+	pt_blk_free_decoder(race.decoder);
+	if (race.status != -pte_eos)
+		errx(1, "libipt: %s", pt_errstr(pt_errcode(race.status)));
 	/* We skip the lead-in, and count only up to the last branch. */
-	if (ours > bare || bare - ours > tolerance)
-		errx(1, "we found %" PRIu64 " instructions, and libipt %" PRIu64, ours, bare);
-	instructions += ours;
+	if (race.ours > race.bare || race.bare - race.ours > tolerance)
+		errx(1, "we found %" PRIu64 " instructions, and libipt %" PRIu64, race.ours,
+		     race.bare);
+	instructions += race.ours;
 }
 
 int main(int argc, char **argv)
