@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "epoch/names.h"
+#include "report.h"
 #include "units.h"
 
 #define CANDIDATES_SHOWN 8
@@ -72,4 +73,24 @@ int pick_process(const struct rrctl_recording *recording, const char *wanted,
 		rrctl_error_set(error, RRCTL_FAILED, "%s has no process '%s'", path, wanted);
 	list_candidates(recording, count ? wanted : NULL, error);
 	return -1;
+}
+
+/* Likewise, by default the one that crashed or else the first, which has to have epochs. */
+int pick_one_process(const struct rrctl_recording *recording, const char *wanted, const char *verb,
+		     const struct rrctl_process **picked, struct rrctl_error *error)
+{
+	const struct rrctl_process *process;
+
+	if (pick_process(recording, wanted, &process, error))
+		return -1;
+	process = process ?: rrctl_process_default(recording);
+	if (!process && !recording->sealed)
+		return rrctl_source_incomplete(&recording->source, error);
+	if (!process || !process->nr_epochs)
+		return rrctl_fail(error, "%s has no epochs%s", recording->source.path,
+				  wanted ? " of that process" : "");
+	if (!wanted && rrctl_process_count(recording) > 1)
+		report("%s process %s; -p picks another", verb, rrctl_process_name(process).text);
+	*picked = process;
+	return 0;
 }

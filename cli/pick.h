@@ -6,5 +6,7 @@
 
 int pick_process(const struct rrctl_recording *recording, const char *wanted,
 		 const struct rrctl_process **picked, struct rrctl_error *error);
+int pick_one_process(const struct rrctl_recording *recording, const char *wanted, const char *verb,
+		     const struct rrctl_process **picked, struct rrctl_error *error);
 
 #endif /* RRCTL_CLI_PICK_H */

@@ -87,16 +87,8 @@ static int choose(struct request *request, struct rrctl_recording *recording,
 	const struct rrctl_moment *since = &options->since, *until = &options->until;
 	const struct rrctl_process *process;
 
-	if (pick_process(recording, request->process, &process, error))
+	if (pick_one_process(recording, request->process, "tracing", &process, error))
 		return -1;
-	process = process ?: rrctl_process_default(recording);
-	if (!process && !recording->sealed)
-		return rrctl_source_incomplete(&recording->source, error);
-	if (!process || !process->nr_epochs)
-		return rrctl_fail(error, "%s has no epochs%s", recording->source.path,
-				  request->process ? " of that process" : "");
-	if (!request->process && rrctl_process_count(recording) > 1)
-		report("tracing process %s; -p picks another", rrctl_process_name(process).text);
 	options->process = process;
 	if (rrctl_moment_find(recording, process, &request->since, NULL, &options->since, error) ||
 	    rrctl_moment_find(recording, process, &request->until, since, &options->until, error))
@@ -212,15 +204,6 @@ static int parse_format(struct request *request)
 			return 0;
 	}
 	return usage_error("--format takes calls, chrome, folded, perf or pt, not '%s'", optarg);
-}
-
-static int parse_moment(const char *name, struct rrctl_when *when)
-{
-	if (parse_when(optarg, when))
-		return 0;
-	return usage_error("%s needs start, end, crash, an event's number, mark:LABEL or a time "
-			   "such as 1.5s, not '%s'",
-			   name, optarg);
 }
 
 static int parse_option(struct request *request, int option)

@@ -6,6 +6,7 @@
 #include <strings.h>
 #include <time.h>
 
+#include "command.h"
 #include "units.h"
 
 /* RFC 3339 in UTC, as "rrctl info" prints it; also with a space in the middle. */
@@ -56,4 +57,14 @@ bool parse_when(const char *text, struct rrctl_when *when)
 		return true;
 	when->kind = RRCTL_WHEN_UTC;
 	return parse_utc(text, &when->value);
+}
+
+/* For the option @name. Returns 0, or an exit status that it has explained. */
+int parse_moment(const char *name, struct rrctl_when *when)
+{
+	if (parse_when(optarg, when))
+		return 0;
+	return usage_error("%s needs start, end, crash, an event's number, mark:LABEL or a time "
+			   "such as 1.5s, not '%s'",
+			   name, optarg);
 }

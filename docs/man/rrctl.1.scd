@@ -19,6 +19,7 @@ rrctl - record Linux processes, and replay them exactly
 *rrctl doctor* [*--json*]++
 *rrctl replay* [_OPTIONS_] [_FILE_]++
 *rrctl trace* [*--format* _FORMAT_] [*-o* _OUTPUT_] [_OPTIONS_] [_FILE_]++
+*rrctl core* [*--at* _WHEN_] *-o* _CORE_ [_OPTIONS_] [_FILE_]++
 *rrctl verify* [*--json*] [_FILE_]++
 *rrctl info* [*-p* _PROCESS_] [*--epochs*] [*--json*] [_FILE_]++
 *rrctl ps* [*--json*] [_FILE_]++
@@ -354,6 +355,20 @@ divergence ends the trace with status 3, and leaves no _OUTPUT_.
 	Decode the recorded Intel PT alone, as *calls* or *folded*, and run no recorded code. Nothing
 	is verified, the span is widened to whole epochs, and each call has its epoch's time.
 
+# CORE
+
+Writes an ELF core file of one process, for *gdb*(1) or *eu-stack*(1). It has every thread and all
+of the memory, that of mapped files included. Only the epoch of that moment is replayed, but to its
+end: if it diverges, there is no core. It takes *-p*, *--live* and *--force*, as *trace* does.
+
+*--at* _WHEN_
+	As for *trace*; by default the crash, or else the end. At an event, the kernel has yet to act
+	on it. A time stands for the last event or return before it. In a thread that is
+	inside a system call, *rax* is the call's number.
+
+*-o*, *--output* _CORE_
+	Where to. Memory that was never touched takes no room on the disk.
+
 # VERIFY
 
 Checks every checksum, the seal, and the structure of each epoch, without running anything.
@@ -461,6 +476,7 @@ rrctl replay -p queue-test race.rrctl
 Show the stacks at a crash, and then the calls of one function before it:
 
 ```
+rrctl core -o crash.core crash.rrctl
 rrctl trace --since crash crash.rrctl
 rrctl trace --until crash --function 'parse_*' crash.rrctl
 ```

@@ -44,6 +44,7 @@ static const struct rrctl_position *locate(struct rrctl_replayer *replayer,
 	const struct rrctl_thread *thread = rrctl_threads_find(replayer, replayer->selected);
 
 	*at = (struct rrctl_position){
+		.replayer = replayer,
 		.tid = replayer->selected,
 		.regs = thread ? thread->regs : NULL,
 		.event = replayer->event,

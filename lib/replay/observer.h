@@ -6,18 +6,21 @@
 #include "epoch/files.h"
 #include "replay/journal.h"
 
+struct rrctl_replayer;
+
 /* How far replay has come. */
 struct rrctl_position {
-	uint32_t tid;	   /* of the selected thread */
-	const __u64 *regs; /* its last logged ones; NULL if there is no such thread */
-	uint64_t event;	   /* the last that was reached */
-	uint64_t ns;	   /* the latest time in the log so far */
+	struct rrctl_replayer *replayer; /* for rrctl_scene_take(); it lasts */
+	uint32_t tid;			 /* of the selected thread */
+	const __u64 *regs;		 /* its last logged ones; NULL if there is no such thread */
+	uint64_t event;			 /* the last that was reached */
+	uint64_t ns;			 /* the latest time in the log so far */
 	uint64_t instructions;
 	bool by_instruction; /* that event was the instruction before rip: a call, or INT3 */
 };
 
 /*
- * Watches a replay, all of which then runs under the translator. Any callback may be NULL. Each
+ * Watches a replay, which then usually runs under the translator. Any callback may be NULL. Each
  * returns 0, or -1 after filling in the replay's error, which ends it.
  */
 struct rrctl_observer {
@@ -35,6 +38,7 @@ struct rrctl_observer {
 	/* So has the epoch. */
 	int (*end_epoch)(void *context);
 	void *context;
+	bool allows_native; /* it needs neither branches nor a count of instructions */
 };
 
 #endif /* RRCTL_REPLAY_OBSERVER_H */

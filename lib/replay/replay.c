@@ -321,14 +321,15 @@ int rrctl_replay(struct rrctl_recording *recording, const struct rrctl_replay_op
 		.recording = recording,
 		.options = &merged,
 		.error = error,
-		.counter.is_tried = options->no_counter,
+		/* An observer could not follow an epoch that is run again. */
+		.counter.is_tried = options->no_counter || options->observer,
 	};
 
 	*result = (struct rrctl_replay_result){};
 	rrctl_merge_init(&run.merge, options->output, options->context);
 	merged.output = options->output ? merge_output : NULL;
 	merged.context = &run;
-	merged.translate |= !!options->observer;
+	merged.translate |= options->observer && !options->observer->allows_native;
 	if (plan(&run, recording, error))
 		return -1;
 	if (!run.turns.size)

@@ -9,6 +9,7 @@
 #include "replay/clues.h"
 #include "replay/counter.h"
 #include "replay/replay.h"
+#include "replay/scene.h"
 #include "replay/translator.h"
 #include "replay/xsave.h"
 
@@ -17,16 +18,6 @@
 #define RRCTL_WINDOW_BYTES RRCTL_PAGES_SIZE_MAX
 /* Some instructions leave these undefined, and each model of CPU has its own idea of that. */
 #define RRCTL_ARITHMETIC_FLAGS 0x8d5
-
-struct rrctl_thread {
-	uint64_t tid;
-	uint32_t cpu;
-	__u64 regs[RRCTL_NR_REGS]; /* as last logged */
-	/* While the thread is loaded, the tracee has these instead. */
-	uint64_t fs_base;
-	uint64_t gs_base;
-	void *xsave; /* in the recorded CPU's layout */
-};
 
 /* A change of CPU on the way to the next point. */
 struct rrctl_move {

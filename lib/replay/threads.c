@@ -105,3 +105,16 @@ int rrctl_threads_load(struct rrctl_replayer *replayer, struct rrctl_thread *thr
 	replayer->loaded = thread->tid;
 	return 0;
 }
+
+int rrctl_scene_take(struct rrctl_scene *scene, struct rrctl_replayer *replayer)
+{
+	*scene = (struct rrctl_scene){
+		.space = &replayer->space,
+		.threads = replayer->threads.data,
+		.nr_threads = rrctl_buffer_count(&replayer->threads, struct rrctl_thread),
+		.layout = &replayer->recorded_layout,
+		.tid = replayer->selected,
+		.event = replayer->event,
+	};
+	return rrctl_threads_unload(replayer);
+}

@@ -238,8 +238,15 @@ static void tracer_deinit(struct rrctl_tracer *tracer)
 static int run(struct rrctl_tracer *tracer)
 {
 	const struct rrctl_trace_options *options = tracer->options;
-	struct rrctl_observer observer = { begin_epoch, restore,   take_record, take_branches,
-					   end_segment, end_epoch, tracer };
+	struct rrctl_observer observer = {
+		.begin_epoch = begin_epoch,
+		.restore = restore,
+		.record = take_record,
+		.branches = take_branches,
+		.arrive = end_segment,
+		.end_epoch = end_epoch,
+		.context = tracer,
+	};
 	struct rrctl_replay_options replay = { .process = options->process,
 					       .progress = options->timing };
 	struct rrctl_replay_result *result = &tracer->result->replay;
