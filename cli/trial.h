@@ -7,6 +7,6 @@
 
 /* These fail with RRCTL_DIVERGED if the hardware and replay disagree. */
 int trial_of_counter(struct rrctl_replay_result *result, struct rrctl_error *error);
-int trial_of_pt(struct rrctl_check_result *result, struct rrctl_error *error);
+int trial_of_pt(struct rrctl_check_result *check, struct rrctl_error *error);
 
 #endif /* RRCTL_CLI_TRIAL_H */

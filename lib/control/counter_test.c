@@ -173,8 +173,8 @@ static int64_t read_from_module(void *device, enum rrctl_count what)
 /* The counter that recorded threads would get, on each kind of core. */
 int rrctl_counter_test_module(struct rrctl_error *error)
 {
-	struct rrctl_pmu pmus[RRCTL_COUNTER_PMUS_MAX];
 	int device __cleanup_close = -1;
+	struct rrctl_pmu pmus[RRCTL_COUNTER_PMUS_MAX];
 	int count = rrctl_pmus_find(pmus, error);
 
 	if (count > 0)

@@ -36,10 +36,11 @@ TEST(whatever_is_found_among_small_numbers_is_whole)
 	uint64_t seed = 1, found = 0;
 
 	for (int round = 0; round < 2000; round++) {
+		uint64_t *words __cleanup_free = NULL;
 		size_t count = ARRAY_SIZE(heart) + random_below(&seed, 400);
-		uint64_t *words __cleanup_free = malloc(count * sizeof(*words));
 		struct rrctl_auxv auxv;
 
+		words = malloc(count * sizeof(*words));
 		for (size_t i = 0; i < count; i++)
 			words[i] = random_below(&seed, 64);
 		memcpy(words + random_below(&seed, count - ARRAY_SIZE(heart) + 1), heart,

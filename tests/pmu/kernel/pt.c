@@ -53,10 +53,9 @@ static void start(struct perf_event *event, int flags)
 	event->hw.state = 0;
 	cpu->pt_size = ring->size;
 	cpu->pt_offset = handle->head & (ring->size - 1);
-	/* The count is the CPU's, and is cleared only at an event's first start. */
+	/* The count is the CPU's. Only an event's first start clears it, and yields a PSB at once. */
 	if (!ring->has_run)
 		cpu->pt_until_psb = 0;
-	ring->has_run = true;
 	cpu->pt_table = virt_to_phys(ring->table);
 }
 
@@ -72,6 +71,7 @@ static void stop(struct perf_event *event, int flags)
 	event->hw.state = PERF_HES_STOPPED;
 	ring = perf_get_aux(handle);
 	cpu->pt_table = 0;
+	ring->has_run |= cpu->pt_offset;
 	handle->head = cpu->pt_offset;
 	perf_aux_output_end(handle, ring->size);
 }
