@@ -11,6 +11,7 @@
 #include "relief.h"
 #include "rollback/loan.h"
 #include "roster.h"
+#include "step.h"
 #include "steward.h"
 #include "tree.h"
 
@@ -51,6 +52,9 @@ static int __init rrctl_init(void)
 	err = rrctl_loans_init();
 	if (err)
 		goto err_loans;
+	err = rrctl_steps_init();
+	if (err)
+		goto err_steps;
 	err = rrctl_netlink_init();
 	if (err)
 		goto err_netlink;
@@ -62,6 +66,8 @@ static int __init rrctl_init(void)
 err_device:
 	rrctl_netlink_deinit();
 err_netlink:
+	rrctl_steps_deinit();
+err_steps:
 	rrctl_loans_deinit();
 err_loans:
 	rrctl_hooks_deinit();
@@ -78,6 +84,7 @@ static void __exit rrctl_exit(void)
 {
 	rrctl_device_deinit();
 	rrctl_netlink_deinit();
+	rrctl_steps_deinit();
 	rrctl_loans_deinit();
 	rrctl_hooks_deinit();
 	preempt_notifier_dec();

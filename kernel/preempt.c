@@ -23,6 +23,8 @@
 #define BURST_MIN_NS (20 * NSEC_PER_USEC)
 #define BURST_MAX_NS (250 * NSEC_PER_USEC)
 #define BURSTS_MAX 4
+/* After this long, a step that was called off is tried again. */
+#define STEP_NS (2 * NSEC_PER_MSEC)
 
 static enum hrtimer_restart timer_expired(struct hrtimer *timer)
 {
@@ -40,6 +42,7 @@ void rrctl_preempt_deinit(struct rrctl_thread *thread)
 {
 	hrtimer_cancel(&thread->preemption.timer);
 	rrctl_landmark_reset(&thread->preemption.landmark);
+	rrctl_step_cancel(&thread->preemption.step);
 }
 
 bool rrctl_preempt_slice_is_over(const struct rrctl_thread *thread, u64 now_ns)
@@ -68,7 +71,7 @@ void rrctl_preempt_kick_after(struct rrctl_thread *thread, u64 delay_ns)
 
 static bool has_begun(const struct rrctl_preemption *preemption)
 {
-	return preemption->bursts || preemption->landmark.breakpoint;
+	return preemption->bursts || preemption->landmark.breakpoint || preemption->step.is_pending;
 }
 
 /* Asks for a point within @delay_ns. */
@@ -97,6 +100,7 @@ void rrctl_preempt_cancel(struct rrctl_thread *thread)
 	hrtimer_try_to_cancel(&preemption->timer);
 	rrctl_survey_reset(&thread->process->survey);
 	rrctl_landmark_reset(&preemption->landmark);
+	rrctl_step_cancel(&preemption->step);
 	preemption->due_ns = 0;
 	preemption->bursts = 0;
 	preemption->cost_ns = 0;
@@ -107,7 +111,7 @@ static bool is_due(struct rrctl_thread *thread, u64 now_ns)
 	const struct rrctl_preemption *preemption = &thread->preemption;
 	struct rrctl_process *process = thread->process;
 
-	if (preemption->due_ns && now_ns >= preemption->due_ns)
+	if ((preemption->due_ns && now_ns >= preemption->due_ns) || preemption->step.is_done)
 		return true;
 	if (has_begun(preemption))
 		return preemption->landmark.breakpoint && preemption->landmark.hits;
@@ -149,6 +153,8 @@ static u64 describe_by_state(struct rrctl_thread *thread, struct pt_regs *regs)
 	struct rrctl_preemption *preemption = &thread->preemption;
 	u64 start_ns = ktime_get_ns();
 
+	if (thread->process->log && rrctl_step_if_midway(&preemption->step, regs))
+		return STEP_NS;
 	if (!look(thread, regs)) {
 		rrctl_survey_log_clues(thread->process, regs);
 		return 0;
@@ -165,9 +171,10 @@ static u64 describe(struct rrctl_thread *thread, struct pt_regs *regs)
 {
 	struct rrctl_landmark *landmark = &thread->preemption.landmark;
 	struct rrctl_log *log = thread->process->log;
+	const struct rrctl_step *step = &thread->preemption.step;
+	bool goes_by_state = thread->preemption.bursts || step->is_pending || step->is_done || !log;
 
-	switch (thread->preemption.bursts || !log ? RRCTL_LANDMARK_NONE :
-						    rrctl_landmark_seek(thread, regs)) {
+	switch (goes_by_state ? RRCTL_LANDMARK_NONE : rrctl_landmark_seek(thread, regs)) {
 	case RRCTL_LANDMARK_FOUND:
 		rrctl_cpu_log_extended_as(log, current, RRCTL_LOG_CLUE, RRCTL_CLUE_EXTENDED);
 		rrctl_log_append(log, RRCTL_LOG_CLUE, RRCTL_CLUE_BRANCHES, 0, &landmark->branches,

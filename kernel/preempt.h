@@ -7,6 +7,7 @@
 #include <linux/rrctl.h>
 
 #include "landmark.h"
+#include "step.h"
 
 struct rrctl_thread;
 
@@ -21,6 +22,7 @@ struct rrctl_preemption {
 	struct hrtimer timer;
 	u64 due_ns; /* 0 if none has been asked for */
 	struct rrctl_landmark landmark;
+	struct rrctl_step step;
 	unsigned int bursts; /* 0 until it has come to describing the state */
 	u64 burst_ns;
 	u64 cost_ns;

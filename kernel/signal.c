@@ -196,6 +196,8 @@ void rrctl_wrap_arch_do_signal_or_restart(struct pt_regs *regs)
 	if (!thread->in_exit_stop && !thread->abroad)
 		rrctl_thread_enter(thread);
 	thread->in_exit_stop = false;
+	if (unlikely(thread->preemption.step.is_pending))
+		rrctl_step_cancel(&thread->preemption.step);
 	if (unlikely(READ_ONCE(thread->summoned)) && !thread->abroad)
 		rrctl_summons_undo_interruption(regs);
 	if (thread->stray && !rrctl_stray_arrive(thread, regs)) {

@@ -64,6 +64,11 @@ load helpers
 	replays_whole copy
 }
 
+@test "a signal while a store that spans two pages is half done" {
+	subject interrupted straddle
+	replays_whole straddle replay='.preemptions > 0'
+}
+
 @test "nested signals on the alternate stack, after a stack overflow" {
 	subject nested
 	replays_whole nested translate=yes

@@ -7,6 +7,8 @@
 #define TICKS 40
 #define COPY_PAGES 512
 #define COPY_INTERRUPTIONS 4
+#define STRADDLED_PAGES 65536
+#define STRADDLE_TICKS 10
 
 static uint64_t count;
 static volatile sig_atomic_t ticks, rang;
@@ -86,11 +88,37 @@ static void copy(void)
 	CHECK(!memcmp(source, target, COPY_PAGES * PAGE));
 }
 
+static void count_tick(int signal, siginfo_t *info, void *context)
+{
+	(void)signal, (void)info, (void)context;
+	ticks++;
+}
+
+/* Nearly all of the time goes into page faults, each in the middle of a store. */
+static void straddle(void)
+{
+	handle(SIGALRM, count_tick, 0);
+	set_alarm(2000, 2000);
+	while (ticks < STRADDLE_TICKS) {
+		char *pages = map_pages(STRADDLED_PAGES);
+
+		for (char *next = pages + PAGE;
+		     next < pages + STRADDLED_PAGES * PAGE && ticks < STRADDLE_TICKS; next += PAGE)
+			asm volatile("pcmpeqd %%xmm0, %%xmm0; movups %%xmm0, -8(%0)"
+				     :
+				     : "r"(next)
+				     : "xmm0", "memory");
+		CHECK(!munmap(pages, STRADDLED_PAGES * PAGE));
+	}
+	set_alarm(0, 0);
+}
+
 int main(int argc, char **argv)
 {
 	static const struct mode modes[] = { { "increment", increment },
 					     { "floats", add_floats },
 					     { "copy", copy },
+					     { "straddle", straddle },
 					     {} };
 
 	return run_mode(argc, argv, modes);
