@@ -23,7 +23,8 @@
 #define REFUSED(call, words) CHECK((call) && strstr(error.message, words))
 #define FAILS(call, number) CHECK((call) < 0 && errno == (number))
 
-static const struct rrctl_record_options defaults;
+/* The library decides on the counter before it comes to netlink. */
+static const struct rrctl_record_options defaults = { .flags = RRCTL_RECORD_NO_COUNTER };
 static struct rrctl_error error;
 
 struct target {
