@@ -12,6 +12,8 @@
 #define MXCSR 24
 #define IN_USE RRCTL_XSAVE_LEGACY_SIZE
 
+#define DISTURBED_MAX 4
+
 struct area {
 	uint8_t bytes[RRCTL_XSAVE_MAX];
 } __attribute__((__aligned__(64)));
@@ -85,10 +87,19 @@ static void really_store(enum rrctl_xsave_form form, const struct area *image, u
 		RUN("xsavec64", image, area, mask, &after);
 }
 
+static uint64_t in_use_of(const struct area *area)
+{
+	uint64_t in_use;
+
+	memcpy(&in_use, area->bytes + IN_USE, sizeof(in_use));
+	return in_use;
+}
+
 static void check_store(enum rrctl_xsave_form form)
 {
 	static struct area image, real, emulated;
 	uint64_t seed = 1;
+	int disturbed = 0;
 
 	use_this_cpu(form);
 	for (int round = 0; round < ROUNDS; round++) {
@@ -101,6 +112,11 @@ static void check_store(enum rrctl_xsave_form form)
 		emulated = real;
 		really_store(form, &image, mask, &real);
 		rrctl_xsave_store(&layout, &image, form, mask, &emulated);
+		/* After an interrupt, a CPU may call a component in use although it is initial. */
+		if (in_use_of(&real) & ~in_use_of(&emulated)) {
+			assert_in_range(++disturbed, 1, DISTURBED_MAX);
+			continue;
+		}
 		for (size_t i = 0; i < layout.size; i++) {
 			if (emulated.bytes[i] != real.bytes[i] ||
 			    (i >= size && real.bytes[i] != 0xcc))
