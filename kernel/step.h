@@ -8,7 +8,7 @@
 struct rrctl_step {
 	bool is_pending;      /* the trap flag is ours */
 	bool is_done;	      /* and no user code has run since */
-	unsigned long faults; /* that the thread had had by the last step */
+	unsigned long faults; /* the count of page faults at the last step */
 };
 
 int rrctl_steps_init(void);
