@@ -4,6 +4,8 @@
  *
  * The CPU overwrites its ring without telling. So each cut leaves a marker a little way behind it,
  * which is gone if the CPU has come round. The bytes in between lead in to the next piece.
+ *
+ * Locking: a stream's lock nests inside the tokens, and outside perf's own locks.
  */
 #include "pt.h"
 
