@@ -1,10 +1,14 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-/* files.c - stores the mapped parts of files, each once, and lists for an epoch those it uses. */
+/* files.c - stores programs and the mapped parts of other files, each once, and lists for an epoch those it uses. */
+#include <sys/mman.h>
+
 #include "control/saver.h"
 #include "epoch/runs.h"
 
 /* This many files are remembered even if the current epoch does not use them. */
 #define RECENT_FILES 1024
+/* A file with code is stored whole up to this size, for the sake of its symbols and DWARF. */
+#define WHOLE_SIZE_MAX (1ULL << 30)
 
 struct saved_file {
 	uint64_t id;	/* the module's, which changes if a file is unmapped for a while */
@@ -163,6 +167,10 @@ static int save_mapping(struct rrctl_saver *saver, struct rrctl_read request,
 		return -1;
 	end = min_u64(position + (mapping->end - mapping->start),
 		      ALIGN_UP(file->info.size, RRCTL_PAGE_SIZE));
+	if ((mapping->prot & PROT_EXEC) && file->info.size <= WHOLE_SIZE_MAX) {
+		position = 0;
+		end = ALIGN_UP(file->info.size, RRCTL_PAGE_SIZE);
+	}
 	while (position < end) {
 		const struct rrctl_run *run = rrctl_runs_from(rrctl_runs_of(&file->runs), position);
 		ssize_t size;

@@ -27,15 +27,14 @@ static int find_debuginfo(Dwfl_Module *module, void **image, const char *name, D
 
 const Dwfl_Callbacks rrctl_image_callbacks = { .find_debuginfo = find_debuginfo };
 
-/*
- * The section headers are seldom mapped. Without them, libdwfl goes by the segments, and does not
- * parse a recording's DWARF or follow its links to other files.
- */
-static void drop_sections(Elf64_Ehdr *head)
+/* The vDSO is no file. */
+static bool is_whole(const struct rrctl_contents *contents)
 {
-	head->e_shoff = 0;
-	head->e_shnum = 0;
-	head->e_shstrndx = 0;
+	uint64_t size = 0;
+
+	for (size_t i = 0; i < contents->file.count; i++)
+		size += contents->file.runs[i].pages * RRCTL_PAGE_SIZE;
+	return contents->own.count || size >= contents->mapping->end - contents->mapping->start;
 }
 
 /* Leaves the image without a descriptor if it is no ELF file. */
@@ -56,7 +55,6 @@ static int extract(struct rrctl_image *image, const struct rrctl_contents *conte
 		if (addr == start) {
 			if (memcmp(pages, ELFMAG "\2\1", SELFMAG + 2))
 				return 0;
-			drop_sections(pages);
 			image->fd = memfd_create("rrctl-image", MFD_CLOEXEC);
 		}
 		if (image->fd < 0 || (addr == start && ftruncate(image->fd, end - start)) ||
@@ -65,6 +63,9 @@ static int extract(struct rrctl_image *image, const struct rrctl_contents *conte
 					  image->path);
 		*copied += size;
 	}
+	if (image->fd >= 0 &&
+	    !rrctl_defang(image->fd, end - start, is_whole(contents) && *copied < RRCTL_COPIES_MAX))
+		return rrctl_fail(error, "cannot map the copy of %s: %m", image->path);
 	return 0;
 }
 

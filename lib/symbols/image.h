@@ -88,6 +88,9 @@ Dwfl_Module *rrctl_image_report(struct rrctl_image *image, Dwfl *dwfl, uint64_t 
 bool rrctl_image_address(const struct rrctl_image *image, uint64_t offset, uint64_t *addr);
 const void *rrctl_image_bytes(const struct rrctl_image *image, uint64_t addr, size_t size);
 
+/* defang.c */
+bool rrctl_defang(int fd, size_t size, bool is_whole);
+
 /* extents.c */
 int rrctl_extents_find(struct rrctl_symbols *symbols, struct rrctl_image *image, uint64_t addr,
 		       struct rrctl_symbol *symbol);
