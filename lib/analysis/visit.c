@@ -24,25 +24,17 @@ static int choose_epochs(struct journey *journey, struct rrctl_recording *record
 			 struct rrctl_replay_options *options)
 {
 	const struct rrctl_process *process = journey->visit->process;
-	const struct rrctl_moment *moment = &journey->moment;
-	size_t first = 0, last = 0;
+	struct rrctl_moment later = journey->moment;
+	size_t first, last;
 
-	for (size_t i = 0; i < process->nr_epochs; i++) {
-		struct rrctl_epoch_entry entry;
-		uint64_t start;
-
-		if (rrctl_recording_entry(recording, process->first_epoch + i, &entry,
-					  journey->error))
-			return -1;
-		start = moment->is_time ? entry.info.start_ns : entry.info.first_event;
-		if (start <= moment->value)
-			first = i;
-		if (start - is_to_crash(journey) <= moment->value)
-			last = i;
-	}
-	options->skipped_epochs = first;
-	options->omitted_epochs = process->nr_epochs - 1 - max_u64(first, last);
-	journey->epochs_left = process->nr_epochs - options->omitted_epochs - first;
+	later.value += is_to_crash(journey);
+	if (rrctl_moment_epoch(recording, process, &journey->moment, &first, journey->error) ||
+	    rrctl_moment_epoch(recording, process, &later, &last, journey->error))
+		return -1;
+	last = max_u64(first, last);
+	options->skipped_epochs = first - process->first_epoch;
+	options->omitted_epochs = process->first_epoch + process->nr_epochs - 1 - last;
+	journey->epochs_left = last - first + 1;
 	return 0;
 }
 

@@ -162,3 +162,26 @@ int rrctl_log_next(struct rrctl_log *log, const struct rrctl_record **record,
 	*record = next;
 	return 1;
 }
+
+struct rrctl_log_place rrctl_log_tell(const struct rrctl_log *log)
+{
+	return (struct rrctl_log_place){ log->offset, log->next_offset, log->blocks_left,
+					 log->position };
+}
+
+/* @place may be in another epoch of the same recording. */
+int rrctl_log_seek(struct rrctl_log *log, struct rrctl_log_place place, struct rrctl_error *error)
+{
+	uint64_t offset = place.offset;
+
+	if (!offset)
+		log->block.size = 0;
+	else if (offset != log->offset &&
+		 rrctl_source_chunk(log->source, &offset, RRCTL_CHUNK_LOG, &log->block, error))
+		return -1;
+	log->offset = place.offset;
+	log->next_offset = place.next_offset;
+	log->blocks_left = place.blocks_left;
+	log->position = place.position;
+	return 0;
+}

@@ -14,6 +14,14 @@ struct rrctl_log {
 	size_t position;
 };
 
+/* Where a reader stands, without its block. */
+struct rrctl_log_place {
+	uint64_t offset;
+	uint64_t next_offset;
+	uint64_t blocks_left;
+	size_t position;
+};
+
 #define __cleanup_log __cleanup(rrctl_log_deinit)
 
 void rrctl_log_init(struct rrctl_log *log, struct rrctl_recording *recording,
@@ -21,6 +29,9 @@ void rrctl_log_init(struct rrctl_log *log, struct rrctl_recording *recording,
 void rrctl_log_deinit(struct rrctl_log *log);
 int rrctl_log_next(struct rrctl_log *log, const struct rrctl_record **record,
 		   struct rrctl_error *error);
+
+struct rrctl_log_place rrctl_log_tell(const struct rrctl_log *log);
+int rrctl_log_seek(struct rrctl_log *log, struct rrctl_log_place place, struct rrctl_error *error);
 
 bool rrctl_record_is_valid(const struct rrctl_record *record);
 void rrctl_record_apply_regs(const struct rrctl_record *record, __u64 *regs);

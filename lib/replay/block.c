@@ -11,6 +11,7 @@
 
 #define BLOCK_ALIGN 16
 #define HLT 0xf4
+#define NOP 0x90
 
 enum treatment {
 	COPIED,
@@ -86,14 +87,14 @@ static bool reveals_x87_pointer(const ZydisDecodedInstruction *info)
 		info->mnemonic != ZYDIS_MNEMONIC_XGETBV);
 }
 
-static void decode(struct block *block)
+static void decode(struct block *block, size_t count)
 {
 	struct rrctl_builder *builder = block->builder;
 	size_t size = rrctl_space_accessible(builder->space, block->addr, sizeof(builder->source),
 					     PROT_EXEC);
 
 	size = rrctl_space_read(builder->space, block->addr, builder->source, size);
-	while (block->count < RRCTL_BLOCK_INSTRUCTIONS_MAX) {
+	while (block->count < count) {
 		struct rrctl_instruction *instruction = &builder->instructions[block->count];
 
 		if (!rrctl_decode(instruction, builder->source + block->size, size - block->size))
@@ -216,6 +217,27 @@ static void advance(struct rrctl_emitter *emitter)
 	emitter->skip = 0;
 }
 
+static void mark_boundary(struct rrctl_emitter *emitter)
+{
+	struct rrctl_buffer *marks = &emitter->cache->marks;
+
+	emitter->phase = RRCTL_PHASE_OURS;
+	rrctl_emit_mark(emitter, RRCTL_MARK_PLAIN);
+	if (!emitter->cache->failed)
+		((struct rrctl_mark *)(marks->data + marks->size))[-1].is_boundary = true;
+}
+
+/* Where an instruction's first byte says more than that it is next, a NOP is the boundary. */
+static void mark_instruction(struct rrctl_emitter *emitter, enum treatment treatment)
+{
+	bool repeats = rrctl_decode_repeats(&emitter->instruction->info);
+
+	if (repeats || treatment >= INTERCEPTED)
+		rrctl_emit(emitter, NOP);
+	emitter->phase = repeats ? RRCTL_PHASE_REPEAT : RRCTL_PHASE_INSTRUCTION;
+	rrctl_emit_mark(emitter, RRCTL_MARK_PLAIN);
+}
+
 static void emit_instructions(struct block *block)
 {
 	struct rrctl_emitter *emitter = &block->emitter;
@@ -225,20 +247,58 @@ static void emit_instructions(struct block *block)
 	enum treatment treatment = COPIED;
 
 	for (size_t i = 0; i < block->count; i++, advance(emitter)) {
-		rrctl_emit_mark(emitter, RRCTL_MARK_PLAIN);
+		mark_boundary(emitter);
 		if (i == guarded)
 			guarded = guard(block, i);
 		instrument(block);
 		treatment = treatment_of(block->builder, &emitter->instruction->info);
+		if (block->builder->is_limited)
+			mark_instruction(emitter, treatment);
 		translate(block, treatment);
 	}
 	if (treatment != BRANCH) {
 		/* A system call or a trap stops behind its instruction, at this mark. */
-		rrctl_emit_mark(emitter, RRCTL_MARK_PLAIN);
+		mark_boundary(emitter);
 		rrctl_emit_settle(emitter);
 		rrctl_branch_to(emitter, X86_ALWAYS, emitter->addr);
 	}
 	land_guards(block);
+}
+
+static void block_init(struct block *block, struct rrctl_builder *builder, uint32_t index,
+		       uint64_t addr)
+{
+	*block = (struct block){
+		.builder = builder,
+		.addr = addr,
+		.emitter = { .cache = builder->cache,
+			     .target = index,
+			     .counts_down = builder->counts_down,
+			     .addr = addr,
+			     .instruction = builder->instructions,
+			     .source = builder->source },
+	};
+}
+
+/* It comes before the block, where a short jump is sure to reach it. Returns its offset. */
+static uint32_t emit_near_stop(struct rrctl_emitter emitter)
+{
+	uint32_t offset = emitter.cache->used;
+
+	emitter.spilled = BIT(X86_RCX);
+	rrctl_emit_stop(&emitter, RRCTL_MARK_NEAR);
+	return offset;
+}
+
+/* The count's slot is negative for as long as any block fits below the limit. */
+static void check_limit(struct rrctl_emitter *emitter, uint32_t stop)
+{
+	rrctl_emit_mark(emitter, RRCTL_MARK_PLAIN);
+	rrctl_emit_spill(emitter, X86_RCX);
+	rrctl_emit(emitter, X86_LOAD, X86_MODRM(0, X86_RCX, 5));
+	rrctl_emit_distance(emitter, RRCTL_CACHE_SLOT(count) + sizeof(uint32_t));
+	rrctl_emit(emitter, 0xe3, stop - (emitter->cache->used + 2)); /* jrcxz */
+	rrctl_emit_unspill(emitter, X86_RCX);
 }
 
 /* Gives the target what it lacks. Returns false if there is no instruction that can run. */
@@ -246,28 +306,39 @@ bool rrctl_block_build(struct rrctl_builder *builder, uint32_t index)
 {
 	struct rrctl_cache *cache = builder->cache;
 	struct rrctl_target target = *rrctl_cache_target(cache, index);
-	struct block block = {
-		.builder = builder,
-		.addr = target.addr,
-		.emitter = { .cache = cache,
-			     .target = index,
-			     .counts_down = builder->counts_down,
-			     .addr = target.addr,
-			     .instruction = builder->instructions,
-			     .source = builder->source },
-	};
+	struct block block;
+	uint32_t stop = 0;
 
+	block_init(&block, builder, index, target.addr);
 	if (!target.code) {
-		decode(&block);
+		decode(&block, RRCTL_BLOCK_INSTRUCTIONS_MAX);
 		if (!block.count)
 			return false;
+		if (builder->is_limited)
+			stop = emit_near_stop(block.emitter);
 		rrctl_emit_align(&block.emitter, BLOCK_ALIGN);
 	}
 	if (target.indirect && !target.in_table)
 		rrctl_branch_add_entry(cache, index);
 	if (!target.code) {
 		rrctl_cache_add_block(cache, index, block.size);
+		if (stop)
+			check_limit(&block.emitter, stop);
 		emit_instructions(&block);
 	}
 	return true;
+}
+
+/* Makes a block of up to @count instructions that nothing leads to. Returns its offset, or 0. */
+uint32_t rrctl_block_build_short(struct rrctl_builder *builder, uint64_t addr, size_t count)
+{
+	uint32_t offset = builder->cache->used;
+	struct block block;
+
+	block_init(&block, builder, 0, addr);
+	decode(&block, count);
+	if (!block.count)
+		return 0;
+	emit_instructions(&block);
+	return offset;
 }

@@ -15,6 +15,10 @@ void rrctl_branch_to(struct rrctl_emitter *emitter, enum x86_condition condition
 	struct rrctl_cache *cache = emitter->cache;
 	uint32_t to = rrctl_cache_find(cache, addr);
 
+	if (!emitter->target) {
+		rrctl_emit_jump(emitter, condition, RRCTL_CACHE_TRAPS + to);
+		return;
+	}
 	rrctl_cache_link(cache, emitter->target, rrctl_emit_jump(emitter, condition, 0), to);
 	if (!rrctl_cache_target(cache, to)->code)
 		rrctl_cache_want(cache, to);

@@ -180,10 +180,13 @@ void rrctl_cache_drop(struct rrctl_cache *cache, uint64_t start, uint64_t end, b
 void rrctl_cache_add_mark(struct rrctl_cache *cache, const struct rrctl_mark *mark)
 {
 	const struct rrctl_mark *end = cache->marks.data + cache->marks.size;
+	struct rrctl_mark added = *mark;
 
-	if (cache->marks.size && end[-1].offset == mark->offset)
+	if (cache->marks.size && end[-1].offset == mark->offset) {
+		added.is_boundary |= end[-1].is_boundary;
 		cache->marks.size -= sizeof(*mark);
-	append(cache, &cache->marks, mark, sizeof(*mark));
+	}
+	append(cache, &cache->marks, &added, sizeof(added));
 }
 
 /* Returns NULL if @offset is outside the blocks. */

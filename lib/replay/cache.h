@@ -29,6 +29,8 @@ struct rrctl_slots {
 	uint64_t withheld; /* from rcx, by a split */
 	uint64_t tally;
 	uint64_t countdown; /* of conditional branches */
+	uint64_t stamp;	    /* the count at the last breakpoint */
+	uint64_t armed;	    /* whether breakpoints trap */
 	uint64_t journal;   /* minus the room that is left in it */
 	uint8_t scratch[16] __attribute__((__aligned__(16)));
 	uint8_t xsave[RRCTL_XSAVE_MAX] __attribute__((__aligned__(64)));
@@ -53,7 +55,15 @@ enum rrctl_mark_kind {
 	RRCTL_MARK_TRAP,
 	RRCTL_MARK_STALE,  /* the source has changed; the flags are in ax */
 	RRCTL_MARK_NATIVE, /* the instruction has to run in its own place */
+	RRCTL_MARK_NEAR,   /* the count's limit may be within this block */
 	RRCTL_MARK_PAUSE,  /* the journal is full, or the x87's last address is about to show */
+};
+
+/* What the code at a mark is part of. */
+enum rrctl_phase {
+	RRCTL_PHASE_OURS,
+	RRCTL_PHASE_INSTRUCTION,
+	RRCTL_PHASE_REPEAT, /* a string instruction, which can trap without being over */
 };
 
 /* How to get the program's state from the tracee's, from @offset up to the next mark. */
@@ -62,7 +72,9 @@ struct rrctl_mark {
 	uint64_t addr;
 	int32_t uncounted;
 	uint16_t spilled; /* a bit for each register that is in its slot */
-	uint8_t kind;
+	uint8_t kind : 4;
+	uint8_t phase : 3;
+	uint8_t is_boundary : 1; /* right at @offset, one instruction is over and none begun */
 	uint8_t tool;
 };
 

@@ -3,7 +3,8 @@
  * confine.c - strips a new process of everything that recorded code could use.
  *
  * Recorded code never completes a system call, because its tracer has them all skipped. The filter
- * is for the day that this fails: it admits only the replayer's own calls, which map memory.
+ * is for the day that this fails: it admits only the replayer's own calls, which map memory or,
+ * for a debugger, make a traced copy of the process.
  */
 #include <asm/prctl.h>
 #include <errno.h>
@@ -28,7 +29,7 @@
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)
 #define KILL BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS)
 
-static int install_filter(void)
+static int install_filter(bool is_copyable)
 {
 	struct sock_filter rules[] = {
 		LOAD(arch),
@@ -39,6 +40,13 @@ static int install_filter(void)
 		ALLOW(munmap),
 		ALLOW(mprotect),
 		ALLOW(mremap),
+		BPF_JUMP(BPF_JMP | BPF_JA, is_copyable, 0, 0),
+		KILL,
+		ALLOW(setitimer),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_clone, 0, 3),
+		LOAD(args[0]),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, RRCTL_COPY_FLAGS, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
 		KILL,
 	};
 	struct sock_fprog filter = { ARRAY_SIZE(rules), rules };
@@ -93,7 +101,7 @@ void rrctl_confine(pid_t parent, const struct rrctl_tracee *tracee)
 		_exit(errno);
 	closefrom(0);
 	traps_cpuid = !syscall(SYS_arch_prctl, ARCH_SET_CPUID, 0);
-	if (prctl(PR_SET_TSC, PR_TSC_SIGSEGV) || install_filter())
+	if (prctl(PR_SET_TSC, PR_TSC_SIGSEGV) || install_filter(tracee->is_copyable))
 		_exit(errno);
 
 	asm volatile("int3" : : "a"(traps_cpuid));

@@ -117,6 +117,7 @@ void rrctl_emit_mark(struct rrctl_emitter *emitter, enum rrctl_mark_kind kind)
 		.uncounted = emitter->pending - emitter->counted,
 		.spilled = emitter->spilled,
 		.kind = kind,
+		.phase = kind == RRCTL_MARK_SPLIT ? RRCTL_PHASE_REPEAT : emitter->phase,
 		.tool = emitter->tool,
 	};
 

@@ -45,7 +45,7 @@ extern const int rrctl_register_numbers[RRCTL_NR_REGS];
 
 struct rrctl_emitter {
 	struct rrctl_cache *cache;
-	uint32_t target;  /* whose block this is */
+	uint32_t target;  /* whose block this is; 0 if it is to run only once */
 	int32_t pending;  /* counts that the code so far does not add to the slot */
 	uint16_t spilled; /* as in a mark */
 	bool counts_down;
@@ -55,6 +55,7 @@ struct rrctl_emitter {
 	const struct rrctl_instruction *instruction;
 	const uint8_t *source;
 	uint8_t tool;
+	enum rrctl_phase phase;
 	int32_t counted; /* for it */
 	bool split;
 	bool journals;
@@ -69,6 +70,7 @@ struct rrctl_builder {
 	const struct rrctl_tool *tools[RRCTL_TOOLS_MAX];
 	size_t nr_tools;
 	bool counts_down;
+	bool is_limited;
 	bool met_x87;
 	uint8_t source[RRCTL_BLOCK_SOURCE_MAX];
 	struct rrctl_instruction instructions[RRCTL_BLOCK_INSTRUCTIONS_MAX];
@@ -117,5 +119,6 @@ void rrctl_branch_add_entry(struct rrctl_cache *cache, uint32_t index);
 
 /* block.c */
 bool rrctl_block_build(struct rrctl_builder *builder, uint32_t index);
+uint32_t rrctl_block_build_short(struct rrctl_builder *builder, uint64_t addr, size_t count);
 
 #endif /* RRCTL_REPLAY_EMIT_H */

@@ -18,7 +18,7 @@ static uint64_t field(const char *text, const char *name)
 }
 
 /* UINT64_MAX if it is not known. */
-static uint64_t spare_bytes(void)
+uint64_t rrctl_headroom_bytes(void)
 {
 	int fd __cleanup_close = open("/proc/meminfo", O_RDONLY | O_CLOEXEC);
 	uint64_t available, reserve;
@@ -38,7 +38,7 @@ int rrctl_headroom_check(struct rrctl_runs pages, struct rrctl_error *error)
 
 	for (size_t i = 0; i < pages.count; i++)
 		needed += pages.runs[i].ref ? pages.runs[i].pages * RRCTL_PAGE_SIZE : 0;
-	spare = needed > UNCHECKED_BYTES ? spare_bytes() : UINT64_MAX;
+	spare = needed > UNCHECKED_BYTES ? rrctl_headroom_bytes() : UINT64_MAX;
 	if (needed <= spare)
 		return 0;
 	rrctl_error_set(error, RRCTL_UNSUPPORTED,

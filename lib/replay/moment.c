@@ -146,3 +146,23 @@ int rrctl_moment_find(struct rrctl_recording *recording, const struct rrctl_proc
 		return search(&quest, &moment->value);
 	}
 }
+
+int rrctl_moment_epoch(struct rrctl_recording *recording, const struct rrctl_process *process,
+		       const struct rrctl_moment *moment, size_t *epoch, struct rrctl_error *error)
+{
+	size_t end = process->first_epoch + process->nr_epochs;
+
+	for (*epoch = process->first_epoch; end - *epoch > 1;) {
+		size_t middle = *epoch + (end - *epoch) / 2;
+		struct rrctl_epoch_entry entry;
+
+		if (rrctl_recording_entry(recording, middle, &entry, error))
+			return -1;
+		if ((moment->is_time ? entry.info.start_ns : entry.info.first_event) <=
+		    moment->value)
+			*epoch = middle;
+		else
+			end = middle;
+	}
+	return 0;
+}

@@ -32,6 +32,10 @@ int rrctl_moment_find(struct rrctl_recording *recording, const struct rrctl_proc
 		      const struct rrctl_when *when, const struct rrctl_moment *after,
 		      struct rrctl_moment *moment, struct rrctl_error *error);
 
+/* The index of the last epoch that began by then, or else of the first. */
+int rrctl_moment_epoch(struct rrctl_recording *recording, const struct rrctl_process *process,
+		       const struct rrctl_moment *moment, size_t *epoch, struct rrctl_error *error);
+
 /* When the earliest epoch of any process began, on CLOCK_MONOTONIC. */
 int rrctl_moment_origin(struct rrctl_recording *recording, uint64_t *ns, struct rrctl_error *error);
 

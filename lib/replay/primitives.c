@@ -139,6 +139,20 @@ void rrctl_emit_tallied_trap(struct rrctl_emitter *emitter, const struct rrctl_w
 	trap(emitter, witnesses, count, true);
 }
 
+void rrctl_emit_breakpoint(struct rrctl_emitter *emitter)
+{
+	rrctl_emit_spill(emitter, X86_RCX);
+	rrctl_emit_slot(emitter, X86_LOAD, X86_RCX, RRCTL_CACHE_SLOT(count));
+	rrctl_emit(emitter, X86_REX_W, X86_LEA, X86_MODRM(2, X86_RCX, X86_RCX));
+	rrctl_emit_u32(emitter, emitter->pending - emitter->counted);
+	rrctl_emit_slot(emitter, X86_STORE, X86_RCX, RRCTL_CACHE_SLOT(stamp));
+	rrctl_emit_slot(emitter, X86_LOAD, X86_RCX, RRCTL_CACHE_SLOT(armed));
+	rrctl_emit(emitter, 0xe3, 1); /* jrcxz, over the stop */
+	rrctl_emit_stop(emitter, RRCTL_MARK_TRAP);
+	rrctl_emit_unspill(emitter, X86_RCX);
+	rrctl_emit_mark(emitter, RRCTL_MARK_PLAIN);
+}
+
 void rrctl_emit_split(struct rrctl_emitter *emitter, uint64_t remaining)
 {
 	const ZydisDecodedInstruction *info = &emitter->instruction->info;

@@ -4,85 +4,7 @@
 #include "replay/merge.h"
 #include "replay/replayer.h"
 
-/* A process has to ask for AMX's tiles, and the tracee has not. */
-#define TILE_COMPONENTS (BIT(17) | BIT(18))
 #define EVENTS_PER_REPORT 1024
-
-static int describe_cpus(struct rrctl_replayer *replayer)
-{
-	const struct rrctl_cpu *recorded = &replayer->recording->cpu;
-	struct rrctl_cpu host __cleanup(rrctl_cpu_deinit) = {};
-
-	if (rrctl_cpu_probe(&host, false, replayer->error))
-		return -1;
-	if (!rrctl_xsave_layout_init(&replayer->host_layout, &host))
-		return rrctl_fail_as(replayer->error, RRCTL_UNSUPPORTED,
-				     "this CPU's XSAVE format is not supported");
-	replayer->host_layout.components &= ~TILE_COMPONENTS;
-	if (!rrctl_xsave_layout_init(&replayer->recorded_layout, recorded))
-		return rrctl_fail(replayer->error, "%s is malformed: bad XSAVE format",
-				  replayer->recording->source.path);
-
-	replayer->same_cpu = rrctl_cpu_is_same_model(recorded, &host);
-	replayer->cpuid_varies = rrctl_cpu_answers_vary(recorded);
-	replayer->intercepted = RRCTL_SPECIAL_RANDOM | RRCTL_SPECIAL_LSL;
-	if (!replayer->same_cpu)
-		replayer->intercepted |= RRCTL_SPECIAL_XSAVE;
-	if (!replayer->tracee.traps_cpuid)
-		replayer->intercepted |= RRCTL_SPECIAL_CPUID;
-	return 0;
-}
-
-static int replayer_init(struct rrctl_replayer *replayer)
-{
-	if (rrctl_tracee_init(&replayer->tracee, replayer->options->host, replayer->error))
-		return -1;
-	rrctl_space_init(&replayer->space, &replayer->tracee);
-	replayer->window = aligned_alloc(RRCTL_PAGE_SIZE, 2 * RRCTL_WINDOW_BYTES);
-	if (!replayer->window)
-		return rrctl_fail_memory(replayer->error);
-	replayer->host_xsave_size = RRCTL_XSAVE_MAX;
-	return rrctl_tracee_get_xsave(&replayer->tracee, replayer->window, &replayer->host_xsave_size) ?:
-		       describe_cpus(replayer)					   ?:
-		       rrctl_segments_init(replayer, replayer->options->translate) ?:
-		       rrctl_observer_attach(replayer);
-}
-
-static void replayer_deinit(struct rrctl_replayer *replayer)
-{
-	rrctl_files_deinit(&replayer->files);
-	rrctl_threads_clear(replayer);
-	rrctl_segments_deinit(replayer);
-	free(replayer->window);
-	rrctl_space_deinit(&replayer->space);
-	rrctl_tracee_deinit(&replayer->tracee);
-}
-
-static int use_checkpoint(struct rrctl_replayer *replayer, uint64_t offset,
-			  int (*use)(struct rrctl_replayer *, const struct rrctl_checkpoint *))
-{
-	struct rrctl_checkpoint checkpoint __cleanup_checkpoint = {};
-
-	return rrctl_checkpoint_read(&checkpoint, replayer->recording, offset, replayer->error) ?:
-		       use(replayer, &checkpoint);
-}
-
-static int restore(struct rrctl_replayer *replayer, const struct rrctl_checkpoint *checkpoint)
-{
-	return rrctl_restore_checkpoint(replayer, checkpoint) ?:
-		       rrctl_observer_restore(replayer, checkpoint);
-}
-
-/* The closing checkpoint has the same wrong bytes, so it would not tell. */
-static int check_files(struct rrctl_replayer *replayer)
-{
-	const struct rrctl_mapped_file *file =
-		rrctl_files_find_flagged(&replayer->files, RRCTL_STORED_TOO_LATE);
-
-	if (!file)
-		return 0;
-	return rrctl_diverge(replayer, "%s was changed before it could be saved", file->path);
-}
 
 /* A process's part in the replay. */
 struct turn {
@@ -139,39 +61,16 @@ static int run_log(struct rrctl_replayer *replayer, struct run *run)
 			report_progress(replayer, run);
 		}
 	}
-	if (!more && replayer->event + 1 - info->first_event != info->events)
-		return rrctl_replayer_malformed(replayer, "the wrong number of events");
 	return more;
 }
 
-/* @reached is the checkpoint that the tracee is known to be in, or 0. */
 static int run_epoch(struct rrctl_replayer *replayer, uint64_t reached, struct run *run)
 {
-	const struct rrctl_epoch_entry *epoch = &replayer->epoch;
-
-	replayer->event = epoch->info.first_event - 1;
-	replayer->event_ns = epoch->info.start_ns;
-	replayer->at_checkpoint = false;
-	replayer->outputs = 0;
-	/* An unclosed epoch can end in the midst of what leads up to a point. */
-	rrctl_search_end(replayer);
-	replayer->moves.size = 0;
-	run->order_ns = epoch->info.start_ns;
-	report_progress(replayer, run);
-	if (rrctl_files_read(&replayer->files, replayer->recording, epoch->files,
-			     replayer->error) ||
-	    rrctl_observer_begin_epoch(replayer))
-		return -1;
-	if ((!reached || epoch->start != reached) &&
-	    use_checkpoint(replayer, epoch->start, restore))
-		return -1;
-	replayer->selected = epoch->info.pid;
-	if (check_files(replayer) || run_log(replayer, run))
-		return -1;
-	replayer->at_checkpoint = true;
-	if (epoch->end && use_checkpoint(replayer, epoch->end, rrctl_compare_checkpoint))
-		return -1;
-	return rrctl_observer_end_epoch(replayer);
+	run->order_ns = replayer->epoch.info.start_ns;
+	rrctl_progress_report(&run->options->progress, run->events_done, run->events);
+	return rrctl_replayer_begin_epoch(replayer, reached) ?:
+		       run_log(replayer, run)		     ?:
+							       rrctl_replayer_end_epoch(replayer);
 }
 
 /* A counter's interrupt can come too late, and there is no way back but from the epoch's start. */
@@ -317,7 +216,7 @@ int rrctl_replay(struct rrctl_recording *recording, const struct rrctl_replay_op
 {
 	struct run run __cleanup(run_deinit) = { .options = options, .result = result };
 	struct rrctl_replay_options merged = *options;
-	struct rrctl_replayer replayer __cleanup(replayer_deinit) = {
+	struct rrctl_replayer replayer __cleanup(rrctl_replayer_deinit) = {
 		.recording = recording,
 		.options = &merged,
 		.error = error,
@@ -334,7 +233,7 @@ int rrctl_replay(struct rrctl_recording *recording, const struct rrctl_replay_op
 		return -1;
 	if (!run.turns.size)
 		return 0;
-	if (replayer_init(&replayer))
+	if (rrctl_replayer_init(&replayer))
 		return -1;
 	result->same_cpu = replayer.same_cpu;
 	if (run_turns(&replayer, &run))

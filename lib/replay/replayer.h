@@ -18,6 +18,7 @@
 #define RRCTL_WINDOW_BYTES RRCTL_PAGES_SIZE_MAX
 /* Some instructions leave these undefined, and each model of CPU has its own idea of that. */
 #define RRCTL_ARITHMETIC_FLAGS 0x8d5
+#define RRCTL_TRAP_FLAG BIT(8)
 
 /* A change of CPU on the way to the next point. */
 struct rrctl_move {
@@ -69,6 +70,22 @@ struct rrctl_arrival {
 	siginfo_t signal; /* for a fault */
 };
 
+struct rrctl_segment {
+	struct rrctl_replayer *replayer;
+	struct rrctl_thread *thread;
+	enum rrctl_point kind;	   /* of the point that it ends at */
+	__u64 regs[RRCTL_NR_REGS]; /* likewise */
+	uint64_t allowed_ns;
+	struct rrctl_arrival arrival;
+};
+
+enum rrctl_segment_state {
+	RRCTL_SEGMENT_OVER,
+	/* The others only with a debugger. The thread's general registers are then up to date. */
+	RRCTL_SEGMENT_PAUSED,  /* between two instructions, by the translator's limit or sooner */
+	RRCTL_SEGMENT_TRAPPED, /* by a tool that is not the replayer's own */
+};
+
 /* A function that takes a replayer returns -1 after filling in its error, also for a divergence. */
 struct rrctl_replayer {
 	struct rrctl_recording *recording;
@@ -94,6 +111,7 @@ struct rrctl_replayer {
 	bool translates_all;
 	bool translating;	 /* this segment, so far */
 	unsigned int translates; /* so many more segments, since writable code has run */
+	struct rrctl_segment segment;
 	struct rrctl_route route;
 	struct rrctl_search search;
 	struct rrctl_counter counter;
@@ -112,6 +130,12 @@ struct rrctl_replayer {
 	uint64_t nr_past;
 	struct rrctl_divergence divergence;
 };
+
+/* replayer.c */
+int rrctl_replayer_init(struct rrctl_replayer *replayer);
+void rrctl_replayer_deinit(struct rrctl_replayer *replayer);
+int rrctl_replayer_begin_epoch(struct rrctl_replayer *replayer, uint64_t reached);
+int rrctl_replayer_end_epoch(struct rrctl_replayer *replayer);
 
 /* threads.c */
 void rrctl_threads_clear(struct rrctl_replayer *replayer);
@@ -159,6 +183,9 @@ void rrctl_search_end(struct rrctl_replayer *replayer);
 /* segment.c */
 int rrctl_segments_init(struct rrctl_replayer *replayer, bool translate_all);
 void rrctl_segments_deinit(struct rrctl_replayer *replayer);
+int rrctl_segment_begin(struct rrctl_replayer *replayer, struct rrctl_thread *thread,
+			const struct rrctl_record *point);
+int rrctl_segment_go_on(struct rrctl_replayer *replayer, bool runs);
 int rrctl_segment_run(struct rrctl_replayer *replayer, struct rrctl_thread *thread,
 		      const struct rrctl_record *point);
 

@@ -11,7 +11,6 @@
 #include "epoch/log.h"
 #include "replay/replayer.h"
 
-#define TRAP_FLAG BIT(8)
 #define RESUME_FLAG BIT(16)
 /* A segment has diverged if it takes this much more CPU time than passed when it was recorded. */
 #define OVERRUN_FACTOR 50
@@ -19,19 +18,13 @@
 /* After writable code has run, so many segments do not wait for a fault to show that they need it. */
 #define SEGMENTS_TRANSLATED 16
 
-struct segment {
-	struct rrctl_replayer *replayer;
-	struct rrctl_thread *thread;
-	enum rrctl_point kind;	   /* of the point that it ends at */
-	__u64 regs[RRCTL_NR_REGS]; /* likewise */
-	struct rrctl_arrival arrival;
-};
-
 /* What a stop means for the segment. Failure is -1. */
 enum {
 	GOES_ON,
 	ARRIVES,
-	FOUND /* the preemption point, which needs no more comparing */
+	FOUND, /* the preemption point, which needs no more comparing */
+	PAUSES,
+	TRAPS,
 };
 
 static void count_instruction(void *context __attribute__((__unused__)),
@@ -49,6 +42,12 @@ int rrctl_segments_init(struct rrctl_replayer *replayer, bool translate_all)
 	static const struct rrctl_tool counter = { .instrument = count_instruction };
 	struct rrctl_translator_options options = { .intercepted = replayer->intercepted };
 
+	/* An instruction that faults by itself is not counted, and a debugger needs each to be. */
+	if (replayer->tracee.is_copyable) {
+		options.intercepted |= RRCTL_SPECIAL_CPUID;
+		if (!(replayer->host_layout.components & BIT(RRCTL_XSAVE_PKRU)))
+			options.intercepted |= RRCTL_SPECIAL_PKRU;
+	}
 	replayer->translates_all = translate_all;
 	rrctl_route_init(&replayer->route);
 	rrctl_search_init(&replayer->search);
@@ -67,7 +66,7 @@ void rrctl_segments_deinit(struct rrctl_replayer *replayer)
 	rrctl_counter_deinit(&replayer->counter);
 }
 
-static bool fetch(struct segment *segment, struct rrctl_instruction *instruction)
+static bool fetch(struct rrctl_segment *segment, struct rrctl_instruction *instruction)
 {
 	struct rrctl_replayer *replayer = segment->replayer;
 	uint8_t code[ZYDIS_MAX_INSTRUCTION_LENGTH];
@@ -77,14 +76,14 @@ static bool fetch(struct segment *segment, struct rrctl_instruction *instruction
 	return rrctl_decode(instruction, code, size);
 }
 
-static bool is_recorded_fault(struct segment *segment)
+static bool is_recorded_fault(struct rrctl_segment *segment)
 {
 	return (segment->kind == RRCTL_POINT_FAULT || segment->kind == RRCTL_POINT_RANDOM) &&
 	       rrctl_compare_regs(segment->replayer, segment->arrival.regs, segment->regs, false) <
 		       0;
 }
 
-static int meet_random(struct segment *segment, const struct rrctl_instruction *instruction)
+static int meet_random(struct rrctl_segment *segment, const struct rrctl_instruction *instruction)
 {
 	const char *name = ZydisMnemonicGetString(instruction->info.mnemonic);
 
@@ -96,7 +95,7 @@ static int meet_random(struct segment *segment, const struct rrctl_instruction *
 	return -1;
 }
 
-static int meet_missing(struct segment *segment, const struct rrctl_instruction *instruction)
+static int meet_missing(struct rrctl_segment *segment, const struct rrctl_instruction *instruction)
 {
 	struct rrctl_replayer *replayer = segment->replayer;
 	char name[RRCTL_CPU_NAME_SIZE];
@@ -114,7 +113,7 @@ static int meet_missing(struct segment *segment, const struct rrctl_instruction 
 }
 
 /* The tracee was kept from running an instruction: by us, or because this CPU lacks it. */
-static int meet_instruction(struct segment *segment)
+static int meet_instruction(struct rrctl_segment *segment)
 {
 	struct rrctl_replayer *replayer = segment->replayer;
 	struct rrctl_arrival *arrival = &segment->arrival;
@@ -148,10 +147,13 @@ static int meet_instruction(struct segment *segment)
 
 	done = rrctl_intercept_emulate(replayer, segment->thread, &instruction);
 	replayer->tracee.regs.eflags &= ~RESUME_FLAG;
-	return done < 0 ? -1 : done ? GOES_ON : ARRIVES;
+	if (done <= 0)
+		return done < 0 ? -1 : ARRIVES;
+	/* No sensor has seen what it stored. */
+	return replayer->tracee.is_copyable && replayer->translating ? PAUSES : GOES_ON;
 }
 
-static int meet_move(struct segment *segment)
+static int meet_move(struct rrctl_segment *segment)
 {
 	struct rrctl_replayer *replayer = segment->replayer;
 	size_t left = replayer->route.left;
@@ -163,7 +165,7 @@ static int meet_move(struct segment *segment)
 	return GOES_ON;
 }
 
-static int meet_candidate(struct segment *segment)
+static int meet_candidate(struct rrctl_segment *segment)
 {
 	int found = rrctl_search_examine(segment->replayer, segment->thread);
 
@@ -171,7 +173,7 @@ static int meet_candidate(struct segment *segment)
 }
 
 /* Whether the native gear has failed to fetch an instruction that the program could. */
-static bool enters_writable_code(struct segment *segment)
+static bool enters_writable_code(struct rrctl_segment *segment)
 {
 	struct rrctl_replayer *replayer = segment->replayer;
 	uint64_t addr = (uintptr_t)segment->arrival.signal.si_addr;
@@ -182,7 +184,7 @@ static bool enters_writable_code(struct segment *segment)
 	       rrctl_space_is_volatile(&replayer->space, addr, addr + 1);
 }
 
-static int leave_native_gear(struct segment *segment)
+static int leave_native_gear(struct rrctl_segment *segment)
 {
 	struct rrctl_replayer *replayer = segment->replayer;
 
@@ -193,13 +195,13 @@ static int leave_native_gear(struct segment *segment)
 	return GOES_ON;
 }
 
-static int meet_writable_code(struct segment *segment)
+static int meet_writable_code(struct rrctl_segment *segment)
 {
 	segment->replayer->translates = SEGMENTS_TRANSLATED;
 	return leave_native_gear(segment);
 }
 
-static int meet_signal(struct segment *segment)
+static int meet_signal(struct rrctl_segment *segment)
 {
 	struct rrctl_replayer *replayer = segment->replayer;
 	const siginfo_t *signal = &segment->arrival.signal;
@@ -226,7 +228,7 @@ static int meet_signal(struct segment *segment)
 	return grew < 0 ? -1 : grew ? GOES_ON : ARRIVES;
 }
 
-static int meet_overrun(struct segment *segment)
+static int meet_overrun(struct rrctl_segment *segment)
 {
 	return rrctl_diverge(segment->replayer,
 			     "the thread is at %#llx, after running far longer than recorded; "
@@ -234,7 +236,7 @@ static int meet_overrun(struct segment *segment)
 			     segment->arrival.regs[RRCTL_RIP], segment->regs[RRCTL_RIP]);
 }
 
-static int step(struct segment *segment)
+static int step(struct rrctl_segment *segment)
 {
 	struct rrctl_replayer *replayer = segment->replayer;
 	siginfo_t *signal = &segment->arrival.signal;
@@ -251,7 +253,11 @@ static int step(struct segment *segment)
 	case RRCTL_STOPPED_SIGNAL:
 		return meet_signal(segment);
 	case RRCTL_STOPPED_TRAP:
-		return tool == &replayer->route.tool ? meet_move(segment) : meet_candidate(segment);
+		if (tool == &replayer->route.tool)
+			return meet_move(segment);
+		return tool == &replayer->search.tool ? meet_candidate(segment) : TRAPS;
+	case RRCTL_STOPPED_LIMIT:
+		return PAUSES;
 	case RRCTL_STOPPED_COUNTER:
 		return leave_native_gear(segment);
 	case RRCTL_STOPPED_OVERRUN:
@@ -261,7 +267,7 @@ static int step(struct segment *segment)
 	}
 }
 
-static void begin_event(struct segment *segment, const struct rrctl_record *point)
+static void begin_event(struct rrctl_segment *segment, const struct rrctl_record *point)
 {
 	struct rrctl_replayer *replayer = segment->replayer;
 	uint64_t time_ns = *(const uint64_t *)rrctl_record_body(point);
@@ -273,16 +279,16 @@ static void begin_event(struct segment *segment, const struct rrctl_record *poin
 
 	time_ns = max_u64(min_u64(time_ns, replayer->epoch.info.end_ns), replayer->event_ns);
 	elapsed_ns = time_ns - replayer->event_ns;
-	rrctl_tracee_allow(&replayer->tracee,
-			   OVERRUN_NS + min_u64(elapsed_ns, INT64_MAX / OVERRUN_FACTOR) *
-						OVERRUN_FACTOR);
+	segment->allowed_ns =
+		OVERRUN_NS + min_u64(elapsed_ns, INT64_MAX / OVERRUN_FACTOR) * OVERRUN_FACTOR;
+	rrctl_tracee_allow(&replayer->tracee, segment->allowed_ns);
 	replayer->event++;
 	replayer->event_ns = time_ns;
 	replayer->event_kind = segment->kind;
 	replayer->event_call = segment->regs[RRCTL_RAX];
 }
 
-static int choose_gear(struct segment *segment)
+static int choose_gear(struct rrctl_segment *segment)
 {
 	struct rrctl_replayer *replayer = segment->replayer;
 	const struct rrctl_clues *clues = &replayer->search.clues;
@@ -290,7 +296,7 @@ static int choose_gear(struct segment *segment)
 
 	replayer->translates -= !!replayer->translates;
 	/* A program that steps itself would trap in the midst of translated code. */
-	replayer->translating = wanted && !(segment->thread->regs[RRCTL_RFLAGS] & TRAP_FLAG);
+	replayer->translating = wanted && !(segment->thread->regs[RRCTL_RFLAGS] & RRCTL_TRAP_FLAG);
 	if (segment->kind == RRCTL_POINT_PREEMPTION) {
 		if (rrctl_search_begin(replayer, segment->regs))
 			return -1;
@@ -301,25 +307,39 @@ static int choose_gear(struct segment *segment)
 	return replayer->translating ? 0 : rrctl_intercept_new_code(replayer);
 }
 
-static int reach_point(struct segment *segment)
+/* Whether the translator has been stopped at what may be the preemption point. */
+static bool is_at_candidate(struct rrctl_segment *segment)
+{
+	struct rrctl_instruction instruction;
+
+	/* In a string instruction, the point comes after its beginning. */
+	return segment->replayer->search.active &&
+	       segment->replayer->tracee.regs.rip == segment->regs[RRCTL_RIP] &&
+	       !(fetch(segment, &instruction) && rrctl_decode_repeats(&instruction.info));
+}
+
+static int reach_point(struct rrctl_segment *segment, bool runs)
 {
 	struct rrctl_replayer *replayer = segment->replayer;
 	const struct rrctl_arrival *arrival = &segment->arrival;
-	int state;
+	int state = runs ? GOES_ON : PAUSES;
 
-	do {
+	while (state == GOES_ON)
 		state = step(segment);
-	} while (state == GOES_ON);
+	if (state == PAUSES && is_at_candidate(segment))
+		state = meet_candidate(segment) ?: PAUSES;
 	/* Where there is no instruction, there is no trap either; only the fault of fetching it. */
 	if (state == ARRIVES && replayer->search.active && arrival->kind == RRCTL_POINT_FAULT &&
 	    arrival->regs[RRCTL_RIP] == segment->regs[RRCTL_RIP])
-		state = meet_candidate(segment);
-	if (state < 0 || state == FOUND)
-		return state < 0 ? -1 : 0;
-	return rrctl_compare_arrival(replayer, arrival, segment->regs);
+		state = meet_candidate(segment) ?: ARRIVES;
+	if (state == ARRIVES)
+		return rrctl_compare_arrival(replayer, arrival, segment->regs);
+	if (state == PAUSES || state == TRAPS)
+		return state == TRAPS ? RRCTL_SEGMENT_TRAPPED : RRCTL_SEGMENT_PAUSED;
+	return state < 0 ? -1 : RRCTL_SEGMENT_OVER;
 }
 
-static void explain(struct segment *segment)
+static void explain(struct rrctl_segment *segment)
 {
 	struct rrctl_replayer *replayer = segment->replayer;
 
@@ -329,30 +349,48 @@ static void explain(struct segment *segment)
 		rrctl_search_explain(replayer);
 }
 
-int rrctl_segment_run(struct rrctl_replayer *replayer, struct rrctl_thread *thread,
-		      const struct rrctl_record *point)
+int rrctl_segment_begin(struct rrctl_replayer *replayer, struct rrctl_thread *thread,
+			const struct rrctl_record *point)
 {
-	struct segment segment = { .replayer = replayer, .thread = thread };
-	int failed;
+	struct rrctl_segment *segment = &replayer->segment;
 
-	begin_event(&segment, point);
-	if (choose_gear(&segment) || rrctl_threads_load(replayer, thread))
+	*segment = (struct rrctl_segment){ .replayer = replayer, .thread = thread };
+	begin_event(segment, point);
+	if (choose_gear(segment) || rrctl_threads_load(replayer, thread))
 		return -1;
 	rrctl_tracee_set_regs(&replayer->tracee, thread->regs);
 	replayer->tracee.regs.eflags &= ~RESUME_FLAG;
-
 	rrctl_route_begin(replayer, thread);
-	failed = reach_point(&segment);
-	if (failed && replayer->error->status == RRCTL_DIVERGED)
-		explain(&segment);
+	return 0;
+}
+
+/* Returns an enum rrctl_segment_state, or -1. Unless it @runs, it only sees whether it is over. */
+int rrctl_segment_go_on(struct rrctl_replayer *replayer, bool runs)
+{
+	struct rrctl_segment *segment = &replayer->segment;
+	struct rrctl_thread *thread = segment->thread;
+	int state = rrctl_threads_load(replayer, thread) ?: reach_point(segment, runs);
+
+	if (state > RRCTL_SEGMENT_OVER) {
+		rrctl_tracee_get_regs(&replayer->tracee, thread->regs);
+		return state;
+	}
+	if (state && replayer->error->status == RRCTL_DIVERGED)
+		explain(segment);
 	rrctl_route_end(replayer, thread);
 	rrctl_search_end(replayer);
-	if (failed)
+	if (state)
 		return -1;
-	memcpy(thread->regs, segment.regs, sizeof(thread->regs));
-	replayer->event_is_int3 = segment.kind == RRCTL_POINT_FAULT &&
-				  segment.arrival.signal.si_signo == SIGTRAP &&
-				  segment.arrival.signal.si_code == SI_KERNEL;
-	rrctl_evidence_note_event(replayer, segment.regs[RRCTL_RIP]);
-	return 0;
+	memcpy(thread->regs, segment->regs, sizeof(thread->regs));
+	replayer->event_is_int3 = segment->kind == RRCTL_POINT_FAULT &&
+				  segment->arrival.signal.si_signo == SIGTRAP &&
+				  segment->arrival.signal.si_code == SI_KERNEL;
+	rrctl_evidence_note_event(replayer, segment->regs[RRCTL_RIP]);
+	return RRCTL_SEGMENT_OVER;
+}
+
+int rrctl_segment_run(struct rrctl_replayer *replayer, struct rrctl_thread *thread,
+		      const struct rrctl_record *point)
+{
+	return rrctl_segment_begin(replayer, thread, point) ?: rrctl_segment_go_on(replayer, true);
 }

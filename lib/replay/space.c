@@ -65,12 +65,16 @@ static void remove_sites(struct rrctl_space *space, uint64_t start, uint64_t end
 static int note_code(struct rrctl_space *space, struct rrctl_ranges *ranges, uint64_t start,
 		     uint64_t end)
 {
+	static uint64_t versions;
 	struct rrctl_span span;
 
 	rrctl_for_each_span(span, &space->mapped, start, end) {
 		struct rrctl_span code = { .start = span.start, .end = span.end };
 
-		if ((span.prot & PROT_EXEC) && rrctl_ranges_set(ranges, code, space->error))
+		if (!(span.prot & PROT_EXEC))
+			continue;
+		space->code_version = ++versions;
+		if (rrctl_ranges_set(ranges, code, space->error))
 			return -1;
 	}
 	return 0;

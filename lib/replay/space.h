@@ -29,6 +29,7 @@ struct rrctl_space {
 	struct rrctl_ranges unscanned;	  /* code that has changed since breakpoints were placed */
 	struct rrctl_ranges untranslated; /* code that has changed since the translator looked */
 	struct rrctl_buffer sites;	  /* in order */
+	uint64_t code_version;		  /* is new after each change to code */
 };
 
 void rrctl_space_init(struct rrctl_space *space, struct rrctl_tracee *tracee);

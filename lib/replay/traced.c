@@ -176,11 +176,7 @@ static int begin(struct rrctl_tracee *tracee, int host)
 
 static void end(struct rrctl_tracee *tracee)
 {
-	if (tracee->pid <= 0)
-		return;
-	kill(tracee->pid, SIGKILL);
-	while (waitpid(tracee->pid, NULL, __WALL) < 0 && errno == EINTR)
-		;
+	rrctl_tracee_discard(tracee->pid);
 }
 
 static bool break_at(struct rrctl_tracee *tracee, uint64_t addr)

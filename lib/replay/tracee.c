@@ -74,7 +74,7 @@ int rrctl_tracee_step(struct rrctl_tracee *tracee, siginfo_t *signal)
 	return run(tracee, true, signal);
 }
 
-/* Makes it call mmap, munmap, mprotect or mremap. @result is as the kernel gives it. */
+/* Makes it make a call that confine.c admits. @result is as the kernel gives it. */
 int rrctl_tracee_call(struct rrctl_tracee *tracee, long number, const uint64_t args[6],
 		      long *result)
 {
@@ -147,13 +147,14 @@ int rrctl_tracee_open_memory(struct rrctl_tracee *tracee)
 }
 
 /*
- * Borrows a thread of the recorded process @host, or starts one if that is 0. Needs
+ * Borrows a thread of the recorded process @host, or else starts one. Needs
  * rrctl_tracee_deinit() even if it fails. Later failures are reported to @error too.
  */
 int rrctl_tracee_init(struct rrctl_tracee *tracee, int host, struct rrctl_error *error)
 {
 	*tracee = (struct rrctl_tracee){
-		.driver = host ? &rrctl_borrowing_driver : &rrctl_ptrace_driver,
+		.is_copyable = host == RRCTL_HOST_COPYABLE,
+		.driver = host > 0 ? &rrctl_borrowing_driver : &rrctl_ptrace_driver,
 		.device = -1,
 		.memory = -1,
 		.pagemap = -1,

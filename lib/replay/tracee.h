@@ -3,6 +3,7 @@
 #define RRCTL_REPLAY_TRACEE_H
 
 #include <linux/rrctl_log.h>
+#include <sched.h>
 #include <signal.h>
 #include <sys/user.h>
 
@@ -38,6 +39,7 @@ struct rrctl_tracee {
 	uint64_t cpu_ns; /* of that */
 	int memory;
 	int pagemap;
+	bool is_copyable;
 	bool traps_cpuid;
 	bool counts;	/* its counter is running */
 	uint64_t stub;	/* the page from which it makes our calls */
@@ -54,8 +56,12 @@ enum rrctl_stopped {
 	RRCTL_STOPPED_OVERRUN, /* its allowance is used up */
 	RRCTL_STOPPED_COUNTER, /* only while it counts */
 	RRCTL_STOPPED_TRAP,    /* only under the translator */
+	RRCTL_STOPPED_LIMIT,   /* likewise */
 	RRCTL_STOPPED_IN_VAIN, /* only from a driver */
 };
+
+/* In place of a host: a tracee of our own, which can be copied. */
+#define RRCTL_HOST_COPYABLE (-1)
 
 int rrctl_tracee_init(struct rrctl_tracee *tracee, int host, struct rrctl_error *error);
 void rrctl_tracee_deinit(struct rrctl_tracee *tracee);
@@ -75,6 +81,27 @@ void rrctl_tracee_get_regs(const struct rrctl_tracee *tracee, __u64 *regs);
 void rrctl_tracee_set_regs(struct rrctl_tracee *tracee, const __u64 *regs);
 int rrctl_tracee_get_xsave(struct rrctl_tracee *tracee, void *image, size_t *size);
 int rrctl_tracee_set_xsave(struct rrctl_tracee *tracee, void *image, size_t size);
+
+/* In copies.c. A copy is a stopped process, with the tracee's memory and vector registers. */
+#define RRCTL_COPY_FLAGS (CLONE_PARENT | CLONE_PTRACE | SIGCHLD)
+
+pid_t rrctl_tracee_copy(struct rrctl_tracee *tracee);
+int rrctl_tracee_become(struct rrctl_tracee *tracee, pid_t copy, uint64_t stub);
+void rrctl_tracee_discard(pid_t copy);
+uint64_t rrctl_tracee_resident_bytes(struct rrctl_tracee *tracee);
+
+/* In sensors.c. A sensor is a debug register that watches 1, 2, 4 or 8 aligned bytes. */
+#define RRCTL_SENSORS_MAX 4
+
+struct rrctl_sensor {
+	uint64_t addr;
+	uint32_t size;
+	uint32_t senses_reads;
+};
+
+int rrctl_tracee_set_sensors(struct rrctl_tracee *tracee, const struct rrctl_sensor *sensors,
+			     size_t count);
+unsigned int rrctl_tracee_sensed(struct rrctl_tracee *tracee);
 
 /* In confine.c. Runs in a new child, and stops with a trap or exits. */
 void __attribute__((__noreturn__)) rrctl_confine(pid_t parent, const struct rrctl_tracee *tracee);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* translator.c - takes the tracee into the cache and out again, and translates what it lacks. */
-#include "replay/emit.h"
+#include "replay/engine.h"
 
 /* A stop costs as much as a few blocks do, so this many are translated at each. */
 #define BLOCKS_AHEAD 24
@@ -9,20 +9,7 @@
 #define LAHF_FLAGS 0xd5
 
 /* Beyond enum rrctl_stopped: the run is not over. */
-#define GOES_ON (RRCTL_STOPPED_TRAP + 1)
-
-struct rrctl_translator {
-	struct rrctl_tracee *tracee;
-	struct rrctl_cache cache;
-	struct rrctl_builder builder;
-	uint64_t count_offset; /* what the slot lacks */
-	bool missed;	       /* the tracee stopped for want of a block */
-	bool passes;
-	struct rrctl_mark stop; /* the last that the tracee left by */
-	uint64_t stop_version;	/* of the cache then */
-	rrctl_listener *listener;
-	void *listener_context;
-};
+#define GOES_ON (RRCTL_STOPPED_IN_VAIN + 1)
 
 struct rrctl_translator *rrctl_translator_create(struct rrctl_space *space,
 						 const struct rrctl_translator_options *options)
@@ -101,6 +88,15 @@ void rrctl_translator_pass(struct rrctl_translator *translator)
 	translator->passes = translator->stop.kind == RRCTL_MARK_TRAP;
 }
 
+void rrctl_translator_relocate(struct rrctl_translator *translator, bool has_same_code)
+{
+	translator->stop.kind = RRCTL_MARK_PLAIN;
+	translator->passes = false;
+	translator->sightings = (struct rrctl_sightings){};
+	if (!has_same_code)
+		translator->cache.base = 0;
+}
+
 uint64_t rrctl_translator_count(const struct rrctl_translator *translator)
 {
 	return rrctl_cache_slots(&translator->cache)->count + translator->count_offset;
@@ -177,6 +173,8 @@ static uint32_t prepare(struct rrctl_translator *translator)
 	struct rrctl_cache *cache = &translator->cache;
 	uint64_t addr = translator->tracee->regs.rip;
 	bool passes = translator->passes, missed = translator->missed;
+	uint64_t distance = rrctl_limit_distance(translator);
+	bool is_near = distance <= RRCTL_BLOCK_INSTRUCTIONS_MAX;
 	size_t refreshed;
 	uint32_t index;
 
@@ -184,9 +182,13 @@ static uint32_t prepare(struct rrctl_translator *translator)
 	translator->missed = false;
 	if (passes && addr == stop->addr && cache->version == translator->stop_version &&
 	    cache->base == translator->tracee->annex &&
-	    !translator->builder.space->untranslated.spans.size)
+	    !translator->builder.space->untranslated.spans.size &&
+	    (!is_near || translator->short_limit == translator->limit))
 		return reenter(translator);
 	catch_up(translator);
+	translator->short_limit = is_near ? translator->limit : 0;
+	if (is_near)
+		return rrctl_block_build_short(&translator->builder, addr, distance);
 	refreshed = rrctl_buffer_count(&cache->wanted, uint32_t);
 	index = rrctl_cache_find(cache, addr);
 	if (cache->failed)
@@ -297,6 +299,8 @@ static int meet_stop(struct rrctl_translator *translator, const struct rrctl_mar
 		return GOES_ON;
 	case RRCTL_MARK_NATIVE:
 		return branch_natively(translator, signal);
+	case RRCTL_MARK_NEAR:
+		return GOES_ON;
 	case RRCTL_MARK_PAUSE:
 		translator->passes = true;
 		return GOES_ON;
@@ -325,6 +329,8 @@ static int leave(struct rrctl_translator *translator, int stopped, siginfo_t *si
 		return stopped;
 	recover(translator, mark);
 	translator->stop.kind = RRCTL_MARK_PLAIN;
+	if (stopped == RRCTL_STOPPED_LIMIT)
+		return GOES_ON;
 	if (stopped == RRCTL_STOPPED_CALL && regs->rcx == rip)
 		regs->rcx = regs->rip;
 	if (stopped == RRCTL_STOPPED_SIGNAL && (uintptr_t)signal->si_addr == rip)
@@ -338,16 +344,22 @@ int rrctl_translator_run(struct rrctl_translator *translator, siginfo_t *signal,
 	int stopped;
 
 	do {
-		uint32_t offset = prepare(translator);
+		uint32_t offset;
 
+		if (!rrctl_limit_distance(translator))
+			return RRCTL_STOPPED_LIMIT;
+		offset = prepare(translator);
 		if (translator->cache.failed)
 			return -1;
 		if (!offset) {
 			stopped = step_natively(translator, signal);
+			translator->count_offset += stopped == GOES_ON;
 			continue;
 		}
 		translator->tracee->regs.rip = translator->cache.base + offset;
-		stopped = rrctl_tracee_run(translator->tracee, signal);
+		stopped = translator->builder.is_limited ?
+				  rrctl_limit_run(translator, signal) :
+				  rrctl_tracee_run(translator->tracee, signal);
 		if (stopped < 0 || mend_x87_pointer(translator) || empty_journal(translator))
 			return -1;
 		stopped = leave(translator, stopped, signal);

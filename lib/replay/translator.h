@@ -74,6 +74,27 @@ uint64_t rrctl_translator_tally(const struct rrctl_translator *translator);
 void rrctl_translator_set_countdown(struct rrctl_translator *translator, uint64_t branches);
 uint64_t rrctl_translator_countdown(const struct rrctl_translator *translator);
 
+/* For a tracee that is somewhere else in time. Unless it @has_same_code, all is translated anew. */
+void rrctl_translator_relocate(struct rrctl_translator *translator, bool has_same_code);
+
+/* In limit.c. These need a tool that counts each instruction. */
+
+/* What has happened since this was last taken. The numbers are counts before an instruction. */
+struct rrctl_sightings {
+	bool has_breakpoint;
+	uint64_t breakpoint;  /* the last that was passed */
+	unsigned int sensors; /* a bit for each that was set off */
+	uint64_t sensed;
+};
+
+/*
+ * From now on, a run ends with RRCTL_STOPPED_LIMIT once the count is @count, and sooner after an
+ * instruction that sets off a sensor.
+ */
+void rrctl_translator_limit(struct rrctl_translator *translator, uint64_t count);
+void rrctl_translator_arm(struct rrctl_translator *translator, bool breakpoints_trap);
+struct rrctl_sightings rrctl_translator_take_sightings(struct rrctl_translator *translator);
+
 /* The primitives, for a tool's callback. */
 
 enum rrctl_witness_kind {
@@ -100,6 +121,9 @@ void rrctl_emit_journal(struct rrctl_emitter *emitter);
 /* Traps if all the witnesses hold, so always if there are none. The first should seldom hold. */
 void rrctl_emit_trap(struct rrctl_emitter *emitter, const struct rrctl_witness *witnesses,
 		     size_t count);
+
+/* Is sighted, and traps while the translator is armed. */
+void rrctl_emit_breakpoint(struct rrctl_emitter *emitter);
 
 /* Also adds each pass to rrctl_translator_tally(). */
 void rrctl_emit_tallied_trap(struct rrctl_emitter *emitter, const struct rrctl_witness *witnesses,
