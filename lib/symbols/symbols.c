@@ -144,6 +144,28 @@ int rrctl_symbols_apply(struct rrctl_symbols *symbols, const struct rrctl_record
 	}
 }
 
+static int copy(struct rrctl_buffer *to, const struct rrctl_buffer *from, struct rrctl_error *error)
+{
+	to->size = 0;
+	return from->size ? rrctl_buffer_append(to, from->data, from->size, error) : 0;
+}
+
+int rrctl_symbols_save(struct rrctl_symbols *symbols, struct rrctl_buffer *saved)
+{
+	return copy(saved, &symbols->mapped.spans, symbols->error);
+}
+
+int rrctl_symbols_load(struct rrctl_symbols *symbols, const struct rrctl_buffer *saved)
+{
+	struct rrctl_buffer *spans = &symbols->mapped.spans;
+
+	if (spans->size == saved->size &&
+	    (!saved->size || !memcmp(spans->data, saved->data, saved->size)))
+		return 0;
+	symbols->layout++;
+	return copy(spans, saved, symbols->error);
+}
+
 /* An image is read only once its code has been asked about. */
 static int find_image(struct rrctl_symbols *symbols, uint64_t key, struct rrctl_image **image)
 {

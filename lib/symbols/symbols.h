@@ -5,11 +5,10 @@
 /*
  * Names the addresses of a recorded process, as its mappings come and go.
  *
- * A recording has only what was mapped of each file: the dynamic symbols and the unwind tables. The
- * rest comes from this machine's file of that path, if it has the same build ID or pages, and from
- * the debug file that elfutils finds. All text is raw and needs escaping, and all pointers last
- * until rrctl_symbols_destroy(). A failure is -1 or NULL, with the error given at creation filled
- * in.
+ * They come from this machine's file of that path, if it has the same build ID or pages, or else
+ * from the recording's copy; and from the debug file that elfutils finds. All text is raw and needs
+ * escaping, and all pointers last until rrctl_symbols_destroy(). A failure is -1 or NULL, with the
+ * error given at creation filled in.
  */
 
 #include "epoch/checkpoint.h"
@@ -77,6 +76,10 @@ void rrctl_symbols_destroy(struct rrctl_symbols *symbols);
 void rrctl_symbols_use_files(struct rrctl_symbols *symbols, const struct rrctl_files *files);
 int rrctl_symbols_restore(struct rrctl_symbols *symbols, const struct rrctl_checkpoint *checkpoint);
 int rrctl_symbols_apply(struct rrctl_symbols *symbols, const struct rrctl_record *record);
+
+/* For a replay that goes back in time. @saved is replaced. */
+int rrctl_symbols_save(struct rrctl_symbols *symbols, struct rrctl_buffer *saved);
+int rrctl_symbols_load(struct rrctl_symbols *symbols, const struct rrctl_buffer *saved);
 
 int rrctl_symbols_find(struct rrctl_symbols *symbols, uint64_t addr, struct rrctl_symbol *symbol);
 int rrctl_symbols_line(struct rrctl_symbols *symbols, uint64_t addr, struct rrctl_line *line);
