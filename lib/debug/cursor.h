@@ -102,9 +102,9 @@ void rrctl_cursor_destroy(struct rrctl_cursor *cursor);
 int rrctl_cursor_look(struct rrctl_cursor *cursor, struct rrctl_view *view);
 int rrctl_cursor_move(struct rrctl_cursor *cursor, const struct rrctl_motion *motion,
 		      struct rrctl_halt *halt);
-int rrctl_cursor_seek(struct rrctl_cursor *cursor, struct rrctl_instant instant);
 
-/* Returns 1, with the error filled in and the cursor where it was, if there is no such moment. */
+/* These return 1, with the error filled in and the cursor where it was, if there is no such moment. */
+int rrctl_cursor_seek(struct rrctl_cursor *cursor, struct rrctl_instant instant);
 int rrctl_cursor_go(struct rrctl_cursor *cursor, const struct rrctl_when *when);
 
 /* Whether the CPU's four debug registers, of up to 8 aligned bytes each, cover them. */

@@ -27,8 +27,10 @@ static int run_to(struct rrctl_cursor *cursor, uint64_t tick)
 /* Past the end of an epoch, it stops at that end. */
 int rrctl_cursor_seek(struct rrctl_cursor *cursor, struct rrctl_instant instant)
 {
-	if (instant.epoch < cursor->first_epoch || instant.epoch > cursor->last_epoch)
-		return rrctl_fail(cursor->error, "the program has no such epoch");
+	if (instant.epoch < cursor->first_epoch || instant.epoch > cursor->last_epoch) {
+		rrctl_error_set(cursor->error, RRCTL_FAILED, "the program has no such instant");
+		return 1;
+	}
 	cursor->is_audible = false;
 	cursor->is_unannounced = false;
 	rrctl_traps_watch(&cursor->traps, NULL, 0);

@@ -8,18 +8,8 @@
  */
 #include "debug/tape.h"
 
-#include <time.h>
-
 /* A few milliseconds, after which it is time to look up. */
 #define SLICE_TICKS (16 << 20)
-
-uint64_t rrctl_wall_time_ns(void)
-{
-	struct timespec now = {};
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * NS_PER_SECOND + now.tv_nsec;
-}
 
 static int lose(struct rrctl_cursor *cursor)
 {
@@ -116,12 +106,7 @@ static int begin_epoch(struct rrctl_cursor *cursor, size_t epoch, uint64_t reach
 {
 	struct rrctl_replayer *replayer = &cursor->replayer;
 
-	/* It may have been left in the midst of a segment. */
-	if (replayer->route.trap_set)
-		rrctl_translator_refresh(replayer->translator,
-					 replayer->route.next->regs[RRCTL_RIP]);
-	rrctl_route_init(&replayer->route);
-	rrctl_translator_relocate(replayer->translator, true);
+	rrctl_segment_abandon(replayer);
 	if (rrctl_recording_entry(replayer->recording, epoch, &replayer->epoch, cursor->error) ||
 	    rrctl_replayer_begin_epoch(replayer, reached))
 		return -1;

@@ -7,6 +7,7 @@
 #include "debug/cursor.h"
 #include "epoch/log.h"
 #include "replay/snapshot.h"
+#include "util/clock.h"
 
 #define RRCTL_TICK_END UINT64_MAX /* of an epoch, however long that is */
 
@@ -75,7 +76,6 @@ int rrctl_tape_resume(struct rrctl_cursor *cursor, const struct rrctl_head *head
 int rrctl_tape_advance(struct rrctl_cursor *cursor, uint64_t limit, struct rrctl_passage *passage);
 int rrctl_tape_verify(struct rrctl_cursor *cursor);
 enum rrctl_standing rrctl_tape_standing(const struct rrctl_cursor *cursor);
-uint64_t rrctl_wall_time_ns(void);
 
 static inline bool rrctl_tape_is_at_epoch_end(const struct rrctl_cursor *cursor)
 {
@@ -96,6 +96,7 @@ int rrctl_bookmarks_approach(struct rrctl_cursor *cursor, struct rrctl_instant i
 
 /* traps.c */
 void rrctl_traps_init(struct rrctl_traps *traps);
+bool rrctl_traps_has_breakpoint(const struct rrctl_traps *traps, uint64_t addr);
 int rrctl_traps_break_at(struct rrctl_cursor *cursor, const uint64_t *breakpoints, size_t count);
 void rrctl_traps_watch(struct rrctl_traps *traps, const struct rrctl_watch *watches, size_t count);
 int rrctl_traps_set(struct rrctl_cursor *cursor, bool senses);

@@ -13,10 +13,15 @@ static bool has(const struct rrctl_buffer *addresses, uint64_t addr)
 	       ((const uint64_t *)addresses->data)[index] == addr;
 }
 
+bool rrctl_traps_has_breakpoint(const struct rrctl_traps *traps, uint64_t addr)
+{
+	return has(&traps->breakpoints, addr);
+}
+
 static void instrument(void *context, struct rrctl_emitter *emitter, uint64_t addr,
 		       const struct rrctl_instruction *instruction __attribute__((__unused__)))
 {
-	if (has(&((struct rrctl_traps *)context)->breakpoints, addr))
+	if (rrctl_traps_has_breakpoint(context, addr))
 		rrctl_emit_breakpoint(emitter);
 }
 

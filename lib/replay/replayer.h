@@ -186,6 +186,7 @@ void rrctl_segments_deinit(struct rrctl_replayer *replayer);
 int rrctl_segment_begin(struct rrctl_replayer *replayer, struct rrctl_thread *thread,
 			const struct rrctl_record *point);
 int rrctl_segment_go_on(struct rrctl_replayer *replayer, bool runs);
+void rrctl_segment_abandon(struct rrctl_replayer *replayer);
 int rrctl_segment_run(struct rrctl_replayer *replayer, struct rrctl_thread *thread,
 		      const struct rrctl_record *point);
 

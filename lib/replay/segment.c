@@ -389,6 +389,16 @@ int rrctl_segment_go_on(struct rrctl_replayer *replayer, bool runs)
 	return RRCTL_SEGMENT_OVER;
 }
 
+/* Takes the traps away of one that may have been left unfinished. */
+void rrctl_segment_abandon(struct rrctl_replayer *replayer)
+{
+	struct rrctl_thread unused;
+
+	rrctl_route_end(replayer, &unused);
+	rrctl_search_end(replayer);
+	rrctl_translator_relocate(replayer->translator, true);
+}
+
 int rrctl_segment_run(struct rrctl_replayer *replayer, struct rrctl_thread *thread,
 		      const struct rrctl_record *point)
 {

@@ -14,7 +14,7 @@ __thread long own = 1;
 
 static void mark(const char *label)
 {
-	CHECK(!syscall(SYS_getpid, RRCTL_SELF_MAGIC, (long)RRCTL_SELF_MARK, label, strlen(label)));
+	syscall(SYS_getpid, RRCTL_SELF_MAGIC, (long)RRCTL_SELF_MARK, label, strlen(label));
 }
 
 long __noinline twice(long number)

@@ -1,0 +1,138 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* libraries.c - lists the program's libraries, from its loader's own records. */
+#include <inttypes.h>
+#include <link.h>
+#include <xxhash.h>
+
+#include "gdb/session.h"
+
+#define LIBRARIES_MAX 4096
+#define SEGMENTS_MAX 256
+#define DYNAMIC_ENTRIES_MAX 1024
+
+/* The public part of a struct link_map. */
+struct library {
+	uint64_t bias;
+	uint64_t name;
+	uint64_t dynamic;
+	uint64_t next;
+};
+
+static uint64_t auxiliary(const struct rrctl_server *server, uint64_t type)
+{
+	for (size_t i = 0; i < server->auxv.count; i++) {
+		if (server->auxv.entries[i].a_type == type)
+			return server->auxv.entries[i].a_un.a_val;
+	}
+	return 0;
+}
+
+/* Without an auxiliary vector, it is most likely the lowest. */
+int rrctl_libraries_find_executable(struct rrctl_server *server)
+{
+	struct rrctl_span span;
+
+	if (rrctl_exhibit(server, auxiliary(server, AT_ENTRY), &server->executable))
+		return -1;
+	rrctl_for_each_span(span, &server->view.scene.space->mapped, 0, RRCTL_ADDRESS_END) {
+		if (!server->executable && rrctl_exhibit(server, span.start, &server->executable))
+			return -1;
+	}
+	return 0;
+}
+
+static bool find_segment(struct rrctl_server *server, uint64_t table, uint64_t count, uint32_t type,
+			 Elf64_Phdr *segment)
+{
+	for (size_t i = 0; i < min_u64(count, SEGMENTS_MAX); i++) {
+		if (rrctl_server_peek(server, table + i * sizeof(*segment), segment,
+				      sizeof(*segment)) &&
+		    segment->p_type == type)
+			return true;
+	}
+	return false;
+}
+
+/* Of the executable. Returns its address, or 0. */
+uint64_t rrctl_libraries_segment(struct rrctl_server *server, uint32_t type, Elf64_Phdr *segment)
+{
+	uint64_t table = auxiliary(server, AT_PHDR), count = auxiliary(server, AT_PHNUM);
+	uint64_t bias =
+		find_segment(server, table, count, PT_PHDR, segment) ? table - segment->p_vaddr : 0;
+
+	return find_segment(server, table, count, type, segment) ? bias + segment->p_vaddr : 0;
+}
+
+/* The executable's own entry, or 0 while the loader has not got that far. */
+uint64_t rrctl_libraries_first(struct rrctl_server *server)
+{
+	Elf64_Phdr segment;
+	uint64_t dynamic = rrctl_libraries_segment(server, PT_DYNAMIC, &segment), first = 0;
+	Elf64_Dyn entries[DYNAMIC_ENTRIES_MAX];
+	size_t count =
+		dynamic ? min_u64(segment.p_memsz / sizeof(*entries), ARRAY_SIZE(entries)) : 0;
+
+	if (!rrctl_server_peek(server, dynamic, entries, count * sizeof(*entries)))
+		return 0;
+	for (size_t i = 0; i < count; i++) {
+		if (entries[i].d_tag == DT_DEBUG)
+			rrctl_server_peek(server,
+					  entries[i].d_un.d_ptr + offsetof(struct r_debug, r_map),
+					  &first, sizeof(first));
+	}
+	return first;
+}
+
+static struct library find_loader(struct rrctl_server *server)
+{
+	struct library loader = { .bias = auxiliary(server, AT_BASE) };
+	Elf64_Phdr segment;
+	Elf64_Ehdr head;
+
+	if (rrctl_server_peek(server, loader.bias, &head, sizeof(head)) &&
+	    find_segment(server, loader.bias + head.e_phoff, head.e_phnum, PT_DYNAMIC, &segment))
+		loader.dynamic = loader.bias + segment.p_vaddr;
+	return loader;
+}
+
+static int add(struct rrctl_server *server, FILE *xml, uint64_t *hash, uint64_t addr,
+	       const struct library *library)
+{
+	const char *path;
+
+	*hash = XXH64(&library->dynamic, sizeof(library->dynamic), *hash ^ addr);
+	if (!xml)
+		return 0;
+	if (rrctl_exhibit(server, library->dynamic, &path))
+		return -1;
+	if (path)
+		fprintf(xml,
+			"<library name='%s' lm='%#" PRIx64 "' l_addr='%#" PRIx64 "' l_ld='%#" PRIx64
+			"' lmid='0'/>",
+			path, addr, library->bias, library->dynamic);
+	return 0;
+}
+
+/* @xml may be NULL. @hash changes when the list does. The loader is in it from the start. */
+int rrctl_libraries_describe(struct rrctl_server *server, FILE *xml, uint64_t *hash)
+{
+	uint64_t first = rrctl_libraries_first(server), addr = first;
+	struct library library, loader = find_loader(server);
+
+	*hash = 1;
+	if (xml)
+		fprintf(xml, "<library-list-svr4 version='1.0' main-lm='%#" PRIx64 "'>", first);
+	for (size_t i = 0;
+	     i < LIBRARIES_MAX && rrctl_server_peek(server, addr, &library, sizeof(library));
+	     i++, addr = library.next) {
+		if (library.dynamic == loader.dynamic)
+			loader.dynamic = 0;
+		if (i && add(server, xml, hash, addr, &library))
+			return -1;
+	}
+	if (loader.dynamic && add(server, xml, hash, 0, &loader))
+		return -1;
+	if (xml)
+		fputs("</library-list-svr4>", xml);
+	return 0;
+}
