@@ -111,6 +111,8 @@ void rrctl_journal_write(struct rrctl_emitter *emitter, enum rrctl_branch_kind k
 void rrctl_journal_clear(struct rrctl_cache *cache);
 const struct rrctl_branch *rrctl_journal_take(struct rrctl_cache *cache, uint32_t count_offset,
 					      size_t *count);
+int rrctl_journal_read_notes(struct rrctl_cache *cache, struct rrctl_tracee *tracee,
+			     rrctl_note_reader *reader, void *context);
 
 /* branch.c */
 void rrctl_branch_to(struct rrctl_emitter *emitter, enum x86_condition condition, uint64_t addr);

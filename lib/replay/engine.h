@@ -16,6 +16,7 @@ struct rrctl_translator {
 	struct rrctl_mark stop; /* the last that the tracee left by */
 	uint64_t stop_version;	/* of the cache then */
 	rrctl_listener *listener;
+	rrctl_note_reader *reader;
 	void *listener_context;
 	uint64_t limit;
 	uint64_t short_limit; /* that the last block entered was cut for, or 0 */

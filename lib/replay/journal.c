@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * journal.c - has translated code write down its branches.
+ * journal.c - has translated code write down its branches, or notes for a tool.
  *
  * The journal ends the annex, and is emptied at every stop. Room for an entry is made before the
  * branch, where the program can be stopped; it is written once the branch can no longer fault.
+ * A note is written at once.
  */
 #include "replay/emit.h"
 
@@ -11,16 +12,23 @@
 #define FIELD(name) offsetof(struct rrctl_branch, name)
 
 _Static_assert(RRCTL_ANNEX_JOURNAL_BYTES % sizeof(struct rrctl_branch) == 0, "whole entries");
+_Static_assert(sizeof(struct rrctl_note) == sizeof(struct rrctl_branch), "one size of entry");
+
+/* Spills rcx. */
+static void make_room(struct rrctl_emitter *emitter)
+{
+	rrctl_emit_spill(emitter, X86_RCX);
+	rrctl_emit_slot(emitter, X86_LOAD, X86_RCX, RRCTL_CACHE_SLOT(journal));
+	rrctl_emit(emitter, 0xe3, 2, 0xeb, 1); /* jrcxz, over a jump over the stop */
+	rrctl_emit_stop(emitter, RRCTL_MARK_PAUSE);
+}
 
 void rrctl_emit_journal(struct rrctl_emitter *emitter)
 {
 	if (emitter->journals || !rrctl_is_near_branch(&emitter->instruction->info))
 		return;
 	emitter->journals = true;
-	rrctl_emit_spill(emitter, X86_RCX);
-	rrctl_emit_slot(emitter, X86_LOAD, X86_RCX, RRCTL_CACHE_SLOT(journal));
-	rrctl_emit(emitter, 0xe3, 2, 0xeb, 1); /* jrcxz, over a jump over the stop */
-	rrctl_emit_stop(emitter, RRCTL_MARK_PAUSE);
+	make_room(emitter);
 	rrctl_emit_unspill(emitter, X86_RCX);
 	rrctl_emit_mark(emitter, RRCTL_MARK_PLAIN);
 }
@@ -86,24 +94,128 @@ void rrctl_journal_write(struct rrctl_emitter *emitter, enum rrctl_branch_kind k
 	rrctl_emit_unspill(emitter, X86_RCX);
 }
 
+static bool is_whole_register(ZydisRegister reg)
+{
+	return !reg || ZydisRegisterGetClass(reg) == ZYDIS_REGCLASS_GPR64;
+}
+
+/* It has to be made of a whole base register, and perhaps an index and a displacement. */
+bool rrctl_can_note_address(const ZydisDecodedOperand *operand)
+{
+	return operand->type == ZYDIS_OPERAND_TYPE_MEMORY &&
+	       operand->mem.type == ZYDIS_MEMOP_TYPE_MEM && operand->mem.base &&
+	       is_whole_register(operand->mem.base) && is_whole_register(operand->mem.index) &&
+	       operand->mem.segment != ZYDIS_REGISTER_FS &&
+	       operand->mem.segment != ZYDIS_REGISTER_GS;
+}
+
+/* A register for the entry's address, which the note is not about. It has six at most. */
+static unsigned int pick_pointer(const struct rrctl_note_plan *plan)
+{
+	for (ZydisRegister reg = ZYDIS_REGISTER_R15;; reg--) {
+		bool is_taken = reg == ZYDIS_REGISTER_R12 ||
+				(plan->operand && (plan->operand->mem.base == reg ||
+						   plan->operand->mem.index == reg));
+
+		for (size_t i = 0; i < ARRAY_SIZE(plan->registers); i++)
+			is_taken |= plan->registers[i] == reg;
+		if (!is_taken)
+			return reg - ZYDIS_REGISTER_RAX;
+	}
+}
+
+static void load_address(struct rrctl_emitter *emitter, const ZydisDecodedOperand *operand)
+{
+	unsigned int base = operand->mem.base - ZYDIS_REGISTER_RAX, index = X86_RSP, scale = 0;
+
+	if (operand->mem.index) {
+		index = operand->mem.index - ZYDIS_REGISTER_RAX;
+		scale = __builtin_ctz(operand->mem.scale);
+	}
+	rrctl_emit(emitter, X86_REX_W | (index >> 3) << 1 | base >> 3, X86_LEA,
+		   X86_MODRM(2, X86_RCX, X86_RSP), X86_MODRM(scale, index, base));
+	rrctl_emit_u32(emitter, operand->mem.disp.value);
+}
+
+static void store_word(struct rrctl_emitter *emitter, unsigned int reg, unsigned int pointer,
+		       size_t index)
+{
+	rrctl_emit(emitter, X86_REX_W | (reg >> 3) << 2 | pointer >> 3, X86_STORE,
+		   X86_MODRM(1, reg, pointer), index * sizeof(uint64_t));
+}
+
+void rrctl_emit_note(struct rrctl_emitter *emitter, const struct rrctl_note_plan *plan)
+{
+	unsigned int pointer = pick_pointer(plan);
+
+	make_room(emitter);
+	rrctl_emit_spill(emitter, pointer);
+	rrctl_emit_slot(emitter, X86_LOAD, X86_RCX, RRCTL_CACHE_SLOT(journal));
+	rrctl_emit_slot(emitter, X86_LEA, pointer, JOURNAL_END);
+	rrctl_emit(emitter, X86_REX_W | (pointer >> 3) * 6, X86_LEA, X86_MODRM(0, pointer, X86_RSP),
+		   X86_MODRM(0, pointer, X86_RCX)); /* pointer, [rcx + pointer] */
+	rrctl_emit(emitter, X86_REX_W, X86_LEA, X86_MODRM(1, X86_RCX, X86_RCX),
+		   sizeof(struct rrctl_note));
+	rrctl_emit_slot(emitter, X86_STORE, X86_RCX, RRCTL_CACHE_SLOT(journal));
+	rrctl_emit_slot(emitter, X86_LOAD, X86_RCX, RRCTL_CACHE_SLOT(registers[X86_RCX]));
+
+	for (size_t i = 0; i < ARRAY_SIZE(plan->registers); i++) {
+		if (plan->registers[i])
+			store_word(emitter, plan->registers[i] - ZYDIS_REGISTER_RAX, pointer, i);
+	}
+	/* This replaces the last word's high half. */
+	rrctl_emit(emitter, X86_REX | pointer >> 3, 0xc7, X86_MODRM(1, 0, pointer),
+		   offsetof(struct rrctl_note, tag));
+	rrctl_emit_u32(emitter, plan->tag);
+	if (plan->operand) {
+		load_address(emitter, plan->operand);
+		store_word(emitter, X86_RCX, pointer, 0);
+	}
+	rrctl_emit_unspill(emitter, pointer);
+	rrctl_emit_unspill(emitter, X86_RCX);
+	rrctl_emit_mark(emitter, RRCTL_MARK_PLAIN);
+}
+
 void rrctl_journal_clear(struct rrctl_cache *cache)
 {
 	rrctl_cache_slots(cache)->journal = -RRCTL_ANNEX_JOURNAL_BYTES;
 }
 
-/* Returns the entries, which last until the tracee runs again. Each count lacks @count_offset. */
+/* Returns the entries, which last until the tracee runs again. */
+static void *take(struct rrctl_cache *cache, size_t *count)
+{
+	uint64_t used = rrctl_cache_slots(cache)->journal + RRCTL_ANNEX_JOURNAL_BYTES;
+
+	*count = min_u64(used, RRCTL_ANNEX_JOURNAL_BYTES) / sizeof(struct rrctl_branch);
+	rrctl_journal_clear(cache);
+	return cache->memory + JOURNAL_END - RRCTL_ANNEX_JOURNAL_BYTES;
+}
+
+/* Likewise. Each count lacks @count_offset. */
 const struct rrctl_branch *rrctl_journal_take(struct rrctl_cache *cache, uint32_t count_offset,
 					      size_t *count)
 {
-	struct rrctl_branch *entries =
-		(void *)(cache->memory + JOURNAL_END - RRCTL_ANNEX_JOURNAL_BYTES);
-	uint64_t used = rrctl_cache_slots(cache)->journal + RRCTL_ANNEX_JOURNAL_BYTES;
+	struct rrctl_branch *entries = take(cache, count);
 
-	*count = min_u64(used, RRCTL_ANNEX_JOURNAL_BYTES) / sizeof(*entries);
 	for (size_t i = 0; i < *count; i++) {
 		entries[i].count += count_offset;
 		entries[i].kind = min_u64(entries[i].kind, RRCTL_NR_BRANCH_KINDS - 1);
 	}
-	rrctl_journal_clear(cache);
 	return entries;
+}
+
+int rrctl_journal_read_notes(struct rrctl_cache *cache, struct rrctl_tracee *tracee,
+			     rrctl_note_reader *reader, void *context)
+{
+	size_t count;
+	const struct rrctl_note *notes = take(cache, &count);
+	uint64_t start_ns;
+	int failed;
+
+	if (!count)
+		return 0;
+	start_ns = rrctl_own_time_ns();
+	failed = reader(context, notes, count);
+	rrctl_tracee_excuse(tracee, start_ns);
+	return failed;
 }

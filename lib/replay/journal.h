@@ -30,6 +30,16 @@ struct rrctl_branch {
 /* Gets branches in the order in which they ran. Returns 0, or -1 to make the run fail. */
 typedef int rrctl_listener(void *context, const struct rrctl_branch *branches, size_t count);
 
+/* What an instruction was about to work with. Recorded code can forge all of it. */
+struct rrctl_note {
+	uint64_t words[3];
+	uint32_t low; /* half of one more word */
+	uint32_t tag;
+};
+
+/* Like a listener. A note is repeated if its instruction has to begin again. */
+typedef int rrctl_note_reader(void *context, const struct rrctl_note *notes, size_t count);
+
 static inline bool rrctl_branch_is_indirect(const struct rrctl_branch *branch)
 {
 	return branch->kind >= RRCTL_BRANCH_INDIRECT_JUMP;

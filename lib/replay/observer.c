@@ -21,6 +21,11 @@ int rrctl_observer_attach(struct rrctl_replayer *replayer)
 	static const struct rrctl_tool journalist = { .instrument = instrument };
 	const struct rrctl_observer *observer = replayer->options->observer;
 
+	if (observer && observer->notes) {
+		rrctl_translator_read_notes(replayer->translator, observer->notes,
+					    observer->context);
+		return rrctl_translator_attach(replayer->translator, observer->tool);
+	}
 	if (!observer || !observer->branches)
 		return 0;
 	rrctl_translator_listen(replayer->translator, observer->branches, observer->context);

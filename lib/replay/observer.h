@@ -7,6 +7,7 @@
 #include "replay/journal.h"
 
 struct rrctl_replayer;
+struct rrctl_tool;
 
 /* How far replay has come. */
 struct rrctl_position {
@@ -33,6 +34,9 @@ struct rrctl_observer {
 	int (*record)(void *context, const struct rrctl_record *record,
 		      const struct rrctl_position *at);
 	rrctl_listener *branches;
+	/* In place of that: a tool that emits notes, and what gets them. */
+	const struct rrctl_tool *tool;
+	rrctl_note_reader *notes;
 	/* The segment has ended as it was recorded. */
 	int (*arrive)(void *context, enum rrctl_point kind, const struct rrctl_position *at);
 	/* So has the epoch. */

@@ -57,6 +57,13 @@ void rrctl_translator_listen(struct rrctl_translator *translator, rrctl_listener
 	rrctl_journal_clear(&translator->cache);
 }
 
+void rrctl_translator_read_notes(struct rrctl_translator *translator, rrctl_note_reader *reader,
+				 void *context)
+{
+	rrctl_translator_listen(translator, NULL, context);
+	translator->reader = reader;
+}
+
 static int tell(struct rrctl_translator *translator, const struct rrctl_branch *branches,
 		size_t count)
 {
@@ -72,6 +79,9 @@ static int empty_journal(struct rrctl_translator *translator)
 	const struct rrctl_branch *branches;
 	size_t count;
 
+	if (translator->reader)
+		return rrctl_journal_read_notes(&translator->cache, translator->tracee,
+						translator->reader, translator->listener_context);
 	if (!translator->listener)
 		return 0;
 	branches = rrctl_journal_take(&translator->cache, translator->count_offset, &count);

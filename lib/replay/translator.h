@@ -50,6 +50,10 @@ int rrctl_translator_attach(struct rrctl_translator *translator, const struct rr
 void rrctl_translator_listen(struct rrctl_translator *translator, rrctl_listener *listener,
 			     void *context);
 
+/* Likewise for rrctl_emit_note(). The journal holds either branches or notes. */
+void rrctl_translator_read_notes(struct rrctl_translator *translator, rrctl_note_reader *reader,
+				 void *context);
+
 /* Has the tools asked again about the instruction at @addr, before it next runs. */
 void rrctl_translator_refresh(struct rrctl_translator *translator, uint64_t addr);
 
@@ -117,6 +121,19 @@ void rrctl_emit_count(struct rrctl_emitter *emitter);
 
 /* If the instruction is a near branch, notes it once it has run. Needs a listener. */
 void rrctl_emit_journal(struct rrctl_emitter *emitter);
+
+struct rrctl_note_plan {
+	uint32_t tag;
+	/* For the three words and the half: general registers, whole, or ZYDIS_REGISTER_NONE. */
+	ZydisRegister registers[4];
+	/* If not NULL, its address is the first word. See rrctl_can_note_address(). */
+	const ZydisDecodedOperand *operand;
+};
+
+bool rrctl_can_note_address(const ZydisDecodedOperand *operand);
+
+/* Notes registers and an address, even if the instruction then faults. Needs a reader. */
+void rrctl_emit_note(struct rrctl_emitter *emitter, const struct rrctl_note_plan *plan);
 
 /* Traps if all the witnesses hold, so always if there are none. The first should seldom hold. */
 void rrctl_emit_trap(struct rrctl_emitter *emitter, const struct rrctl_witness *witnesses,
