@@ -86,6 +86,16 @@ int rrctl_symbols_line(struct rrctl_symbols *symbols, uint64_t addr, struct rrct
 const struct rrctl_inlines *rrctl_symbols_inlines(struct rrctl_symbols *symbols, uint64_t addr);
 int rrctl_symbols_origin(struct rrctl_symbols *symbols, uint64_t addr, struct rrctl_origin *origin);
 
+/* Code that an indirect function may resolve to, such as one CPU's memcpy. */
+struct rrctl_variant {
+	uint64_t addr;
+	const char *name; /* of that function */
+};
+
+/* Appends those of the image around @addr, at their addresses in the process. */
+int rrctl_symbols_variants(struct rrctl_symbols *symbols, uint64_t addr,
+			   struct rrctl_buffer *variants);
+
 /* For what has a name but no code, such as a system call. */
 const struct rrctl_function *rrctl_symbols_invent(struct rrctl_symbols *symbols, const char *name);
 
