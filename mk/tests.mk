@@ -8,6 +8,9 @@ UNIT_SUPPORT_SOURCES := $(sort $(wildcard tests/unit/support/*.c))
 UNIT_TESTS := $(call binaries,tests/unit/*.c)
 TEST_TOOLS := $(call binaries,tests/tools/*.c)
 TEST_PROGRAMS := $(call binaries,tests/programs/*.c tests/programs/*.cc)
+# Those with planted bugs are also built without optimising, and for AddressSanitizer to judge.
+BUGGY_PROGRAMS := $(foreach flavour,O0 sanitized,$(addsuffix -$(flavour), \
+	$(call binaries,tests/programs/bugs*.c tests/programs/bugs*.cc)))
 # Each example in the library's man page begins with a comment that names it.
 EXAMPLES := $(addprefix build/tests/examples/, \
 	$(shell sed -n 's|^/\* \([a-z-]*\)\.c: .*|\1|p' docs/man/librrctl.3.scd))
@@ -33,6 +36,14 @@ build/tests/programs/%: tests/programs/%.c build/flags
 build/tests/programs/%: tests/programs/%.cc build/flags
 	$(call step,CXX) $(CXX) $(PROGRAM_FLAGS) -o $@ $<
 
+BUGGY_FLAGS = $(PROGRAM_FLAGS) -O0 $(if $(filter %-sanitized,$@),-fsanitize=address)
+
+$(filter build/tests/programs/bugs-new-%,$(BUGGY_PROGRAMS)): tests/programs/bugs-new.cc build/flags
+	$(call step,CXX) $(CXX) $(BUGGY_FLAGS) -o $@ $<
+
+$(filter-out build/tests/programs/bugs-new-%,$(BUGGY_PROGRAMS)): tests/programs/bugs.c build/flags
+	$(call step,CC) $(CC) -std=gnu11 $(BUGGY_FLAGS) -o $@ $<
+
 $(EXAMPLES): build/tests/examples/%: docs/man/librrctl.3.scd lib/rrctl.h build/librrctl.so
 	$(call step,CC) sed -n '\|^/\* $*\.c: |,/^```/ { /^```/d; s/\\\\/\\/g; p }' $< | \
 		$(CC) -std=c99 -Ilib $(WARNINGS) -Werror -o $@ -x c - \
@@ -47,7 +58,7 @@ build/tests/pmu/plugin.so: $(wildcard tests/pmu/plugin/*.[ch]) tests/pmu/kernel/
 test-pmu: build/tests/pmu/plugin.so
 	+$(Q)scripts/module --test-pmu
 
-test-programs: $(TEST_PROGRAMS) $(TEST_TOOLS) $(EXAMPLES)
+test-programs: $(TEST_PROGRAMS) $(BUGGY_PROGRAMS) $(TEST_TOOLS) $(EXAMPLES)
 
 test-build: all modules test-pmu test-programs $(UNIT_TESTS)
 

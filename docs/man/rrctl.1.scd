@@ -20,6 +20,7 @@ rrctl - record Linux processes, and replay them exactly
 *rrctl replay* [_OPTIONS_] [_FILE_]++
 *rrctl trace* [*--format* _FORMAT_] [*-o* _OUTPUT_] [_OPTIONS_] [_FILE_]++
 *rrctl core* [*--at* _WHEN_] *-o* _CORE_ [_OPTIONS_] [_FILE_]++
+*rrctl diagnose* [*-p* _PROCESS_] [*--json*] [*--live* _PID_ | _FILE_]++
 *rrctl verify* [*--json*] [_FILE_]++
 *rrctl info* [*-p* _PROCESS_] [*--epochs*] [*--json*] [_FILE_]++
 *rrctl ps* [*--json*] [_FILE_]++
@@ -245,6 +246,11 @@ them over.
 *--pipe* _COMMAND_
 	Filter each export through this shell command before it reaches the disk.
 
+*--diagnose*
+	Write what *diagnose* says of each export beside it, with *.txt* added to its name, before
+	*--on-export* runs. That replays the export on this machine, at a low priority, and further
+	exports wait for it. It cannot be combined with *--pipe*.
+
 *--on-export* _COMMAND_
 	Run this shell command after each export, with the file as *$1*. Further exports wait for it;
 	once *watch* is told to stop, for 10 s.
@@ -369,6 +375,34 @@ end: if it diverges, there is no core. It takes *-p*, *--live* and *--force*, as
 *-o*, *--output* _CORE_
 	Where to. Memory that was never touched takes no room on the disk.
 
+# DIAGNOSE
+
+Replays one process, checks its use of the heap, and goes back from a crash or a hang to its cause.
+Each finding has a kind, the source line to blame, and the stacks that tell its story; the earliest
+comes first. It ends with 4 if it finds something, and takes *-p* and *--live*, as *trace* does.
+
+*heap-overflow*, *heap-underflow*, *use-after-free*, *double-free*, *invalid-free*
+	The access or call, the free and the allocation; or that those came before the recording
+	began. The first damage that *record --heap-check* has marked is traced to its write.
+
+*smashed-stack*
+	The write over a return address or the stack protector's canary.
+
+*null-pointer*, *wild-pointer*, *stack-overflow*, *crash*
+	The crash, each place where the bad pointer or divisor was stored, and where it was made.
+
+*deadlock*
+	The threads that wait for each other's locks or ends, and where each lock was taken.
+
+*spin*, *hang*
+	The loop that a thread does not leave; or else, after *record --timeout*, every thread's stack.
+
+*--json*
+	Print an object with *pid*, *name*, *accesses*, *allocations*, *caveats* and *findings*. A
+	finding has *kind*, *summary*, *place*, *address*, *block*, *block_size* and *stacks*. A stack
+	has *role*, *text*, *thread*, *event*, *place*, *frames* and *cut*. A place or a frame has
+	*address*, *function*, *module*, *file*, *line* and *inlined*. What is not known is null.
+
 # VERIFY
 
 Checks every checksum, the seal, and the structure of each epoch, without running anything.
@@ -437,7 +471,7 @@ that cannot be read.
 |  3
 :  Replay diverged, or differs from the recorded Intel PT.
 |  4
-:  *status --check* found something.
+:  *diagnose* or *status --check* found something.
 |  5
 :  This machine cannot do it: it lacks the module or an instruction, or you lack permission.
 

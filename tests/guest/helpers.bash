@@ -61,6 +61,8 @@ info() {
 # hand_over NAME [KEY=VALUE]...: the host, which is much quicker, is to replay $file and to get $out.
 #   info=FILTER        this jq filter is true of "rrctl info --json --epochs"; may be repeated
 #   replay=FILTER      and this one of "rrctl replay --json"
+#   diagnosis=FILTER   and this one of "rrctl diagnose --json"
+#   bug="PROGRAM NAME KIND"  that names the kind, and the lines that tests/harness/diagnose expects
 #   pt=REGEX           "rrctl trace" finds that its PT agrees with replay, and says this
 #   output=end         replay prints the end of $out: neither all of it nor none
 #   output=lines       it prints the same lines, in any order: processes wrote them at once
@@ -74,7 +76,7 @@ hand_over() {
 	local base=$RRCTL_TEST_OUT/$1 key
 
 	for key in "${@:2}"; do
-		[[ $key =~ ^(info|replay|pt|output|says|diverges|may_diverge|translate|suite)=. ]]
+		[[ $key =~ ^(info|replay|diagnosis|bug|pt|output|says|diverges|may_diverge|translate|suite)=. ]]
 	done
 	cp "$file" "$base.rrctl"
 	cp "$out" "$base.out"

@@ -1,0 +1,253 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "command.h"
+#include "diagnose/diagnosis.h"
+#include "epoch/names.h"
+#include "evidence.h"
+#include "pick.h"
+#include "progress.h"
+#include "report.h"
+#include "store.h"
+#include "text.h"
+
+#define EXIT_FOUND 4
+
+#define for_each_in(item, buffer)                                                                 \
+	for ((item) = (buffer)->data; (item) && (void *)(item) < (buffer)->data + (buffer)->size; \
+	     (item)++)
+
+static const struct {
+	unsigned int flag;
+	const char *name;
+	const char *text;
+} caveats[] = {
+	{ RRCTL_CAVEAT_MID_RUN, "mid-run",
+	  "The recording begins in mid-run or has a gap; errors before that are not in it." },
+	{ RRCTL_CAVEAT_UNSURVEYED, "older-blocks-unknown",
+	  "Blocks from before that were not found, and are checked only once they are freed." },
+	{ RRCTL_CAVEAT_NO_ALLOCATOR, "no-allocator",
+	  "No call of malloc or free was seen, so no heap was checked." },
+	{ RRCTL_CAVEAT_TOO_MANY, "too-many", "Later heap errors are left out." },
+	{ RRCTL_CAVEAT_DIVERGED, "diverged",
+	  "Replay diverged; this is only about the epochs that came before." },
+};
+
+static void print_place(const struct rrctl_source_frame *frame)
+{
+	print_escaped(stdout, frame->function);
+	if (frame->file) {
+		fputs(" at ", stdout);
+		print_escaped(stdout, frame->file);
+		printf(":%u", frame->line);
+	} else if (frame->module[0] &&
+		   strncmp(frame->function, frame->module, strlen(frame->module))) {
+		fputs(" in ", stdout);
+		print_escaped(stdout, frame->module);
+	}
+}
+
+static void print_exhibit(const struct rrctl_exhibit *exhibit)
+{
+	const struct rrctl_source_frame *frame;
+	unsigned int number = 0;
+
+	fputs("  ", stdout);
+	print_escaped(stdout, exhibit->text);
+	if (exhibit->tid)
+		printf(" (thread %u, after event %" PRIu64 ")", exhibit->tid, exhibit->event);
+	putchar('\n');
+	for_each_in(frame, &exhibit->frames)
+	{
+		/* A value may pass many places, of which only the last has its whole stack shown. */
+		if (exhibit->role == RRCTL_ROLE_COPY && frame != rrctl_exhibit_place(exhibit)) {
+			number++;
+			continue;
+		}
+		printf("    #%-2u %#14" PRIx64 " ", number++, frame->addr);
+		print_place(frame);
+		puts(frame->is_inlined ? " (inlined)" : "");
+	}
+	if (exhibit->is_cut && exhibit->role != RRCTL_ROLE_COPY)
+		puts("    ...");
+}
+
+static const struct rrctl_source_frame *place_of(const struct rrctl_defect *finding)
+{
+	return finding->exhibits.size ? rrctl_exhibit_place(finding->exhibits.data) : NULL;
+}
+
+static void print_finding(const struct rrctl_defect *finding)
+{
+	const struct rrctl_exhibit *exhibit;
+
+	fputs(rrctl_defect_name(finding->kind), stdout);
+	if (place_of(finding)) {
+		fputs(" in ", stdout);
+		print_place(place_of(finding));
+	}
+	fputs("\n  ", stdout);
+	print_escaped(stdout, finding->summary);
+	putchar('\n');
+	for_each_in(exhibit, &finding->exhibits) print_exhibit(exhibit);
+	putchar('\n');
+}
+
+static void print_diagnosis(const struct rrctl_diagnosis *diagnosis,
+			    const struct rrctl_process *process)
+{
+	progress_clear();
+	for (size_t i = 0; i < diagnosis->nr_findings; i++)
+		print_finding(&diagnosis->findings[i]);
+	fputs("Process ", stdout);
+	print_escaped(stdout, rrctl_process_name(process).text);
+	if (diagnosis->nr_findings)
+		printf(": %zu finding%s", diagnosis->nr_findings,
+		       diagnosis->nr_findings == 1 ? "" : "s");
+	else
+		fputs(": nothing found", stdout);
+	printf(", in %" PRIu64 " accesses and %" PRIu64 " allocations.\n", diagnosis->accesses,
+	       diagnosis->allocations);
+	for (size_t i = 0; i < ARRAY_SIZE(caveats); i++) {
+		if (diagnosis->caveats & caveats[i].flag)
+			puts(caveats[i].text);
+	}
+}
+
+static json_t *address_as_json(uint64_t addr, bool is_known)
+{
+	return is_known ? json_sprintf("0x%" PRIx64, addr) : json_null();
+}
+
+static json_t *number_as_json(uint64_t number, bool is_known)
+{
+	return is_known ? json_integer(number) : json_null();
+}
+
+static json_t *frame_as_json(const struct rrctl_source_frame *frame)
+{
+	if (!frame)
+		return json_null();
+	return json_pack("{s:o, s:o, s:o, s:o, s:o, s:b}", "address",
+			 address_as_json(frame->addr, true), "function", json_text(frame->function),
+			 "module", json_text(frame->module), "file", json_text(frame->file), "line",
+			 number_as_json(frame->line, frame->file), "inlined", frame->is_inlined);
+}
+
+static json_t *exhibit_as_json(const struct rrctl_exhibit *exhibit)
+{
+	const struct rrctl_source_frame *frame;
+	json_t *frames = json_array();
+
+	for_each_in(frame, &exhibit->frames) json_array_append_new(frames, frame_as_json(frame));
+	return json_pack("{s:s, s:o, s:o, s:o, s:o, s:o, s:b}", "role",
+			 rrctl_role_name(exhibit->role), "text", json_text(exhibit->text), "thread",
+			 number_as_json(exhibit->tid, exhibit->tid), "event",
+			 number_as_json(exhibit->event, exhibit->tid), "place",
+			 frame_as_json(rrctl_exhibit_place(exhibit)), "frames", frames, "cut",
+			 exhibit->is_cut);
+}
+
+static json_t *finding_as_json(const struct rrctl_defect *finding)
+{
+	const struct rrctl_exhibit *exhibit;
+	json_t *stacks = json_array();
+
+	for_each_in(exhibit, &finding->exhibits)
+		json_array_append_new(stacks, exhibit_as_json(exhibit));
+	return json_pack("{s:s, s:o, s:o, s:o, s:o, s:o, s:o}", "kind",
+			 rrctl_defect_name(finding->kind), "summary", json_text(finding->summary),
+			 "place", frame_as_json(place_of(finding)), "address",
+			 address_as_json(finding->addr, finding->has_addr), "block",
+			 address_as_json(finding->block, finding->block), "block_size",
+			 number_as_json(finding->block_size, finding->block), "stacks", stacks);
+}
+
+static json_t *diagnosis_as_json(const struct rrctl_diagnosis *diagnosis,
+				 const struct rrctl_process *process)
+{
+	json_t *findings = json_array(), *limits = json_array();
+
+	for (size_t i = 0; i < diagnosis->nr_findings; i++)
+		json_array_append_new(findings, finding_as_json(&diagnosis->findings[i]));
+	for (size_t i = 0; i < ARRAY_SIZE(caveats); i++) {
+		if (diagnosis->caveats & caveats[i].flag)
+			json_array_append_new(limits, json_string(caveats[i].name));
+	}
+	return json_pack("{s:I, s:o, s:o, s:o, s:I, s:I}", "pid", (json_int_t)process->pid, "name",
+			 json_text(process->name), "findings", findings, "caveats", limits,
+			 "accesses", (json_int_t)diagnosis->accesses, "allocations",
+			 (json_int_t)diagnosis->allocations);
+}
+
+static void show_divergence(void *context __attribute__((__unused__)),
+			    const struct rrctl_divergence *divergence)
+{
+	report_divergence(divergence);
+}
+
+static int diagnose(struct rrctl_recording *recording, const char *process, bool json)
+{
+	struct rrctl_diagnosis diagnosis __cleanup(rrctl_diagnosis_deinit) = {};
+	struct rrctl_diagnose_options options = { .diverged = show_divergence };
+	struct rrctl_error error;
+
+	if (pick_one_process(recording, process, "diagnosing", &options.process, &error))
+		return report_error(&error);
+	options.progress = progress_begin("diagnosing");
+	if (rrctl_diagnose(recording, &options, &diagnosis, &error))
+		return report_error(&error);
+	if (!json)
+		print_diagnosis(&diagnosis, options.process);
+	else if (print_json(diagnosis_as_json(&diagnosis, options.process)))
+		return RRCTL_FAILED;
+	if (fflush(stdout) || ferror(stdout)) {
+		report("cannot write to standard output: %m");
+		return RRCTL_FAILED;
+	}
+	if (diagnosis.caveats & RRCTL_CAVEAT_DIVERGED)
+		return RRCTL_DIVERGED;
+	if (diagnosis.nr_findings)
+		return EXIT_FOUND;
+	/* What is missing from the file may be just what went wrong. */
+	if (!recording->sealed && rrctl_source_incomplete(&recording->source, &error))
+		return report_error(&error);
+	return 0;
+}
+
+static int run(int argc, char **argv)
+{
+	static const struct option options[] = {
+		{ "json", no_argument, NULL, 'j' },
+		{ "process", required_argument, NULL, 'p' },
+		LIVE_OPTION,
+		HELP_OPTION,
+		{},
+	};
+	struct rrctl_recording *recording __cleanup_recording = NULL;
+	const char *process = NULL, *live = NULL;
+	bool json = false;
+	int option;
+
+	while ((option = next_option(argc, argv, ":hp:", options)) >= 0) {
+		if (option == 'j')
+			json = true;
+		else if (option == 'p')
+			process = optarg;
+		else if (option == OPTION_LIVE)
+			live = optarg;
+		else
+			return option == OPTION_HELP ? 0 : EXIT_USAGE;
+	}
+	return open_source(argc, argv, live, &recording) ?: diagnose(recording, process, json);
+}
+
+const struct command diagnose_command = {
+	.name = "diagnose",
+	.arguments = "[OPTIONS] [FILE]",
+	.summary = "Explain a crash, a hang or a misuse of the heap, with source lines",
+	.options = LIVE_OPTION_HELP "  -p, --process PROCESS  that one, by its pid or name\n"
+				    "      --json             for scripts\n",
+	.run = run,
+};
