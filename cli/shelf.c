@@ -93,6 +93,18 @@ size_t shelf_choose(struct shelved *files, size_t count, uint64_t max_bytes)
 	return going;
 }
 
+struct companion {
+	char name[sizeof(((struct shelved *)NULL)->name) + sizeof(SHELF_DIAGNOSIS)];
+};
+
+static struct companion diagnosis_of(const struct shelved *file)
+{
+	struct companion diagnosis;
+
+	snprintf(diagnosis.name, sizeof(diagnosis.name), "%s" SHELF_DIAGNOSIS, file->name);
+	return diagnosis;
+}
+
 static int list(DIR *folder, struct rrctl_buffer *files, struct rrctl_error *error)
 {
 	struct dirent *entry;
@@ -108,13 +120,15 @@ static int list(DIR *folder, struct rrctl_buffer *files, struct rrctl_error *err
 		memcpy(file.name, entry->d_name, strlen(entry->d_name));
 		file.modified_ns = status.st_mtim.tv_sec * NS_PER_SECOND + status.st_mtim.tv_nsec;
 		file.bytes = status.st_size;
+		if (!fstatat(dirfd(folder), diagnosis_of(&file).name, &status, AT_SYMLINK_NOFOLLOW))
+			file.bytes += status.st_size;
 		if (rrctl_buffer_append(files, &file, sizeof(file), error))
 			return -1;
 	}
 	return 0;
 }
 
-/* Other files in the folder neither count nor go. */
+/* A diagnosis goes with its export. Other files in the folder neither count nor go. */
 int shelf_prune(const char *path, uint64_t max_bytes, struct rrctl_error *error)
 {
 	struct rrctl_buffer buffer __cleanup_buffer = {};
@@ -130,6 +144,7 @@ int shelf_prune(const char *path, uint64_t max_bytes, struct rrctl_error *error)
 	if (!failed && files)
 		going = shelf_choose(files, rrctl_buffer_count(&buffer, *files), max_bytes);
 	for (size_t i = 0; i < going && !failed; i++) {
+		unlinkat(dirfd(folder), diagnosis_of(&files[i]).name, 0);
 		if (unlinkat(dirfd(folder), files[i].name, 0) && errno != ENOENT)
 			failed = rrctl_fail(error, "cannot delete %s/%s: %m", path, files[i].name);
 		else

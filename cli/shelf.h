@@ -4,6 +4,9 @@
 
 #include "util/buffer.h"
 
+/* Added to an export's name, for its diagnosis. */
+#define SHELF_DIAGNOSIS ".txt"
+
 /* One of watch's exports: PROGRAM.CAUSE.TIME.PID.rrctl. The first two parts tell the failure. */
 struct shelved {
 	char name[128];

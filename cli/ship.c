@@ -111,6 +111,30 @@ static int save(const struct shipping *shipping, const struct rrctl_state *state
 	return output_close(&output, error) ?: output_commit(&output, error);
 }
 
+/* In a process of its own, which gives way to the service and cannot take watch down with it. */
+static int explain(const char *path, struct rrctl_error *error)
+{
+	struct output output __cleanup(output_deinit) = OUTPUT_NONE;
+	char *name __cleanup_free = NULL;
+	char command[128];
+	pid_t pid;
+
+	if (asprintf(&name, "%s" SHELF_DIAGNOSIS, path) < 0) {
+		name = NULL;
+		return rrctl_fail_memory(error);
+	}
+	/* Statuses 3 and 4 come with a report. */
+	snprintf(command, sizeof(command),
+		 "nice /proc/%d/exe diagnose -- \"$1\" || case $? in 3 | 4) ;; *) exit ;; esac",
+		 getpid());
+	if (output_init_hidden(&output, name, error))
+		return -1;
+	pid = start_shell(command, path, -1, output.fd, error);
+	if (pid < 0 || await_shell(pid, "--diagnose", error))
+		return -1;
+	return output_close(&output, error) ?: output_commit(&output, error);
+}
+
 /* What goes wrong once the file is saved is reported here, and is no failure. */
 int ship(const struct shipping *shipping, const struct rrctl_state *state, const char *cause,
 	 const char *note, struct rrctl_error *error)
@@ -128,6 +152,8 @@ int ship(const struct shipping *shipping, const struct rrctl_state *state, const
 	if (save(shipping, state, note, path, error))
 		return -1;
 	report("saved %s", path);
+	if (shipping->diagnoses && explain(path, error))
+		report_error(error);
 	if (shipping->on_export) {
 		pid_t pid = start_shell(shipping->on_export, path, -1, -1, error);
 

@@ -12,6 +12,7 @@ struct shipping {
 	uint64_t max_bytes;
 	const char *filter;    /* a shell command, or NULL */
 	const char *on_export; /* likewise */
+	bool diagnoses;
 };
 
 int ship(const struct shipping *shipping, const struct rrctl_state *state, const char *cause,

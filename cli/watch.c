@@ -248,6 +248,9 @@ static int parse_option(struct watch *watch, int option)
 	case 'p':
 		watch->shipping.filter = optarg;
 		return 0;
+	case 'g':
+		watch->shipping.diagnoses = true;
+		return 0;
 	case 'x':
 		watch->shipping.on_export = optarg;
 		return 0;
@@ -266,6 +269,7 @@ static int run(int argc, char **argv)
 		{ "max-disk", required_argument, NULL, 'd' },
 		{ "pipe", required_argument, NULL, 'p' },
 		{ "on-export", required_argument, NULL, 'x' },
+		{ "diagnose", no_argument, NULL, 'g' },
 		RECORDING_OPTIONS,
 		HELP_OPTION,
 		{},
@@ -292,6 +296,8 @@ static int run(int argc, char **argv)
 		return usage_error("name a folder for the exports with -o");
 	if (!watch.patrol.places.size)
 		return usage_error("name what to record with --unit or --cgroup");
+	if (watch.shipping.diagnoses && watch.shipping.filter)
+		return usage_error("--diagnose cannot read what --pipe has filtered");
 	return keep_watch(&watch);
 }
 
@@ -306,6 +312,7 @@ const struct command watch_command = {
 		"      --on EVENTS        some of crash,oom,request,kill,failure (the first three)\n"
 		"      --max-disk SIZE    then delete repeats of a failure, and then the oldest (4G)\n"
 		"      --pipe COMMAND     filter each export before it reaches the disk\n"
+		"      --diagnose         write what 'rrctl diagnose' says beside each export\n"
 		"      --on-export COMMAND\n"
 		"                         run it after each export, with the file as $1\n"
 		"      --keep SPAN        how much to keep, such as 2min or 3epochs (30s)\n" RECORDING_OPTIONS_HELP,
