@@ -250,6 +250,22 @@ logged for that thread.
 	lost in between, in which case there may be none. A stream covers user mode only, has no timing
 	packets, and does not compress returns.
 
+21: GIVEN
+	_u64_ address, and bytes that the thread's system call was given there. Of two with one address,
+	the first counts. Replay ignores this type and the next two, and a log need not have them.
+
+22: DESCRIPTOR
+	What the descriptor in the argument, or AT_FDCWD, refers to as the thread's call begins or, if
+	the detail is 1, ends. It holds until the next such record or the epoch's end. Without a body,
+	it is not open. Otherwise: _u64_ inode, and that of a Unix socket's other end; _u32_ device and
+	rdev, and _u16_ mode, as in *stat*(2); and 3 _u16_, the sizes of what follows without padding: its
+	path or a socket's protocol (under 4096), and a socket's own address and its peer's (up to 128
+	each).
+
+23: RETURNING
+	The thread is returning from a call that began before this epoch, with its last logged
+	registers. That call's GIVEN and DESCRIPTOR records follow again.
+
 A stack grows without a record, when the thread or a record reaches below it.
 
 # SEE ALSO

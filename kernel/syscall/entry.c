@@ -14,6 +14,7 @@
 #include "hooks.h"
 #include "point.h"
 #include "rollback/loan.h"
+#include "syscall/arguments.h"
 
 /* For the current thread, or one that has yet to run. */
 void rrctl_entry_arm(struct rrctl_thread *thread)
@@ -79,6 +80,7 @@ static void prepare_for_exit_stop(struct rrctl_thread *thread)
 bool rrctl_wrap_syscall_user_dispatch(struct pt_regs *regs)
 {
 	struct rrctl_thread *thread = rrctl_thread_current();
+	struct rrctl_arguments arguments = {};
 	int nr = regs->orig_ax;
 	bool checked = false;
 
@@ -103,12 +105,14 @@ bool rrctl_wrap_syscall_user_dispatch(struct pt_regs *regs)
 		current->syscall_dispatch.on_dispatch = true; /* skips the exit work */
 	} else {
 		rrctl_point_begin(thread, regs, RRCTL_POINT_CALL);
+		rrctl_arguments_begin(&arguments, thread, nr);
 		checked = has_checks(thread);
 		if (checked)
 			nr = run_checks(thread, regs);
 	}
 	if (nr != -1)
 		regs->ax = rrctl_call_make(&thread->call, regs, nr);
+	rrctl_arguments_end(&arguments, thread, regs->ax);
 	if (nr != -1 && !checked && thread->call.plain)
 		rrctl_point_return(thread, regs->ax);
 	else

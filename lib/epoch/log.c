@@ -2,8 +2,10 @@
 /* log.c - hands out an epoch's records, each checked against what its type allows. */
 #include "epoch/log.h"
 
+#include <limits.h>
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 
 #include "epoch/checkpoint.h"
 
@@ -57,6 +59,14 @@ static bool clue_is_valid(enum rrctl_clue kind, const uint64_t *words, size_t si
 	}
 }
 
+static bool descriptor_is_valid(const struct rrctl_descriptor *about, size_t size)
+{
+	return size >= sizeof(*about) &&
+	       size == sizeof(*about) + about->name_size + about->local_size + about->peer_size &&
+	       about->name_size < PATH_MAX &&
+	       max_u64(about->local_size, about->peer_size) <= sizeof(struct sockaddr_storage);
+}
+
 /* Its size must already be known to lie within its block. */
 bool rrctl_record_is_valid(const struct rrctl_record *record)
 {
@@ -67,6 +77,7 @@ bool rrctl_record_is_valid(const struct rrctl_record *record)
 	case RRCTL_LOG_THREAD:
 	case RRCTL_LOG_SPAWN:
 	case RRCTL_LOG_EXIT:
+	case RRCTL_LOG_RETURNING:
 		return !size;
 	case RRCTL_LOG_POINT:
 		return record->detail < RRCTL_NR_POINTS && regs_are_valid(record->arg, size - WORD);
@@ -75,6 +86,7 @@ bool rrctl_record_is_valid(const struct rrctl_record *record)
 	case RRCTL_LOG_EXTENDED:
 		return rrctl_xsave_size_is_valid(size - 2 * WORD);
 	case RRCTL_LOG_WRITE:
+	case RRCTL_LOG_GIVEN:
 		return size > WORD && bytes_are_valid(words[0], size - WORD);
 	case RRCTL_LOG_SENT:
 		return record->detail < RRCTL_NR_STREAMS && size == sizeof(struct rrctl_sent) &&
@@ -102,6 +114,9 @@ bool rrctl_record_is_valid(const struct rrctl_record *record)
 		return record->detail <= 1 && size <= RRCTL_LABEL_MAX;
 	case RRCTL_LOG_TRACE:
 		return record->detail < RRCTL_NR_TRACES;
+	case RRCTL_LOG_DESCRIPTOR:
+		return record->detail <= 1 &&
+		       (!size || descriptor_is_valid(rrctl_record_body(record), size));
 	case RRCTL_LOG_CLUE:
 		return clue_is_valid(record->detail, words, size);
 	default:

@@ -156,6 +156,9 @@ int rrctl_effects_apply(struct rrctl_replayer *replayer, const struct rrctl_reco
 		replayer->event_ns = max_u64(replayer->event_ns, words[0]);
 		return 0;
 	case RRCTL_LOG_TRACE:
+	case RRCTL_LOG_GIVEN:
+	case RRCTL_LOG_DESCRIPTOR:
+	case RRCTL_LOG_RETURNING:
 		return 0;
 	case RRCTL_LOG_WRITE:
 		return apply_write(replayer, record);

@@ -3,8 +3,9 @@
  * What an epoch holds: its log, and the parts of a checkpoint.
  *
  * A log is a sequence of records. A POINT says that the selected thread ran user code until it
- * entered the kernel with the given registers. A CLUE helps to find the next POINT. Every other
- * record is an effect, which applies at once and in order.
+ * entered the kernel with the given registers. A CLUE helps to find the next POINT. GIVEN, DESCRIPTOR
+ * and RETURNING tell a reader about a call, and replay ignores them. Every other record is an
+ * effect, which applies at once and in order.
  *
  * Registers are logged as changes to the thread's last logged registers, which
  * start as those of the epoch's first checkpoint.
@@ -138,6 +139,12 @@ struct rrctl_record {
  * @RRCTL_LOG_MARK: the program set a mark or, if detail is 1, asked for an export; its text follows.
  * @RRCTL_LOG_TRACE: the next bytes of thread arg's Intel PT stream; detail is an &enum rrctl_trace.
  *	It comes some time after what it describes, but in the same epoch.
+ * @RRCTL_LOG_GIVEN: memory that the thread's call was given, as linux/rrctl_signatures.h has it; a
+ *	__u64 address and the bytes follow. Of two records with the same address, the first counts.
+ * @RRCTL_LOG_DESCRIPTOR: what descriptor arg, or AT_FDCWD, refers to as the thread's call begins
+ *	or, if detail is 1, ends. A &struct rrctl_descriptor follows, or nothing if it is not open.
+ *	It holds for the calls after it, until the next such record or the epoch's end.
+ * @RRCTL_LOG_RETURNING: the thread's call began before this epoch, with its last logged registers.
  * @RRCTL_NR_RECORD_TYPES: one past the last
  */
 enum rrctl_record_type {
@@ -161,6 +168,9 @@ enum rrctl_record_type {
 	RRCTL_LOG_ORDER,
 	RRCTL_LOG_MARK,
 	RRCTL_LOG_TRACE,
+	RRCTL_LOG_GIVEN,
+	RRCTL_LOG_DESCRIPTOR,
+	RRCTL_LOG_RETURNING,
 	RRCTL_NR_RECORD_TYPES
 };
 
@@ -238,6 +248,34 @@ struct rrctl_signal {
 	__s32 code; /* si_code */
 	__u32 reserved;
 	__u64 addr; /* si_addr of a fault; otherwise zero */
+};
+
+/* How much of each buffer that is written out is GIVEN, and how many elements of a list. */
+#define RRCTL_EXCERPT_BYTES 32
+#define RRCTL_EXCERPT_ITEMS 32
+/* Likewise, of an exec's arguments and of the pointers to its environment. */
+#define RRCTL_EXCERPT_WORDS 1024
+
+/**
+ * struct rrctl_descriptor - an open file. Its name and its two socket addresses follow, unpadded.
+ * @inode: its number
+ * @peer_inode: of a Unix socket's other end, or 0
+ * @device: that holds the inode, as stat(2) encodes it
+ * @rdev: likewise, the device that it is
+ * @mode: as stat(2) has it
+ * @name_size: its path, or a socket's protocol, without a NUL; 0 if that is too long
+ * @local_size: a socket's own address, or 0
+ * @peer_size: that of its other end, or 0
+ */
+struct rrctl_descriptor {
+	__u64 inode;
+	__u64 peer_inode;
+	__u32 device;
+	__u32 rdev;
+	__u16 mode;
+	__u16 name_size;
+	__u16 local_size;
+	__u16 peer_size;
 };
 
 #endif /* _UAPI_LINUX_RRCTL_LOG_H */
