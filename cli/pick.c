@@ -89,7 +89,7 @@ int pick_one_process(const struct rrctl_recording *recording, const char *wanted
 	if (!process || !process->nr_epochs)
 		return rrctl_fail(error, "%s has no epochs%s", recording->source.path,
 				  wanted ? " of that process" : "");
-	if (!wanted && rrctl_process_count(recording) > 1)
+	if (verb && !wanted && rrctl_process_count(recording) > 1)
 		report("%s process %s; -p picks another", verb, rrctl_process_name(process).text);
 	*picked = process;
 	return 0;

@@ -21,6 +21,8 @@ rrctl - record Linux processes, and replay them exactly
 *rrctl trace* [*--format* _FORMAT_] [*-o* _OUTPUT_] [_OPTIONS_] [_FILE_]++
 *rrctl core* [*--at* _WHEN_] *-o* _CORE_ [_OPTIONS_] [_FILE_]++
 *rrctl diagnose* [*-p* _PROCESS_] [*--json*] [*--live* _PID_ | _FILE_]++
+*rrctl dump* [*-e trace=*_SET_] [*--since* _WHEN_] [*--until* _WHEN_] [_OPTIONS_] [_FILE_]++
+*rrctl io* [*-o* _FOLDER_] [*--sent*] [_OPTIONS_] [_FILE_]++
 *rrctl verify* [*--json*] [_FILE_]++
 *rrctl info* [*-p* _PROCESS_] [*--epochs*] [*--json*] [_FILE_]++
 *rrctl ps* [*--json*] [_FILE_]++
@@ -36,7 +38,7 @@ file carries the programs and their libraries.
 Recording needs the rrctl kernel module and access to _/dev/rrctl_, which members of the group
 *rrctl* have. *rrctl-vm*(1) provides both in a virtual machine. The commands that read a file need
 neither the module nor any privilege. Without _FILE_, they take the newest recording in the data
-folder, and print its path. *replay*, *trace*, *info* and *ps* also take *--live* _PID_, and then read an
+folder, and print its path. *replay*, *trace*, *dump*, *io*, *info* and *ps* also take *--live* _PID_, and then read an
 unnamed export of that process, which runs on.
 
 The _PID_ of a recording's first process stands for all of its processes in *status*, *export* and
@@ -402,6 +404,69 @@ comes first. It ends with 4 if it finds something, and takes *-p* and *--live*, 
 	finding has *kind*, *summary*, *place*, *address*, *block*, *block_size* and *stacks*. A stack
 	has *role*, *text*, *thread*, *event*, *place*, *frames* and *cut*. A place or a frame has
 	*address*, *function*, *module*, *file*, *line* and *inlined*. What is not known is null.
+
+# DUMP
+
+Lists one process's system calls, signals and marks, and its end, without running anything. A line
+has the event's number, the time in UTC, the thread, and the text of *strace -yy*. A call is printed
+when it returns; one that never did has the result *?*, and one that began before the oldest epoch is
+marked as resumed. A structure that is not decoded, or that the recording lacks, is shown as its
+address. It takes *-p* and *--live*.
+
+*-a*, *--all*
+	Every process, one after the other.
+
+*-e trace=*_SET_, *--trace* _SET_
+	Only these calls, with commas between: names, */*_REGEX_, *all*, *none*, or the classes
+	*%file*, *%desc*, *%network*, *%process*, *%signal*, *%ipc*, *%memory*, *%creds* and *%clock*. A
+	leading *!* means all others, and *?* before a name lets it be unknown.
+
+*--since* _WHEN_, *--until* _WHEN_
+	As for *trace*, both included. By time, a call counts for as long as it was under way.
+
+*-s*, *--string-limit* _N_
+	Shows so many bytes of a string and elements of a list, rather than 32. Paths are always
+	whole. Of what was written out, the recording has only 32 bytes for each buffer.
+
+*--unseen*
+	Adds the events that a tracer does not see: the vDSO's functions, trapped instructions,
+	faults and preemptions.
+
+*--raw*
+	Leaves strings unescaped.
+
+*--json*
+	Prints an array, one object to a line: *event*, *utc*, *pid*, *thread*, *text*, and *kind*, which is
+	*call*, *vdso*, *trap*, *signal*, *mark*, *gap* or *end*. A call also has *call*, *arguments* as
+	text, *result* as the kernel returned it or null, *result_text*, *error* and *resumed*; a signal
+	has *signal*.
+
+# IO
+
+Lists the files, pipes and sockets that one process opened or used: a number, the first event and
+descriptor, the bytes received and sent, the kind, and the path or the addresses. It takes *-p* and
+*--live*, and runs nothing without *--sent*.
+
+*-o*, *--output* _FOLDER_
+	Saves what was received from each, in the order of the calls, as _NUMBER_*-*_NAME_*.received*.
+	Creates _FOLDER_ if need be. Bytes that never were in the process's memory, as with
+	*sendfile*(2), are left out, and a message counts them.
+
+*--sent*
+	Replays the process, and also saves what it sent, as _NUMBER_*-*_NAME_*.sent*. If the replay
+	diverges, nothing is saved.
+
+*-f*, *--force*
+	Replaces files that exist.
+
+*--raw*
+	Leaves the names in the list unescaped.
+
+*--json*
+	Prints an array, one object to a line: *number*, *kind* (*file*, *folder*, *pipe*, *socket*, *device*,
+	*other* or *unknown*), *name*, *inode*, the first 8 *descriptors*, *local*, the first 64 *peers*,
+	*listening*, *mapped*, *first_event*, *first_utc*, *last_utc*, *received* and *sent*. The last two
+	have *bytes*, how many of those are *missing*, and the *file* in _FOLDER_.
 
 # VERIFY
 

@@ -5,7 +5,7 @@
 
 load recordings
 
-commands=(record replay trace core verify info ps ls)
+commands=(record replay trace core dump io verify info ps ls)
 
 # misused STATUS COMPLAINT ARGUMENT...
 misused() {
