@@ -40,6 +40,15 @@ static int parse_pt(uint64_t *bytes)
 	return rrctl_pmus_require_pt(&error) ? report_error(&error) : 0;
 }
 
+static int refuse_heap_check(void)
+{
+	report("--heap-check replaces malloc, which can only be done as a program starts");
+	fputs("hint: start the service under record, as in its unit's ExecStart:\n"
+	      "  rrctl record --heap-check --keep 30s -o FILE -- COMMAND\n",
+	      stderr);
+	return EXIT_USAGE;
+}
+
 int parse_recording_option(struct rrctl_record_options *options, int option)
 {
 	switch (option) {
@@ -80,6 +89,8 @@ int parse_recording_option(struct rrctl_record_options *options, int option)
 		return 0;
 	case OPTION_PT:
 		return parse_pt(&options->pt_bytes);
+	case OPTION_HEAP_CHECK:
+		return refuse_heap_check();
 	default:
 		return EXIT_USAGE;
 	}

@@ -13,6 +13,7 @@ enum {
 	OPTION_DEFER_CLOSE,
 	OPTION_NO_COUNTER,
 	OPTION_PT,
+	OPTION_HEAP_CHECK,
 };
 
 /* clang-format off */
@@ -23,6 +24,7 @@ enum {
 	{ "max-overhead", required_argument, NULL, OPTION_MAX_OVERHEAD },	\
 	{ "defer-close", required_argument, NULL, OPTION_DEFER_CLOSE },		\
 	{ "no-counter", no_argument, NULL, OPTION_NO_COUNTER },			\
+	{ "heap-check", no_argument, NULL, OPTION_HEAP_CHECK },			\
 	{ "pt", optional_argument, NULL, OPTION_PT }
 /* clang-format on */
 

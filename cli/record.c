@@ -5,6 +5,7 @@
 
 #include "command.h"
 #include "describe.h"
+#include "heap_check.h"
 #include "launch.h"
 #include "options.h"
 #include "report.h"
@@ -52,6 +53,9 @@ static int parse_option(struct request *request, int option)
 		return 0;
 	case 'q':
 		request->plan.quiet = true;
+		return 0;
+	case OPTION_HEAP_CHECK:
+		request->plan.checks_heap = true;
 		return 0;
 	case 'c':
 		return parse_chaos(options, optarg);
@@ -136,6 +140,8 @@ static int record(const struct request *request, struct run_result *result)
 
 	if (!can_record(request))
 		return EXIT_OWN_FAILURE;
+	if (plan->checks_heap && heap_check_preload(&error))
+		return run_fail(&error);
 	if (output_init(&output, request->path, plan->command[0], request->force, &error))
 		return run_fail(&error);
 	if ((plan->options.flags & RRCTL_RECORD_CHAOS) && !plan->quiet)
@@ -196,6 +202,7 @@ const struct command record_command = {
 		"      --until-fail[=RUNS]\n"
 		"                         run it again and again, and save only the run that fails\n"
 		"      --timeout DURATION then save the hang, kill every process and end with 124\n"
+		"      --heap-check       catch heap overflows, uses after free and bad frees\n"
 		"      --keep SPAN        save only the end, such as 30s or 3epochs\n" RECORDING_OPTIONS_HELP
 		"  -q, --quiet            print only errors\n",
 	.run = run,

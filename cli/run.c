@@ -16,6 +16,7 @@
 #include <sys/eventfd.h>
 
 #include "forward.h"
+#include "heap_check.h"
 #include "launch.h"
 #include "progress.h"
 #include "replay/sites.h"
@@ -44,6 +45,7 @@ struct run {
 	int bell; /* an eventfd, which workers and signals ring */
 	struct worker saver;
 	struct worker scanner;
+	struct heap_check heap;
 	uint64_t deadline_ns;
 	uint64_t notice_ns; /* when to speak of the descendants that live on */
 	bool exited;
@@ -141,6 +143,7 @@ static void finish_saving(struct run *run)
 
 	worker_join(saver);
 	end_recording(run);
+	run->heap.due_ns = NEVER;
 	if (!saver->failed)
 		return;
 	run->failed = true;
@@ -219,6 +222,8 @@ static void time_out(struct run *run)
 	if (run->exited && !count_running(run))
 		return;
 	run->result->timed_out = true;
+	if (run->recorder)
+		heap_check_tend(&run->heap, true);
 	if (run->recorder && rrctl_recorder_time_out(run->recorder, &error))
 		abandon(run, &error);
 }
@@ -240,8 +245,8 @@ static bool await_news(struct run *run)
 {
 	struct pollfd sources[] = { { run->exited ? -1 : run->launch.pidfd, POLLIN, 0 },
 				    { run->bell, POLLIN, 0 } };
-	uint64_t now = now_ns(),
-		 left_ns = max_u64(min_u64(run->deadline_ns, run->notice_ns), now) - now;
+	uint64_t due_ns = min_u64(min_u64(run->deadline_ns, run->notice_ns), run->heap.due_ns);
+	uint64_t now = now_ns(), left_ns = max_u64(due_ns, now) - now;
 	eventfd_t rings;
 
 	/* Unlike ppoll(), poll() counts the time for which we were suspended. */
@@ -265,6 +270,8 @@ static void supervise(struct run *run)
 			time_out(run);
 		if (now_ns() >= run->notice_ns)
 			mention_survivors(run);
+		if (now_ns() >= run->heap.due_ns)
+			heap_check_tend(&run->heap, false);
 		if (run->result->timed_out && !run->recorder && !run->exited)
 			kill_unrecorded(run);
 	}
@@ -305,6 +312,7 @@ static int start(struct run *run)
 static void run_deinit(struct run *run)
 {
 	end_recording(run);
+	heap_check_deinit(&run->heap);
 	cleanup_close(&run->bell);
 }
 
@@ -317,6 +325,7 @@ int run_once(const struct run_plan *plan, struct output *output, struct run_resu
 		.result = result,
 		.bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
 		.notice_ns = NEVER,
+		.heap.due_ns = NEVER,
 	};
 	struct rrctl_error error;
 	int status;
@@ -329,15 +338,20 @@ int run_once(const struct run_plan *plan, struct output *output, struct run_resu
 	run.recorder = rrctl_recorder_create(&error);
 	if (!run.recorder)
 		return run_fail(&error);
+	if (plan->checks_heap)
+		heap_check_init(&run.heap, run.recorder, &plan->options, output->path);
 	status = start(&run);
 	if (status || (plan->repeats && result->cut_short))
 		return status;
 
+	if (plan->checks_heap)
+		heap_check_begin(&run.heap, run.launch.pid);
 	run.deadline_ns = plan->timeout_ns ? now_ns() + plan->timeout_ns : NEVER;
 	if (worker_start(&run.saver, save, &run))
 		finish_saving(&run);
 	supervise(&run);
 	result->wait_status = launch_wait(&run.launch);
+	result->heap_is_damaged = run.heap.findings;
 	if (result->timed_out && !plan->repeats)
 		report("%s timed out after %s", plan->command[0],
 		       format_duration(plan->timeout_ns).text);

@@ -15,12 +15,14 @@ struct run_plan {
 	struct rrctl_record_options options;
 	uint64_t timeout_ns; /* or 0 */
 	bool quiet;
+	bool checks_heap;
 	bool repeats; /* other runs may follow: the output stays a draft, and our descriptors open */
 };
 
 struct run_result {
 	int wait_status;
 	bool timed_out;
+	bool heap_is_damaged;
 	int interruption; /* the last signal that asked us to end, or 0 */
 	bool cut_short;	  /* one came before the command had ended */
 };

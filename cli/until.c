@@ -26,6 +26,8 @@ static bool has_failed(const struct run_result *result)
 {
 	int status = result->wait_status;
 
+	if (result->heap_is_damaged)
+		return true;
 	if (result->cut_short || (WIFSIGNALED(status) && WTERMSIG(status) == result->interruption))
 		return false;
 	return result->timed_out || status;
@@ -49,7 +51,8 @@ static void report_failure(const struct run_plan *plan, uint64_t number,
 
 	if (plan->options.flags & RRCTL_RECORD_CHAOS)
 		snprintf(chaos, sizeof(chaos), ", with --chaos=%" PRIu64, plan->options.chaos_seed);
-	report("run %" PRIu64 " failed%s: %s %s", number, chaos, plan->command[0],
+	report("run %" PRIu64 " failed%s: %s %s%s", number, chaos, plan->command[0],
+	       result->heap_is_damaged ? "damaged its heap, and " : "",
 	       describe_fate(outcome).text);
 	if (number > 1 && input_is_consumed())
 		report("note: standard input is not a file, so what earlier runs read of it was gone");

@@ -135,7 +135,9 @@ int rrctl_checkpoint_read_pages(struct rrctl_checkpoint *checkpoint, struct rrct
 {
 	struct comparison *comparison = kmalloc(sizeof(*comparison), GFP_KERNEL_ACCOUNT);
 	void __user *buffer = u64_to_user_ptr(request->buffer);
-	unsigned int i;
+	bool chosen = request->flags & RRCTL_PAGES_CHOSEN;
+	DECLARE_BITMAP(wanted, RRCTL_WINDOW_PAGES);
+	unsigned int i, copied = 0;
 	int ret = 0;
 
 	if (!comparison)
@@ -145,14 +147,20 @@ int rrctl_checkpoint_read_pages(struct rrctl_checkpoint *checkpoint, struct rrct
 	/* Ours may have been swapped or migrated between the two looks, and its id reused. */
 	keep_same_as(comparison, checkpoint);
 
+	if (chosen) {
+		bitmap_from_arr64(wanted, request->present, RRCTL_WINDOW_PAGES);
+		bitmap_and(wanted, wanted, comparison->present, RRCTL_WINDOW_PAGES);
+	} else {
+		bitmap_andnot(wanted, comparison->present, comparison->same, RRCTL_WINDOW_PAGES);
+	}
 	request->addr = comparison->window.start;
 	bitmap_to_arr64(request->present, comparison->present, RRCTL_WINDOW_PAGES);
 	bitmap_to_arr64(request->same, comparison->same, RRCTL_WINDOW_PAGES);
-	for_each_andnot_bit(i, comparison->present, comparison->same, RRCTL_WINDOW_PAGES) {
-		ret = read_page(checkpoint, request->addr + i * PAGE_SIZE, buffer);
+	for_each_set_bit(i, wanted, RRCTL_WINDOW_PAGES) {
+		ret = read_page(checkpoint, request->addr + i * PAGE_SIZE,
+				buffer + (chosen ? i : copied++) * PAGE_SIZE);
 		if (ret)
 			goto out;
-		buffer += PAGE_SIZE;
 	}
 	ret = 1;
 out:

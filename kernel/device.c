@@ -23,6 +23,7 @@ struct reader {
 	struct rrctl_loan *loan;	 /* likewise */
 	u64 cursor; /* the position of the last epoch returned; also read by poll */
 	struct rrctl_epoch *epoch;
+	bool rewound;
 	struct xarray previous; /* by process, the last checkpoint of the epochs that it let go */
 	struct rrctl_counter counters[RRCTL_NR_COUNTS];
 };
@@ -131,6 +132,8 @@ static int let_go(struct reader *reader)
 	rrctl_checkpoint_get(last);
 	rrctl_checkpoint_put(old);
 	reader->epoch = NULL;
+	if (reader->tree && reader->tree->options.paced && !reader->rewound)
+		rrctl_ring_pass(&reader->tree->ring, epoch, &reader->tree->options);
 	rrctl_epoch_put(epoch);
 	if (reader->tree && reader->tree->options.lossless)
 		rrctl_ring_drop_through(&reader->tree->ring, reader->cursor);
@@ -161,6 +164,18 @@ static long next_epoch(struct reader *reader, struct rrctl_epoch_info __user *in
 	reader->epoch = epoch;
 	WRITE_ONCE(reader->cursor, epoch->position);
 	return 0;
+}
+
+static long rewind_ring(struct reader *reader)
+{
+	int err;
+
+	if (!reader->tree || !reader->tree->options.paced || reader->rewound)
+		return -EINVAL;
+	reader->rewound = true;
+	err = let_go(reader);
+	WRITE_ONCE(reader->cursor, 0);
+	return err;
 }
 
 static struct rrctl_checkpoint *checkpoint_of(struct rrctl_epoch *epoch, u32 part)
@@ -311,7 +326,8 @@ static long read_pages(struct reader *reader, struct rrctl_pages __user *argumen
 
 	if (copy_from_user(&request, argument, sizeof(request)))
 		return -EFAULT;
-	if (request.reserved || !IS_ALIGNED(request.addr, RRCTL_WINDOW_PAGES * PAGE_SIZE))
+	if ((request.flags & ~RRCTL_PAGES_CHOSEN) ||
+	    !IS_ALIGNED(request.addr, RRCTL_WINDOW_PAGES * PAGE_SIZE))
 		return -EINVAL;
 	checkpoint = checkpoint_of(reader->epoch, request.part);
 	if (IS_ERR(checkpoint))
@@ -337,6 +353,8 @@ static long ioctl_locked(struct reader *reader, unsigned int command, void __use
 		return -ENXIO;
 	if (command == RRCTL_IOC_NEXT)
 		return next_epoch(reader, argument);
+	if (command == RRCTL_IOC_REWIND)
+		return rewind_ring(reader);
 	if (reader->epoch && !rrctl_epoch_is_accessible(reader->epoch))
 		return -EPERM;
 	if (command == RRCTL_IOC_READ)
@@ -382,7 +400,7 @@ static long device_ioctl(struct file *file, unsigned int command, unsigned long 
 		return PTR_ERR_OR_ZERO(tree) ?:
 			       rrctl_sites_answer(&tree->sites, (void __user *)argument);
 	if (command != RRCTL_IOC_NEXT && command != RRCTL_IOC_READ && command != RRCTL_IOC_PAGES &&
-	    command != RRCTL_IOC_DRIVE)
+	    command != RRCTL_IOC_DRIVE && command != RRCTL_IOC_REWIND)
 		return -ENOTTY;
 
 	if (mutex_lock_killable(&reader->lock))

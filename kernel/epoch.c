@@ -231,7 +231,7 @@ static void wait_for_room(struct rrctl_thread *thread)
 
 	WRITE_ONCE(thread->throttled, true);
 	wait_event_state(ring->changed,
-			 rrctl_ring_has_room(ring, process->tree->options.lossless) ||
+			 rrctl_ring_has_room(ring, &process->tree->options) ||
 				 rrctl_process_is_stopped(process),
 			 RRCTL_TASK_WAITING);
 	WRITE_ONCE(thread->active_at, jiffies);

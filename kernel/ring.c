@@ -88,18 +88,6 @@ void rrctl_ring_add(struct rrctl_ring *ring, struct rrctl_epoch *epoch)
 	spin_unlock(&ring->lock);
 }
 
-bool rrctl_ring_has_room(struct rrctl_ring *ring, bool lossless)
-{
-	bool room;
-
-	spin_lock(&ring->lock);
-	room = ring->unmeasured <= 1;
-	if (lossless && ring->count)
-		room &= ring->count < BACKLOG_EPOCHS && ring->bytes <= 2 * ring->log_bytes;
-	spin_unlock(&ring->lock);
-	return room;
-}
-
 void rrctl_ring_finish(struct rrctl_ring *ring)
 {
 	spin_lock(&ring->lock);
@@ -120,6 +108,21 @@ static struct rrctl_epoch *find_after(struct rrctl_ring *ring, u64 after)
 			return epoch->cost_bytes ? epoch : NULL;
 	}
 	return NULL;
+}
+
+bool rrctl_ring_has_room(struct rrctl_ring *ring, const struct rrctl_options *options)
+{
+	bool room;
+
+	spin_lock(&ring->lock);
+	room = ring->unmeasured <= 1;
+	if (options->lossless && ring->count)
+		room &= ring->count < BACKLOG_EPOCHS && ring->bytes <= 2 * ring->log_bytes;
+	if (options->paced && find_after(ring, ring->passed))
+		room &= ring->added - ring->passed < BACKLOG_EPOCHS &&
+			ring->bytes <= ring->budget_bytes;
+	spin_unlock(&ring->lock);
+	return room;
 }
 
 struct rrctl_epoch *rrctl_ring_next(struct rrctl_ring *ring, u64 after)

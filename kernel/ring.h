@@ -23,6 +23,7 @@ struct rrctl_options;
  * @departed: the histories of processes that ended quietly, in that order
  * @last_read: the one that the reader was given last, if it is still here
  * @added: how many there have been
+ * @passed: in a paced ring, the position of the last one that the reader has let go
  * @count: of @epochs
  * @unmeasured: how many of them, at the end, have no cost yet
  * @bytes: the cost of the others
@@ -43,6 +44,7 @@ struct rrctl_ring {
 	struct list_head departed;
 	struct rrctl_epoch *last_read;
 	u64 added;
+	u64 passed;
 	unsigned int count;
 	unsigned int unmeasured;
 	size_t bytes;
@@ -62,7 +64,7 @@ struct rrctl_history *rrctl_ring_history_from(struct rrctl_ring *ring, unsigned 
 void rrctl_ring_note_open(struct rrctl_ring *ring, const struct rrctl_epoch *epoch,
 			  size_t budget_bytes);
 void rrctl_ring_add(struct rrctl_ring *ring, struct rrctl_epoch *epoch);
-bool rrctl_ring_has_room(struct rrctl_ring *ring, bool lossless);
+bool rrctl_ring_has_room(struct rrctl_ring *ring, const struct rrctl_options *options);
 void rrctl_ring_finish(struct rrctl_ring *ring);
 
 struct rrctl_epoch *rrctl_ring_next(struct rrctl_ring *ring, u64 after);
@@ -74,6 +76,8 @@ __poll_t rrctl_ring_poll(struct rrctl_ring *ring, u64 after);
 
 /* In trim.c. */
 void rrctl_ring_trim(struct rrctl_ring *ring, const struct rrctl_options *options);
+void rrctl_ring_pass(struct rrctl_ring *ring, struct rrctl_epoch *epoch,
+		     const struct rrctl_options *options);
 void rrctl_ring_drop_through(struct rrctl_ring *ring, u64 position);
 bool rrctl_ring_drop_oldest(struct rrctl_ring *ring);
 void rrctl_ring_drop_lost(struct rrctl_ring *ring);

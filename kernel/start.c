@@ -55,6 +55,7 @@ static int parse_options(struct genl_info *info, struct rrctl_options *options)
 		.hold = flags & RRCTL_START_HOLD,
 		.defer_all = flags & RRCTL_START_DEFER_ALL,
 		.lossless = flags & RRCTL_START_LOSSLESS,
+		.paced = flags & RRCTL_START_PACED,
 		.finds_sites = flags & RRCTL_START_FINDS_SITES,
 		.chaos = info->attrs[RRCTL_A_CHAOS_SEED],
 	};
@@ -74,6 +75,10 @@ static int parse_options(struct genl_info *info, struct rrctl_options *options)
 
 	if (options->lossless && (options->keep_ns || options->keep_epochs)) {
 		GENL_SET_ERR_MSG(info, "a lossless recording keeps everything");
+		return -EINVAL;
+	}
+	if (options->paced && (options->lossless || !options->at_exec)) {
+		GENL_SET_ERR_MSG(info, "a paced recording begins at an exec, and is not lossless");
 		return -EINVAL;
 	}
 	return parse_hardware(info, flags, options);

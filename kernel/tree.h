@@ -27,6 +27,7 @@ struct rrctl_options {
 	bool hold;
 	bool defer_all;
 	bool lossless;
+	bool paced;
 	bool finds_sites;
 	bool chaos;
 	u64 chaos_seed;

@@ -205,11 +205,26 @@ void rrctl_ring_trim(struct rrctl_ring *ring, const struct rrctl_options *option
 		epoch->cost_bytes = cost_bytes;
 		add_bytes(ring, epoch->history, cost_bytes);
 		ring->unmeasured--;
-		admit(ring, epoch, options, &dropped);
+		if (!options->paced || ring->discarded || epoch->history->discarded)
+			admit(ring, epoch, options, &dropped);
 		ring->peak_bytes = max(ring->peak_bytes, ring->bytes);
 		spin_unlock(&ring->lock);
 		free_dropped(ring, &dropped);
 	}
+}
+
+/* The reader of a paced ring has seen @epoch, which may now push others out. */
+void rrctl_ring_pass(struct rrctl_ring *ring, struct rrctl_epoch *epoch,
+		     const struct rrctl_options *options)
+{
+	LIST_HEAD(dropped);
+
+	spin_lock(&ring->lock);
+	ring->passed = epoch->position;
+	if (ring->last_read == epoch)
+		admit(ring, epoch, options, &dropped);
+	spin_unlock(&ring->lock);
+	free_dropped(ring, &dropped);
 }
 
 /* Drops the measured epochs up to and including the one at @position. */

@@ -2,7 +2,8 @@
 # The library, the commands and the man pages.
 
 LIB_SOURCES := $(sort $(wildcard lib/util/*.c lib/control/*.c lib/epoch/*.c))
-INTERNAL_SOURCES := $(sort $(wildcard lib/*/*.c lib/*/*.S))
+HEAP_SOURCES := $(sort $(wildcard lib/preload/*.c)) lib/canary/check.c
+INTERNAL_SOURCES := $(sort $(filter-out lib/preload/%,$(wildcard lib/*/*.c lib/*/*.S)))
 CLI_SOURCES := $(sort $(wildcard cli/*.c))
 MAN_PAGES := $(patsubst docs/man/%.scd,build/man/%,$(wildcard docs/man/*.scd))
 
@@ -12,6 +13,10 @@ build/$(SONAME): $(call objects,obj,$(LIB_SOURCES)) lib/librrctl.map build/sourc
 
 build/librrctl.so: build/$(SONAME)
 	$(call step,LN) ln -sf $(SONAME) $@
+
+build/librrctl-heap.so: $(call objects,obj,$(HEAP_SOURCES)) lib/preload/heap.map build/sources
+	$(call step,LD) $(CC) -shared $(ALL_LDFLAGS) -o $@ $(INPUTS) \
+		-Wl,--version-script,lib/preload/heap.map,--no-undefined
 
 build/obj/internal.a: $(call objects,obj,$(INTERNAL_SOURCES))
 

@@ -80,6 +80,16 @@ of code.
 	kept in the recording. The same seed makes the same choices, but a run also depends on
 	timing, so only replay repeats one exactly.
 
+*--heap-check*
+	Preload an allocator with canaries and a quarantine, and report heap overflows, underflows,
+	writes after free, double frees and invalid frees, also with *--quiet*. Canaries are checked
+	at *free*, as a block leaves the quarantine, and at each epoch's end, which includes exit, exec
+	and a crash. Each finding leaves a mark for *diagnose*; the program runs on, and the exit status
+	is still its own. With *--keep*, the first finding ends the recording, so that the file holds
+	the span before it. For *--until-fail*, a finding is a failure. Programs that are static or
+	setuid, or have another allocator, are named and run unchecked. *attach* and *watch* refuse this
+	option.
+
 *--until-fail*[=_RUNS_]
 	Run _COMMAND_ again and again, at most _RUNS_ times, until it exits with a status other than 0,
 	is killed or times out. Only that run is saved, and its number and seed are printed; with

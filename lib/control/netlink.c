@@ -267,6 +267,8 @@ int rrctl_netlink_start(int device, int pid, int pidfd, bool at_exec,
 
 	if (!options->keep_ns && !options->keep_epochs)
 		flags |= RRCTL_START_LOSSLESS;
+	else if (options->flags & RRCTL_RECORD_PACED)
+		flags |= RRCTL_START_PACED;
 	if (options->flags & RRCTL_RECORD_FINDS_SITES)
 		flags |= RRCTL_START_FINDS_SITES;
 	if (options->flags & RRCTL_RECORD_NO_FOLLOW)

@@ -5,6 +5,9 @@
 #include "epoch/format.h"
 #include "util/error.h"
 
+/* A flag of struct rrctl_record_options that only the recorder sets. */
+#define RRCTL_RECORD_PACED BIT(63)
+
 struct rrctl_module_status {
 	struct rrctl_ending ending; /* as if the recording ended now */
 	uint32_t running;

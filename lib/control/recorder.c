@@ -11,11 +11,13 @@
 #include "control/control.h"
 #include "control/counter_test.h"
 #include "control/family.h"
+#include "control/inspector.h"
 #include "control/properties.h"
 #include "control/saver.h"
 #include "epoch/cpu.h"
 
 #define DEFAULT_KEEP_NS (30 * NS_PER_SECOND)
+#define LAST_WORDS_MS 200
 #define KNOWN_FLAGS                                                            \
 	(RRCTL_RECORD_CHAOS | RRCTL_RECORD_FINDS_SITES | RRCTL_RECORD_TREE |   \
 	 RRCTL_RECORD_NO_FOLLOW | RRCTL_RECORD_HOLD | RRCTL_RECORD_DEFER_ALL | \
@@ -29,6 +31,7 @@ struct rrctl_recorder {
 	atomic_bool timed_out;
 	struct rrctl_buffer properties;
 	struct rrctl_cpu cpu;
+	struct rrctl_inspector *inspector; /* or NULL */
 };
 
 struct rrctl_recorder *rrctl_recorder_create(struct rrctl_error *error)
@@ -51,6 +54,12 @@ void rrctl_recorder_destroy(struct rrctl_recorder *recorder)
 	rrctl_buffer_deinit(&recorder->properties);
 	rrctl_cpu_deinit(&recorder->cpu);
 	free(recorder);
+}
+
+void rrctl_recorder_set_inspector(struct rrctl_recorder *recorder,
+				  struct rrctl_inspector *inspector)
+{
+	recorder->inspector = inspector;
 }
 
 /* Returns a pidfd, with the @options that this version and machine can follow in @known; or -1. */
@@ -87,6 +96,8 @@ int rrctl_recorder_start(struct rrctl_recorder *recorder, int pid,
 	pidfd = check_request(recorder, pid, options, &known, error);
 	if (pidfd < 0)
 		return -1;
+	if (recorder->inspector)
+		known.flags |= RRCTL_RECORD_PACED;
 	recorder->properties.size = 0;
 	recorder->cpu.payload.size = 0;
 	if (rrctl_properties_collect(&recorder->properties, pid, &known, error) ||
@@ -186,17 +197,17 @@ int rrctl_recorder_serve_sites(struct rrctl_recorder *recorder, rrctl_site_finde
 }
 
 /* Returns 1 with the next epoch or farewell, 0 if there will be no more, or -1. */
-static int next_epoch(struct rrctl_recorder *recorder, struct rrctl_epoch_info *info, bool *ended,
-		      struct rrctl_error *error)
+static int next_epoch(struct rrctl_recorder *recorder, bool awaits_end,
+		      struct rrctl_epoch_info *info, bool *ended, struct rrctl_error *error)
 {
-	struct pollfd device = { recorder->device, recorder->keeps_end ? 0 : POLLIN, 0 };
+	struct pollfd device = { recorder->device, awaits_end ? 0 : POLLIN, 0 };
 
 	/* The first attempt does not wait, because it also frees the epoch that was just saved. */
 	for (int timeout = 0;; timeout = -1) {
 		if (poll(&device, 1, timeout) < 0 && errno != EINTR)
 			return rrctl_fail(error, "cannot wait for the module: %m");
 		*ended = device.revents & POLLHUP;
-		if (recorder->keeps_end && !*ended)
+		if (awaits_end && !*ended)
 			continue;
 		if (!ioctl(recorder->device, RRCTL_IOC_NEXT, info))
 			return 1;
@@ -207,15 +218,41 @@ static int next_epoch(struct rrctl_recorder *recorder, struct rrctl_epoch_info *
 	}
 }
 
+/*
+ * Shows the inspector the epochs of a ring that drops them. A file cannot have a gap, so the first
+ * evidence ends the recording. Returns 1 if it has, 0 if the ring is final without any, or -1.
+ */
+static int scout(struct rrctl_recorder *recorder, struct rrctl_saver *saver)
+{
+	struct rrctl_inspector *inspector = recorder->inspector;
+	struct rrctl_error *error = saver->error;
+	int more, found = 0;
+	bool ended;
+
+	while (!found && (more = next_epoch(recorder, false, &saver->current, &ended, error)) > 0)
+		found = inspector->inspect(inspector, saver, RRCTL_PASS_SCOUTING);
+	if (more < 0 || found < 0)
+		return -1;
+	if (TEMP_FAILURE_RETRY(ioctl(recorder->device, RRCTL_IOC_REWIND)))
+		return rrctl_fail(error, "cannot go back in the module's ring: %m");
+	if (!found)
+		return 0;
+	/* A program that is on its way out gets to say how it ended. */
+	poll(&(struct pollfd){ .fd = recorder->device }, 1, LAST_WORDS_MS);
+	return rrctl_recorder_stop(recorder, error) ? -1 : 1;
+}
+
 int rrctl_recorder_save(struct rrctl_recorder *recorder, int fd, const char *name,
 			const struct rrctl_progress *progress, struct rrctl_error *error)
 {
 	struct rrctl_saver saver __cleanup(rrctl_saver_deinit) = {};
 	const struct rrctl_buffer *cpu = &recorder->cpu.payload;
+	enum rrctl_pass pass = recorder->keeps_end ? RRCTL_PASS_SECOND : RRCTL_PASS_ONLY;
+	struct rrctl_inspector *inspector = recorder->inspector;
 	struct rrctl_module_status status = {};
 	struct rrctl_epoch_info info;
+	int more, inspects = !!inspector;
 	bool ended;
-	int more;
 
 	if (!recorder->started)
 		return rrctl_fail(error, "cannot save %s: nothing is being recorded", name);
@@ -225,11 +262,17 @@ int rrctl_recorder_save(struct rrctl_recorder *recorder, int fd, const char *nam
 	    rrctl_writer_chunk(saver.writer, RRCTL_CHUNK_CPU, cpu->data, cpu->size, NULL))
 		return -1;
 
-	while ((more = next_epoch(recorder, &info, &ended, error)) > 0) {
+	if (inspector && recorder->keeps_end)
+		inspects = scout(recorder, &saver);
+	if (inspects < 0)
+		return -1;
+	while ((more = next_epoch(recorder, recorder->keeps_end, &info, &ended, error)) > 0) {
 		/* Until then the terminal is the program's. */
 		if (ended)
 			rrctl_progress_report(progress, rrctl_writer_size(saver.writer), 0);
-		if (rrctl_saver_save(&saver, &info))
+		saver.current = info;
+		if ((inspects && inspector->inspect(inspector, &saver, pass) < 0) ||
+		    rrctl_saver_save(&saver, &info))
 			return -1;
 	}
 	if (more || rrctl_netlink_status(recorder->device, &status, error))

@@ -37,6 +37,7 @@ void rrctl_saver_deinit(struct rrctl_saver *saver)
 	for (size_t i = 0; i < rrctl_buffer_count(&saver->bases, *bases); i++)
 		rrctl_buffer_deinit(&bases[i].runs);
 	rrctl_buffer_deinit(&saver->bases);
+	rrctl_buffer_deinit(&saver->marks);
 	rrctl_writer_destroy(saver->writer);
 	free(saver->scratch);
 }
@@ -48,7 +49,8 @@ static ssize_t ask(struct rrctl_saver *saver, unsigned long command, void *argum
 	do {
 		result = ioctl(saver->device, command, argument);
 	} while (result < 0 && errno == EINTR);
-	if (result < 0 && errno == ESTALE)
+	saver->is_stale = result < 0 && errno == ESTALE;
+	if (saver->is_stale)
 		return rrctl_fail(saver->error,
 				  "epoch %llu of process %u was given up for lack of memory",
 				  saver->current.number, saver->current.pid);
@@ -65,6 +67,29 @@ ssize_t rrctl_saver_read(struct rrctl_saver *saver, struct rrctl_read request)
 	request.buffer = (uintptr_t)saver->scratch;
 	request.size = request.size ?: RRCTL_SAVER_SCRATCH_SIZE;
 	return ask(saver, RRCTL_IOC_READ, &request);
+}
+
+/* Likewise. Returns 1 with the next window that holds pages, 0 if there is none, or -1. */
+int rrctl_saver_pages(struct rrctl_saver *saver, struct rrctl_pages *window)
+{
+	window->buffer = (uintptr_t)saver->scratch;
+	return ask(saver, RRCTL_IOC_PAGES, window);
+}
+
+/* The epoch that is saved next will end with it, as if the program had asked for an export there. */
+int rrctl_saver_add_mark(struct rrctl_saver *saver, const char *label)
+{
+	struct {
+		struct rrctl_record head;
+		char text[RRCTL_LABEL_MAX + 1];
+	} mark = { .head = { .type = RRCTL_LOG_MARK, .detail = 1 } };
+	size_t length = strnlen(label, RRCTL_LABEL_MAX);
+
+	memcpy(mark.text, label, length);
+	mark.head.size = sizeof(mark.head) + length;
+	saver->nr_marks++;
+	return rrctl_buffer_append(&saver->marks, &mark,
+				   ALIGN_UP(mark.head.size, RRCTL_RECORD_ALIGN), saver->error);
 }
 
 /* Appends the threads or the mappings of a part. */
@@ -122,14 +147,10 @@ static int save_window(struct rrctl_saver *saver, const struct base *base,
 static int save_pages(struct rrctl_saver *saver, const struct base *base, enum rrctl_part part,
 		      struct rrctl_buffer *runs)
 {
-	struct rrctl_pages window = {
-		.part = part,
-		.base_id = base->id,
-		.buffer = (uintptr_t)saver->scratch,
-	};
-	ssize_t found;
+	struct rrctl_pages window = { .part = part, .base_id = base->id };
+	int found;
 
-	for (; (found = ask(saver, RRCTL_IOC_PAGES, &window)) > 0; window.addr += WINDOW_SIZE) {
+	for (; (found = rrctl_saver_pages(saver, &window)) > 0; window.addr += WINDOW_SIZE) {
 		if (save_window(saver, base, &window, runs))
 			return -1;
 	}
@@ -185,6 +206,20 @@ static int save_log(struct rrctl_saver *saver, struct rrctl_epoch_entry *entry)
 	return size;
 }
 
+static int save_marks(struct rrctl_saver *saver, struct rrctl_epoch_entry *entry)
+{
+	size_t size = saver->marks.size;
+
+	if (!size)
+		return 0;
+	entry->info.marks += saver->nr_marks;
+	entry->info.log_bytes += size;
+	saver->nr_marks = 0;
+	saver->marks.size = 0;
+	return rrctl_writer_chunk(saver->writer, RRCTL_CHUNK_LOG, saver->marks.data, size,
+				  entry->nr_blocks++ ? NULL : &entry->log);
+}
+
 static int save_epoch(struct rrctl_saver *saver, struct base *base)
 {
 	const struct rrctl_epoch_info *info = &saver->current;
@@ -194,7 +229,7 @@ static int save_epoch(struct rrctl_saver *saver, struct base *base)
 	/* Files first: they are the only part that can still change. */
 	if (rrctl_saver_save_files(saver, info->end_id, &entry.files) ||
 	    save_checkpoint(saver, base, RRCTL_PART_START, info->start_id, &entry.start) ||
-	    save_log(saver, &entry) ||
+	    save_log(saver, &entry) || save_marks(saver, &entry) ||
 	    (info->end_id &&
 	     save_checkpoint(saver, base, RRCTL_PART_END, info->end_id, &entry.end)))
 		return -1;

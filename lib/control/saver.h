@@ -11,7 +11,10 @@ struct rrctl_saver {
 	struct rrctl_error *error;
 	void *scratch; /* a window of pages */
 	struct rrctl_epoch_info current;
-	uint64_t epoch; /* counts those of all processes, up to the current one */
+	uint64_t epoch;		   /* counts those of all processes, up to the current one */
+	struct rrctl_buffer marks; /* records to end the current epoch's log with */
+	uint32_t nr_marks;
+	bool is_stale; /* the last read failed because the module was short of memory */
 
 	struct rrctl_buffer bases;	 /* each live process's last checkpoint, by process */
 	struct rrctl_buffer files;	 /* those stored lately */
@@ -28,6 +31,8 @@ void rrctl_saver_deinit(struct rrctl_saver *saver);
 int rrctl_saver_save(struct rrctl_saver *saver, const struct rrctl_epoch_info *info);
 
 ssize_t rrctl_saver_read(struct rrctl_saver *saver, struct rrctl_read request);
+int rrctl_saver_pages(struct rrctl_saver *saver, struct rrctl_pages *window);
+int rrctl_saver_add_mark(struct rrctl_saver *saver, const char *label);
 int rrctl_saver_read_all(struct rrctl_saver *saver, enum rrctl_part part, enum rrctl_item item,
 			 struct rrctl_buffer *buffer);
 

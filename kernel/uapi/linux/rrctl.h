@@ -151,6 +151,11 @@ enum rrctl_attr {
 #define RRCTL_START_DEFER_ALL (1U << 5)
 /* Name preemption points by a count of branches. The client has tested that with RRCTL_IOC_COUNT. */
 #define RRCTL_START_COUNTS (1U << 6)
+/*
+ * The reader sees each epoch before that pushes older ones out; the process waits while the reader is
+ * far behind. A shortage of memory still drops them. It needs AT_EXEC, and excludes LOSSLESS.
+ */
+#define RRCTL_START_PACED (1U << 7)
 
 /* Go ahead in spite of findings that are no obstacles. */
 #define RRCTL_ROLLBACK_ALLOW_IRREVERSIBLE (1U << 0)
@@ -355,10 +360,13 @@ struct rrctl_read {
 
 #define RRCTL_WINDOW_PAGES 512
 
+/* Copy the present pages among those that @present names on entry, each to its place in @buffer. */
+#define RRCTL_PAGES_CHOSEN (1U << 0)
+
 /**
  * struct rrctl_pages - the argument of RRCTL_IOC_PAGES
  * @part: a checkpoint's &enum rrctl_part
- * @reserved: zero
+ * @flags: RRCTL_PAGES_*
  * @addr: in, where to start looking, a multiple of the window's size; out, the window's start
  * @base_id: the checkpoint to compare with, or 0: the current epoch's first, or the last one of
  *	the epoch of the same process that was read before. Ids span the recording.
@@ -368,7 +376,7 @@ struct rrctl_read {
  */
 struct rrctl_pages {
 	__u32 part;
-	__u32 reserved;
+	__u32 flags;
 	__u64 addr;
 	__u64 base_id;
 	__u64 buffer;
@@ -537,5 +545,11 @@ enum rrctl_count {
  * ENODEV if the machine has no such event, and with EBUSY if it has stopped or is another thread's.
  */
 #define RRCTL_IOC_COUNT _IO(RRCTL_IOC_MAGIC, 0x47)
+
+/*
+ * For a PACED recording, once; otherwise it fails with EINVAL. NEXT begins again with the oldest epoch
+ * in the ring, and no epoch pushes others out any more, so the recording should be stopped.
+ */
+#define RRCTL_IOC_REWIND _IO(RRCTL_IOC_MAGIC, 0x48)
 
 #endif /* _UAPI_LINUX_RRCTL_H */
