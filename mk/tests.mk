@@ -69,11 +69,14 @@ test: deps
 soak:
 	$(Q)scripts/deps --soak
 	$(Q)$(MAKE) $(JOBS) test-build
-ifeq ($(filter oldest pmu,$(PART)),)
+ifeq ($(filter oldest pmu slow,$(PART)),)
 	$(Q)tests/run $(if $(PART),'tests/soak/$(PART).bats',soak)
 endif
 ifeq ($(filter-out pmu,$(PART)),)
 	$(Q)tests/run -k 6.1 -k 6.12 pmu
+endif
+ifeq ($(filter-out slow,$(PART)),)
+	$(Q)tests/run -s -k 6.12 guest host
 endif
 ifeq ($(filter-out oldest,$(PART)),)
 	$(Q)tests/run -k 6.1 guest

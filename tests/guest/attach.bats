@@ -22,6 +22,7 @@ load helpers
 	[[ $output == *"there is no recording of it"* && ! -e gone ]]
 }
 
+# bats test_tags=one-kernel
 @test "sleepers notice no attach, checkpoint, export, pause or detach" {
 	mkfifo gate
 	launch "$programs/waiters" gate
@@ -119,7 +120,7 @@ load helpers
 	out=/dev/null replays attached-child info='.processes == 1 and .outcome.signal == 6'
 }
 
-# bats test_tags=one-kernel
+# bats test_tags=slow
 @test "--tree takes in a pair that races on shared memory, and --no-follow leaves children out" {
 	launch "$programs/shared" endless
 	await test -s "$out"
@@ -134,6 +135,7 @@ load helpers
 	[[ $(rrctl status --json "$pid" | jq length) == 1 ]]
 }
 
+# bats test_tags=slow
 @test "100 MB rewritten in a 160 MB cgroup is not killed, and one that outgrows it leaves a recording" {
 	echo +memory >/sys/fs/cgroup/cgroup.subtree_control
 	cgroup=$(mktemp -d /sys/fs/cgroup/tight.XXXX)
@@ -152,7 +154,7 @@ load helpers
 	replays attached-oom output=any info='.outcome.signal == 9 and .events > 1000'
 }
 
-# bats test_tags=one-kernel
+# bats test_tags=slow
 @test "--max-overhead pauses a recording that costs more, and resumes it" {
 	serve
 	order call

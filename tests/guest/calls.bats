@@ -10,11 +10,13 @@ load helpers
 	replays_described calls-sockets
 }
 
+# bats test_tags=one-kernel
 @test "System V's IPC, the newer futex calls and keys are described" {
 	record -- "$programs/calls-ipc"
 	replays_described calls-ipc
 }
 
+# bats test_tags=one-kernel
 @test "queries about the system, the process and a tracee are described" {
 	sleep 1000 3>&- &
 	started+=($!)
@@ -22,6 +24,7 @@ load helpers
 	replays_described calls-system
 }
 
+# bats test_tags=one-kernel
 @test "requests on terminals, files and devices, direct I/O and AIO are described" {
 	modprobe -a brd ext4
 	mke2fs -q -F -t ext4 -O ^has_journal /dev/ram0 1M

@@ -10,16 +10,19 @@ load helpers
 	replays_whole threads translate=yes
 }
 
+# bats test_tags=one-kernel
 @test "robust and priority-inheriting mutexes, whose holders die while others wait" {
 	subject futexes threads
 	replays_whole futexes
 }
 
+# bats test_tags=one-kernel
 @test "sleepers get no EINTR, short count or early timeout at checkpoints" {
 	subject sleepers
 	replays_whole sleepers
 }
 
+# bats test_tags=one-kernel
 @test "waiting calls write only once their thread has the token" {
 	subject waiting
 	grep -qx "in mid-call the buffer has 0" "$out"
@@ -52,6 +55,7 @@ load helpers
 	replays_described static
 }
 
+# bats test_tags=one-kernel
 @test "RDRAND in a file's code, and std::random_device" {
 	subject rdrand
 	replays_whole rdrand translate=yes
@@ -59,11 +63,13 @@ load helpers
 	replays_whole entropy
 }
 
+# bats test_tags=one-kernel
 @test "protection keys fault, and each thread keeps its own rights" {
 	subject_unless "this CPU has no protection keys" keys
 	replays_whole keys translate=yes
 }
 
+# bats test_tags=one-kernel
 @test "RDTSC, CPUID, rseq and the vDSO, across CPUs" {
 	subject cpu
 	replays_whole cpu
@@ -75,6 +81,7 @@ load helpers
 	replays_whole sandbox
 }
 
+# bats test_tags=one-kernel
 @test "strace sees the calls that it would see, and none of ours" {
 	# With -D the tracer is a grandchild, and the program is the first process.
 	strace -D -o plain date +%N
@@ -85,6 +92,7 @@ load helpers
 	hand_over strace
 }
 
+# bats test_tags=one-kernel
 @test "audit sees a call once, with its result" {
 	run -0 "$RRCTL_BUILD/tests/tools/audit" rrctl record -q -o "$file" -- ls -d /
 	[[ $(grep -c 'success=yes exit=2 .*comm="ls"' <<<"$output") == 1 ]]
@@ -97,18 +105,20 @@ load helpers
 		info='.irrevocable_calls | keys == ["ioctl", "read", "syscall_400"]'
 }
 
-# bats test_tags=one-kernel
+# bats test_tags=slow
 @test "a holder that sleeps on another thread ends the recording, not the program" {
 	subject stuck
 	[[ $(<"$out") == "resolved 0" ]]
 	out=/dev/null replays stuck info='.outcome.reason == "stuck"'
 }
 
+# bats test_tags=one-kernel
 @test "checkpoints hold on to no lock, seal, segment or pipe" {
 	subject letgo
 	replays_whole letgo
 }
 
+# bats test_tags=one-kernel
 @test "/proc/self/mem, sendfile from a descriptor that is replaced, and AIO" {
 	rrctl record -q -o "$file" --epoch 10ms -- "$programs/sideways" 3>&- |
 		{ await test -e sleeping && sleep 1 && cat; } >"$out"
@@ -116,6 +126,7 @@ load helpers
 	replays sideways info='.outcome.exit_status == 0'
 }
 
+# bats test_tags=one-kernel
 @test "a tracer that follows threads holds nobody up" {
 	record -- strace -D -f -e trace=none -o /dev/null "$programs/waiting"
 	replays traced-threads
@@ -126,7 +137,7 @@ load helpers
 	replays_whole undispatched
 }
 
-# bats test_tags=one-kernel
+# bats test_tags=slow
 @test "a process that is killed on its way into a call leaves no effects without their event" {
 	for round in {1..12}; do
 		run -137 record --force -- "$programs/busy"

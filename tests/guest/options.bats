@@ -41,7 +41,7 @@ is_gone() {
 		info='.outcome.exit_status == 9'
 }
 
-# bats test_tags=one-kernel
+# bats test_tags=slow
 @test "--until-fail leaves nothing if no run fails, and sends a FIFO only the one that does" {
 	echo old >kept
 	run -0 rrctl record --until-fail=2 --chaos --force -o kept -- sh -c "$third"
@@ -81,7 +81,7 @@ is_gone() {
 	[[ $output == *"timed out after 1.00 s"* ]]
 }
 
-# bats test_tags=one-kernel
+# bats test_tags=slow
 @test "a daemon is recorded until a signal, and then runs on" {
 	mkfifo go
 	in_background -- sh -c '(read -r word <go; echo "$word" >said) & echo $!; exit 5'

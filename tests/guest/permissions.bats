@@ -32,6 +32,7 @@ load helpers
 	file=$PWD/file replays setuid-child says='gained privileges'
 }
 
+# bats test_tags=one-kernel
 @test "a client that names false sites cannot change a setuid program" {
 	go_public "$programs/marked" "$RRCTL_BUILD/tests/tools/misleader"
 	cp marked setuid && chmod u+s setuid
@@ -48,6 +49,7 @@ load helpers
 	[[ $output == *"saved file"* && $output != *note:* ]]
 }
 
+# bats test_tags=one-kernel
 @test "what a process does after forbidding tracing is only root's to record" {
 	go_public "$programs/secretive"
 	as 1234 ./rrctl record -o user -- ./secretive | grep secret
@@ -57,6 +59,7 @@ load helpers
 	replays secretive-root
 }
 
+# bats test_tags=one-kernel
 @test "the module refuses requests that are not allowed or make no sense" {
 	"$RRCTL_BUILD/tests/tools/refusals"
 }

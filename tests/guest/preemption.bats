@@ -9,7 +9,7 @@ load helpers
 	races counters 2 translate=yes
 }
 
-# bats test_tags=one-kernel
+# bats test_tags=slow
 @test "four threads share a lock-free queue" {
 	races queue 2 translate=yes
 }
@@ -19,6 +19,7 @@ load helpers
 	races spin 2 translate=yes
 }
 
+# bats test_tags=one-kernel
 @test "a loop under a 1 ms timer" {
 	races timer 2 translate=yes
 }
@@ -43,7 +44,7 @@ load helpers
 	done
 }
 
-# bats test_tags=one-kernel
+# bats test_tags=slow
 @test "a signal in an endless increment" {
 	subject interrupted increment
 	grep -q "^counted to [0-9]" "$out"
@@ -64,11 +65,13 @@ load helpers
 	replays_whole copy
 }
 
+# bats test_tags=one-kernel
 @test "a signal while a store that spans two pages is half done" {
 	subject interrupted straddle
 	replays_whole straddle replay='.preemptions > 0'
 }
 
+# bats test_tags=one-kernel
 @test "nested signals on the alternate stack, after a stack overflow" {
 	subject nested
 	replays_whole nested translate=yes
@@ -79,6 +82,7 @@ load helpers
 	replays_whole rseq translate=yes
 }
 
+# bats test_tags=one-kernel
 @test "vector registers survive signals and switches, and XSAVE is sized by CPUID" {
 	subject_unless "this CPU has no AVX" vectors
 	replays_whole vectors translate=yes

@@ -13,7 +13,7 @@ load helpers
 	replays_described ls
 }
 
-# bats test_tags=one-kernel
+# bats test_tags=slow
 @test "date" {
 	record -- date +%s.%N
 	replays_described date
@@ -35,6 +35,7 @@ load helpers
 	replays_described head
 }
 
+# bats test_tags=one-kernel
 @test "cat, whose bytes never enter its memory" {
 	head -c 100000 /dev/urandom >data
 	record -- cat data
@@ -73,7 +74,7 @@ load helpers
 	replays_described sqlite
 }
 
-# bats test_tags=one-kernel
+# bats test_tags=slow
 @test "git log" {
 	git init --quiet .
 	for number in 1 2; do
@@ -102,7 +103,7 @@ load helpers
 	replays_described curl
 }
 
-# bats test_tags=one-kernel
+# bats test_tags=slow
 @test "pbzip2 with two threads" {
 	seq 120000 >text
 	record -- pbzip2 -p2 -b1 -c text
@@ -118,7 +119,7 @@ load helpers
 	replays_described xz info='.threads > 2'
 }
 
-# bats test_tags=one-kernel
+# bats test_tags=slow
 @test "redis-server under redis-benchmark, over five epochs" {
 	record --epoch 300ms -- redis-server --bind 127.0.0.1 --port 6390 --save '' &
 	started+=($!)
@@ -186,7 +187,7 @@ load helpers
 	replays_whole luajit translate=yes
 }
 
-# bats test_tags=one-kernel
+# bats test_tags=slow
 @test "python3 with threads and multiprocessing" {
 	cat >script.py <<-'EOF'
 		import multiprocessing, os, threading
@@ -216,6 +217,7 @@ load helpers
 	replays python-parallel
 }
 
+# bats test_tags=one-kernel
 @test "a program that segfaults, and whose executable and library are deleted" {
 	cp "$programs/crash" /lib/x86_64-linux-gnu/libc.so.6 .
 	LD_LIBRARY_PATH=. run -139 record -- ./crash

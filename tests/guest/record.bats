@@ -84,7 +84,7 @@ plays_its_beginning() {
 	plays_its_beginning
 }
 
-# bats test_tags=one-kernel
+# bats test_tags=slow
 @test "if the disk fills, the program runs on and what was written replays" {
 	mkdir small && mount -t tmpfs -o size=2M tmpfs small
 	file=$PWD/small/recording.rrctl
@@ -99,6 +99,7 @@ plays_its_beginning() {
 	umount small
 }
 
+# bats test_tags=one-kernel
 @test "the module stays while it records, then unloads and loads again" {
 	start_ticker
 	run ! rmmod rrctl

@@ -5,12 +5,13 @@
 
 load helpers
 
+# bats test_tags=one-kernel
 @test "--keep 3epochs replays from a checkpoint in mid-run" {
 	record --keep 3epochs --epoch 10ms -- "$programs/rewrite" 2 20
 	replays keep output=end says='begins in mid-run' info='.epochs == 3 and .first_epoch > 10'
 }
 
-# bats test_tags=one-kernel
+# bats test_tags=slow
 @test "--keep with a duration covers it, also in a program with threads" {
 	{
 		await grep -qs "tick 200 " "$out"
@@ -26,7 +27,7 @@ load helpers
 		info='.peak_memory_bytes / 1048576 | . > 8 and . <= 16'
 }
 
-# bats test_tags=one-kernel
+# bats test_tags=slow
 @test "without --keep, the program waits for a slow writer and no epoch is lost" {
 	mkfifo pipe
 	{ sleep 2 && cat; } <pipe >"$file" 3>&- &
@@ -35,6 +36,7 @@ load helpers
 	replays slow info='.peak_memory_bytes <= 8 * 1048576 and .limits == []'
 }
 
+# bats test_tags=one-kernel
 @test "an unchanged page is stored once" {
 	record --epoch 10ms -- "$programs/rewrite" 4 20 still
 	(($(stat -c %s "$file") < 6 << 20))

@@ -45,6 +45,7 @@ load rollback
 	((answer == 1))
 }
 
+# bats test_tags=slow
 @test "a socket that was closed comes back hung up, or with --defer-close all as it was" {
 	for defer in files all; do
 		begin --no-follow --defer-close $defer
@@ -120,6 +121,7 @@ load rollback
 	last_order 3 exit 3
 }
 
+# bats test_tags=one-kernel
 @test "a replay in place is identical, and the process goes on from the present" {
 	begin
 	order verify

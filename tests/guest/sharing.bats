@@ -10,12 +10,13 @@ load helpers
 	replays_whole shared-anonymous translate=yes
 }
 
-# bats test_tags=one-kernel
+# bats test_tags=slow
 @test "a forked pair races on a System V segment" {
 	subject shared sysv
 	replays_whole shared-sysv translate=yes
 }
 
+# bats test_tags=one-kernel
 @test "processes die holding mutexes that they share" {
 	subject futexes processes
 	replays shared-futexes translate=yes
@@ -45,25 +46,25 @@ load helpers
 	replays_whole shared-traced info='.limits == []'
 }
 
-# bats test_tags=one-kernel
+# bats test_tags=slow
 @test "a terabyte that two processes share is emptied at once" {
 	subject shared emptied
 	replays shared-emptied info='.outcome.exit_status == 0'
 }
 
-# bats test_tags=one-kernel
+# bats test_tags=slow
 @test "a signal is pending while memory is first shared" {
 	subject shared signalled
 	replays_whole shared-signalled info='.limits == []'
 }
 
-# bats test_tags=one-kernel
+# bats test_tags=slow
 @test "a file is cut short under its mappings" {
 	subject truncated
 	replays_whole truncated translate=yes
 }
 
-# bats test_tags=one-kernel
+# bats test_tags=slow
 @test "two processes write to SQLite in WAL mode" {
 	sqlite3 app.db 'pragma journal_mode = wal; create table t(writer, r)'
 	for writer in 1 2; do
@@ -83,7 +84,7 @@ load helpers
 	replays_whole poked-by-parent translate=yes
 }
 
-# bats test_tags=one-kernel
+# bats test_tags=slow
 @test "process_vm_writev from an unrecorded process" {
 	mkfifo requests replies
 	"$programs/poked" writer 3>&- &
@@ -93,7 +94,7 @@ load helpers
 	replays_whole poked-by-stranger translate=yes
 }
 
-# bats test_tags=one-kernel
+# bats test_tags=slow
 @test "a vast shared file is given up on at once" {
 	# Unlike /tmp, this file system cannot tell where its holes are.
 	mkdir memory && mount -t ramfs ramfs memory
@@ -108,7 +109,7 @@ load helpers
 	replays_whole jit translate=yes
 }
 
-# bats test_tags=one-kernel
+# bats test_tags=slow
 @test "code that is patched through a second mapping" {
 	subject jit aliased
 	replays_whole jit-aliased translate=yes

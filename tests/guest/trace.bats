@@ -5,6 +5,7 @@
 
 load helpers
 
+# bats test_tags=one-kernel
 @test "trace: a program leaves its functions in every way" {
 	subject flow
 	replays_whole flow translate=yes
@@ -14,6 +15,7 @@ load helpers
 	replays_whole flow-uncut
 }
 
+# bats test_tags=one-kernel
 @test "trace: a live process, between two of its marks" {
 	serve
 	attach

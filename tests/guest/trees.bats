@@ -28,13 +28,14 @@ job_control() {
 	replays_whole daemon translate=yes
 }
 
+# bats test_tags=one-kernel
 @test "Ctrl-Z, fg and Ctrl-C in a recorded shell" {
 	job_control 'sed s/ping/pong/'
 	record -- "$programs/typist" "${keys[@]}"
 	replays job-control translate=yes
 }
 
-# bats test_tags=one-kernel
+# bats test_tags=slow
 @test "Ctrl-Z, fg and Ctrl-C on rrctl itself" {
 	job_control "rrctl record -q -o ${file@Q} -- sed s/ping/pong/"
 	"$programs/typist" "${keys[@]}" 3>&-
@@ -58,7 +59,7 @@ job_control() {
 	replays_whole namespaces-inside
 }
 
-# bats test_tags=one-kernel
+# bats test_tags=slow
 @test "strace -f works inside a recording" {
 	local command=(strace -f -qq -e 'trace=execve,write,exit_group' -e signal=none -o trace
 		sh -c 'date +%N; date +%N; true')

@@ -76,6 +76,7 @@ teardown() {
 	[[ $output == $'visible\nrefused\nrrctl' && ! -e new ]]
 }
 
+# bats test_tags=slow
 @test "vm: with no command, a shell on a terminal" {
 	run -0 env VM="$vm" script -qec 'stty rows 31 cols 97; "$VM" --no-module; echo "status $?"' \
 		/dev/null <<<'echo "$(tty) is $(stty size)"; exit 9'
@@ -88,6 +89,7 @@ teardown() {
 	[[ $output == fine && $stderr == *"WARNING: CPU: 0 PID: 1 at made/up.c:1"* ]]
 }
 
+# bats test_tags=slow
 @test "vm: a guest that dies, or outlasts --timeout, is 125" {
 	run -125 "$vm" --no-module -- sh -c 'echo b >/proc/sysrq-trigger' </dev/null
 	[[ $output == *"the guest died"* ]]
@@ -110,6 +112,7 @@ teardown() {
 	run -1 pgrep -g "$pid"
 }
 
+# bats test_tags=slow
 @test "vm: installed, it builds its own module and needs no root" {
 	local cache=${XDG_CACHE_HOME:-$HOME/.cache}/rrctl user=() owner=$EUID
 
@@ -117,6 +120,7 @@ teardown() {
 	public=$(mktemp -d)
 	chmod 755 "$public"
 	MAKEFLAGS='' make -s -C "$top" install DESTDIR="$public" PREFIX=/prefix
+	[[ -f $public/prefix/lib/rrctl/librrctl-heap.so ]]
 	mkdir -p "$public"/{work,cache/rrctl}
 	if ((EUID == 0)); then
 		owner=65534

@@ -21,6 +21,7 @@ load helpers
 	replays_whole increment replay='.preemptions > .counted_preemptions'
 }
 
+# bats test_tags=slow
 @test "replay recovers from a skid that is larger than expected" {
 	plug skid=1500
 	record -- "$programs/races" timer
@@ -29,6 +30,7 @@ load helpers
 	replay_here_says '.counted_preemptions > 0 and .by_counter == 0' --no-counter
 }
 
+# bats test_tags=slow
 @test "a counter that is stuck or overcounts is rejected, and doctor says why" {
 	for fault in "stuck:stuck at zero" "overcounts:overcounts: it counted"; do
 		plug "${fault%%:*}=1"
@@ -38,6 +40,7 @@ load helpers
 	done
 }
 
+# bats test_tags=slow
 @test "losing the counter in mid-run falls back to points by state" {
 	plug
 	serve
@@ -63,6 +66,7 @@ load helpers
 	replays_whole queue-pt "$whole_pt" replay='.counted_preemptions > 0'
 }
 
+# bats test_tags=slow
 @test "a lap of the ring and an overflow are gaps, and the rest agrees" {
 	plug
 	record --pt=64K -- "$programs/wanderers"
