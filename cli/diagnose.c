@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "canary/marks.h"
 #include "command.h"
 #include "diagnose/diagnosis.h"
 #include "epoch/names.h"
@@ -193,7 +194,13 @@ static int diagnose(struct rrctl_recording *recording, const char *process, bool
 	struct rrctl_diagnose_options options = { .diverged = show_divergence };
 	struct rrctl_error error;
 
-	if (pick_one_process(recording, process, "diagnosing", &options.process, &error))
+	if (!process && rrctl_process_count(recording) > 1 &&
+	    rrctl_marks_find_damaged(recording, &options.process, &error))
+		return report_error(&error);
+	if (options.process)
+		report("diagnosing process %s, in which --heap-check found damage; -p picks another",
+		       rrctl_process_name(options.process).text);
+	else if (pick_one_process(recording, process, "diagnosing", &options.process, &error))
 		return report_error(&error);
 	options.progress = progress_begin("diagnosing");
 	if (rrctl_diagnose(recording, &options, &diagnosis, &error))

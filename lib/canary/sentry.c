@@ -103,8 +103,9 @@ static int sweep_closing(struct rrctl_sentry *sentry, struct program *program,
 	if (!program->is_settled && (info->end == RRCTL_END_EXIT || info->end == RRCTL_END_CRASH ||
 				     info->end_ns - program->start_ns > STARTING_NS)) {
 		program->is_settled = true;
-		tell_unchecked(sentry, info->pid,
-			       "it is linked statically, or was started without LD_PRELOAD");
+		tell_unchecked(
+			sentry, info->pid,
+			"it is linked statically, has lost LD_PRELOAD, or was forked by an unchecked program");
 	}
 	return 0;
 }

@@ -50,6 +50,7 @@ static void __attribute__((__constructor__)) check_in_charge(void)
 		report_unchecked(
 			home_of(rival_find() ? RTLD_NEXT : RTLD_DEFAULT, "malloc").dli_fname);
 	release(block);
+	in_order(); /* no tail call: diagnose knows both calls as ours by their return addresses */
 }
 
 /* Otherwise AddressSanitizer refuses to start behind a preloaded library. */
