@@ -79,6 +79,14 @@ static void load_target(struct rrctl_emitter *emitter)
 	rrctl_emit_bytes(emitter, emitter->source + rest, info->length - rest);
 }
 
+/* For astray.c. rax has been spilled. */
+static void keep_covered(struct rrctl_emitter *emitter)
+{
+	rrctl_emit(emitter, X86_REX_W, X86_LOAD, 0x44, 0x24, 0xf8); /* rax, [rsp - 8] */
+	rrctl_emit_slot(emitter, X86_STORE, X86_RAX, RRCTL_CACHE_SLOT(covered));
+	rrctl_emit_slot(emitter, X86_LOAD, X86_RAX, RRCTL_CACHE_SLOT(registers[X86_RAX]));
+}
+
 static void pop_target(struct rrctl_emitter *emitter)
 {
 	const ZydisDecodedInstruction *info = &emitter->instruction->info;
@@ -149,6 +157,8 @@ void rrctl_branch_translate(struct rrctl_emitter *emitter)
 	if (!direct)
 		rrctl_emit_spill(emitter, X86_RAX);
 	rrctl_emit_mark(emitter, RRCTL_MARK_PLAIN);
+	if (call && !direct)
+		keep_covered(emitter);
 	if (info->mnemonic == ZYDIS_MNEMONIC_RET)
 		pop_target(emitter);
 	else if (!direct)

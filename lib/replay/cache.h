@@ -31,6 +31,7 @@ struct rrctl_slots {
 	uint64_t countdown; /* of conditional branches */
 	uint64_t stamp;	    /* the count at the last breakpoint */
 	uint64_t armed;	    /* whether breakpoints trap */
+	uint64_t covered;   /* by the last indirect call's return address */
 	uint64_t journal;   /* minus the room that is left in it */
 	uint8_t scratch[16] __attribute__((__aligned__(16)));
 	uint8_t xsave[RRCTL_XSAVE_MAX] __attribute__((__aligned__(64)));

@@ -67,7 +67,7 @@ int rrctl_intercept_new_code(struct rrctl_replayer *replayer)
 	return 0;
 }
 
-static uint64_t register_value(const struct user_regs_struct *regs, ZydisRegister reg)
+uint64_t rrctl_intercept_register(const struct user_regs_struct *regs, ZydisRegister reg)
 {
 	const uint64_t by_number[] = { regs->rax, regs->rcx, regs->rdx, regs->rbx,
 				       regs->rsp, regs->rbp, regs->rsi, regs->rdi,
@@ -77,16 +77,18 @@ static uint64_t register_value(const struct user_regs_struct *regs, ZydisRegiste
 	return reg == ZYDIS_REGISTER_NONE ? 0 : by_number[ZydisRegisterGetId(reg) & 15];
 }
 
-static uint64_t operand_address(const struct user_regs_struct *regs,
-				const struct rrctl_instruction *instruction)
+/* Of its first operand. */
+uint64_t rrctl_intercept_address(const struct user_regs_struct *regs,
+				 const struct rrctl_instruction *instruction)
 {
 	const ZydisDecodedOperandMem *memory = &instruction->operands[0].mem;
-	uint64_t addr = memory->disp.value + register_value(regs, memory->index) * memory->scale;
+	uint64_t addr =
+		memory->disp.value + rrctl_intercept_register(regs, memory->index) * memory->scale;
 
 	if (memory->base == ZYDIS_REGISTER_RIP || memory->base == ZYDIS_REGISTER_EIP)
 		addr += regs->rip + instruction->info.length;
 	else
-		addr += register_value(regs, memory->base);
+		addr += rrctl_intercept_register(regs, memory->base);
 	if (instruction->info.address_width == 32)
 		addr = (uint32_t)addr;
 	if (memory->segment == ZYDIS_REGISTER_FS)
@@ -177,26 +179,27 @@ static bool emulate_on_image(struct rrctl_replayer *replayer, struct rrctl_threa
 				   instruction->info.mnemonic == ZYDIS_MNEMONIC_WRPKRU);
 	case ZYDIS_MNEMONIC_FXSAVE:
 	case ZYDIS_MNEMONIC_FXSAVE64:
-		return save(replayer, thread, operand_address(regs, instruction),
+		return save(replayer, thread, rrctl_intercept_address(regs, instruction),
 			    RRCTL_FORM_FXSAVE);
 	case ZYDIS_MNEMONIC_XSAVE:
 	case ZYDIS_MNEMONIC_XSAVE64:
-		return save(replayer, thread, operand_address(regs, instruction), RRCTL_FORM_XSAVE);
+		return save(replayer, thread, rrctl_intercept_address(regs, instruction),
+			    RRCTL_FORM_XSAVE);
 	case ZYDIS_MNEMONIC_XSAVEOPT:
 	case ZYDIS_MNEMONIC_XSAVEOPT64:
-		return save(replayer, thread, operand_address(regs, instruction),
+		return save(replayer, thread, rrctl_intercept_address(regs, instruction),
 			    RRCTL_FORM_XSAVEOPT);
 	case ZYDIS_MNEMONIC_XSAVEC:
 	case ZYDIS_MNEMONIC_XSAVEC64:
-		return save(replayer, thread, operand_address(regs, instruction),
+		return save(replayer, thread, rrctl_intercept_address(regs, instruction),
 			    RRCTL_FORM_XSAVEC);
 	case ZYDIS_MNEMONIC_FXRSTOR:
 	case ZYDIS_MNEMONIC_FXRSTOR64:
-		return restore(replayer, thread, operand_address(regs, instruction),
+		return restore(replayer, thread, rrctl_intercept_address(regs, instruction),
 			       RRCTL_FORM_FXSAVE);
 	case ZYDIS_MNEMONIC_XRSTOR:
 	case ZYDIS_MNEMONIC_XRSTOR64:
-		return restore(replayer, thread, operand_address(regs, instruction),
+		return restore(replayer, thread, rrctl_intercept_address(regs, instruction),
 			       RRCTL_FORM_XSAVE);
 	default:
 		return false;

@@ -190,7 +190,14 @@ void rrctl_segment_abandon(struct rrctl_replayer *replayer);
 int rrctl_segment_run(struct rrctl_replayer *replayer, struct rrctl_thread *thread,
 		      const struct rrctl_record *point);
 
+/* astray.c */
+int rrctl_astray_reconcile(struct rrctl_replayer *replayer, struct rrctl_arrival *arrival,
+			   const __u64 *recorded);
+
 /* intercept.c */
+uint64_t rrctl_intercept_register(const struct user_regs_struct *regs, ZydisRegister reg);
+uint64_t rrctl_intercept_address(const struct user_regs_struct *regs,
+				 const struct rrctl_instruction *instruction);
 int rrctl_intercept_new_code(struct rrctl_replayer *replayer);
 int rrctl_intercept_emulate(struct rrctl_replayer *replayer, struct rrctl_thread *thread,
 			    const struct rrctl_instruction *instruction);

@@ -333,7 +333,8 @@ static int reach_point(struct rrctl_segment *segment, bool runs)
 	    arrival->regs[RRCTL_RIP] == segment->regs[RRCTL_RIP])
 		state = meet_candidate(segment) ?: ARRIVES;
 	if (state == ARRIVES)
-		return rrctl_compare_arrival(replayer, arrival, segment->regs);
+		return rrctl_astray_reconcile(replayer, &segment->arrival, segment->regs) ?:
+			       rrctl_compare_arrival(replayer, arrival, segment->regs);
 	if (state == PAUSES || state == TRAPS)
 		return state == TRAPS ? RRCTL_SEGMENT_TRAPPED : RRCTL_SEGMENT_PAUSED;
 	return state < 0 ? -1 : RRCTL_SEGMENT_OVER;

@@ -224,6 +224,45 @@ TEST(a_point_may_be_where_no_instruction_is)
 	find(&rig, false);
 }
 
+#define ASTRAY "mov rax, 1 << 62; push rax; mov qword ptr [rsp - 8], 7; "
+RIG_CODE(return_astray, ASTRAY "ret 8");
+RIG_CODE(jump_astray, ASTRAY "jmp rax");
+RIG_CODE(call_astray, ASTRAY "call [rsp]");
+
+/* Leaves in `wanted` how one gear faults, and has the other arrive there. */
+static void cross_gears(struct rig_code code, bool translates)
+{
+	struct rig rig __cleanup_rig;
+	const struct rrctl_tool *tool;
+	siginfo_t signal;
+
+	rig_init(&rig);
+	rig_load(&rig, code, RIG_HIGH, RX, 0);
+	if (translates)
+		rrctl_tracee_run(&rig.replayer.tracee, &signal);
+	else
+		rrctl_translator_run(rig.replayer.translator, &signal, &tool);
+	rig_capture(&rig, &wanted);
+	rig.replayer.translates_all = translates;
+	rig_load(&rig, code, RIG_HIGH, RX, 0);
+	if (run_to(&rig, RRCTL_POINT_FAULT, wanted.regs))
+		fail_msg("%s", rig.error.message);
+	rig_assert_state(&rig, &wanted);
+
+	rig_load(&rig, code, RIG_HIGH, RX, 0);
+	wanted.regs[RRCTL_RSP] += 8;
+	assert_int_equal(run_to(&rig, RRCTL_POINT_FAULT, wanted.regs), -1);
+}
+
+TEST(a_branch_to_a_non_canonical_address_faults_on_the_recorded_side)
+{
+	for (int translates = 0; translates < 2; translates++) {
+		cross_gears(return_astray, translates);
+		cross_gears(jump_astray, translates);
+		cross_gears(call_astray, translates);
+	}
+}
+
 RIG_CODE(bounded, "mov ecx, 100; 1: inc qword ptr [rip + data]; loop 1b");
 
 static const struct rrctl_evidence *miss(struct rig *rig)
@@ -372,6 +411,7 @@ int main(void)
 		cmocka_unit_test(every_step_of_a_string_instruction_is_found),
 		cmocka_unit_test(a_count_alone_finds_a_point),
 		cmocka_unit_test(a_point_may_be_where_no_instruction_is),
+		cmocka_unit_test(a_branch_to_a_non_canonical_address_faults_on_the_recorded_side),
 		cmocka_unit_test(one_wrong_byte_is_no_match_and_its_page_is_named),
 		cmocka_unit_test(a_wrong_register_is_no_match_and_is_named),
 		cmocka_unit_test(a_wrong_count_is_no_match),
