@@ -42,8 +42,11 @@ static void print_place(const struct rrctl_source_frame *frame)
 		fputs(" at ", stdout);
 		print_escaped(stdout, frame->file);
 		printf(":%u", frame->line);
-	} else if (frame->module[0] &&
-		   strncmp(frame->function, frame->module, strlen(frame->module))) {
+		return;
+	}
+	if (frame->offset)
+		printf("+%#" PRIx64, frame->offset);
+	if (frame->module[0] && strncmp(frame->function, frame->module, strlen(frame->module))) {
 		fputs(" in ", stdout);
 		print_escaped(stdout, frame->module);
 	}
@@ -130,10 +133,11 @@ static json_t *frame_as_json(const struct rrctl_source_frame *frame)
 {
 	if (!frame)
 		return json_null();
-	return json_pack("{s:o, s:o, s:o, s:o, s:o, s:b}", "address",
-			 address_as_json(frame->addr, true), "function", json_text(frame->function),
-			 "module", json_text(frame->module), "file", json_text(frame->file), "line",
-			 number_as_json(frame->line, frame->file), "inlined", frame->is_inlined);
+	return json_pack("{s:I, s:o, s:o, s:o, s:o, s:o, s:b}", "offset", (json_int_t)frame->offset,
+			 "address", address_as_json(frame->addr, true), "function",
+			 json_text(frame->function), "module", json_text(frame->module), "file",
+			 json_text(frame->file), "line", number_as_json(frame->line, frame->file),
+			 "inlined", frame->is_inlined);
 }
 
 static json_t *exhibit_as_json(const struct rrctl_exhibit *exhibit)

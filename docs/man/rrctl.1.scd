@@ -413,7 +413,8 @@ comes first. It ends with 4 if it finds something, and takes *-p* and *--live*, 
 	Print an object with *pid*, *name*, *accesses*, *allocations*, *caveats* and *findings*. A
 	finding has *kind*, *summary*, *place*, *address*, *block*, *block_size* and *stacks*. A stack
 	has *role*, *text*, *thread*, *event*, *place*, *frames* and *cut*. A place or a frame has
-	*address*, *function*, *module*, *file*, *line* and *inlined*. What is not known is null.
+	*address*, *function*, *offset* in that, *module*, *file*, *line* and *inlined*. What is not
+	known is null.
 
 # DUMP
 

@@ -136,7 +136,8 @@ static int end_allocator(struct rrctl_pass *pass, const struct rrctl_errand *err
 			 uint64_t result)
 {
 	struct rrctl_block block = { result, .allocation = errand->deed,
-				     .is_glibc = errand->is_glibc };
+				     .is_glibc =
+					     errand->is_glibc || pass->probes.has_static_glibc };
 	const uint64_t *arguments = errand->arguments;
 
 	switch (errand->routine->kind) {

@@ -173,6 +173,7 @@ static int add_frames(struct rrctl_exhibit *exhibit, struct rrctl_routines *rout
 	    rrctl_symbols_line(routines->symbols, addr, &line) ||
 	    rrctl_routines_find(routines, &symbol, &routine))
 		return -1;
+	frame.offset = addr - symbol.start;
 	frame.is_runtime = routine || symbol.function->is_stub;
 	for (size_t i = inlines->count; i--; line = inlines->frames[i].call) {
 		if (add_frame(exhibit, frame, inlines->frames[i].function->name,

@@ -41,6 +41,7 @@ enum rrctl_role {
 
 struct rrctl_source_frame {
 	uint64_t addr;
+	uint64_t offset; /* from the start of the function that is not inlined */
 	char *function;
 	char *module;
 	char *file; /* or NULL */

@@ -49,7 +49,7 @@ static void end_runner(struct rrctl_pass *pass)
 }
 
 /* Finds the calls that the running thread is already in. */
-static int seed(struct rrctl_pass *pass, struct rrctl_space *space, const __u64 *regs)
+static int seed(struct rrctl_pass *pass, struct rrctl_space *space, const __u64 *regs, bool is_old)
 {
 	struct rrctl_buffer buffer __cleanup_buffer = {};
 	struct rrctl_runner *runner = pass->running;
@@ -69,17 +69,16 @@ static int seed(struct rrctl_pass *pass, struct rrctl_space *space, const __u64 
 		    rrctl_routines_find(&pass->probes.routines, &callee, &routine))
 			return -1;
 		/* At its very entry, it is about to be noted. */
-		if (routine && callers[i - 1].addr != callee.start) {
-			if (!runner->errand.routine)
-				runner->errand = (struct rrctl_errand){
-					routine,
-					callee.start,
-					.sp = sp,
-					.is_old = true,
-					.is_dull = !rrctl_routine_allocates(routine),
-				};
+		if (routine && is_old && callers[i - 1].addr != callee.start)
+			runner->errand = (struct rrctl_errand){
+				.routine = routine,
+				.addr = callee.start,
+				.sp = sp,
+				.is_old = true,
+				.is_dull = !rrctl_routine_allocates(routine),
+			};
+		if (routine && runner->errand.routine)
 			break;
-		}
 		if (rrctl_is_heap_checker(callee.function->file) && !runner->checker_sp)
 			runner->checker_sp = sp;
 	}
@@ -92,7 +91,8 @@ static int seed_all(struct rrctl_pass *pass, const struct rrctl_scene *scene)
 		const __u64 *regs = scene->threads[i].regs;
 		char code[2];
 
-		if (select_runner(pass, scene->threads[i].tid) || seed(pass, scene->space, regs))
+		if (select_runner(pass, scene->threads[i].tid) ||
+		    seed(pass, scene->space, regs, true))
 			return -1;
 		pass->running->is_in_call =
 			rrctl_space_read(scene->space, regs[RRCTL_RIP] - 2, code, 2) == 2 &&
@@ -103,12 +103,17 @@ static int seed_all(struct rrctl_pass *pass, const struct rrctl_scene *scene)
 	return 0;
 }
 
+static bool allocates(const struct rrctl_errand *errand)
+{
+	return errand->routine && rrctl_routine_allocates(errand->routine);
+}
+
 static bool is_allocating(const struct rrctl_pass *pass)
 {
 	const struct rrctl_runner *runner;
 
 	rrctl_for_each_value(runner, &pass->runners) {
-		if (runner->errand.routine && rrctl_routine_allocates(runner->errand.routine))
+		if (allocates(&runner->errand) || allocates(&runner->interrupted))
 			return true;
 	}
 	return false;
@@ -165,6 +170,7 @@ static int restore(void *context, const struct rrctl_checkpoint *checkpoint)
 		rrctl_table_deinit(&pass->runners, runner_destroy);
 		pass->running = NULL;
 		pass->heap.is_whole = is_at_start(checkpoint);
+		pass->probes.has_static_glibc &= !pass->heap.is_whole;
 		pass->needs_stacks = true;
 		pass->needs_survey = !pass->heap.is_whole;
 		pass->diagnosis->caveats &= ~mid_run;
@@ -212,7 +218,7 @@ static int settle(struct rrctl_pass *pass, const __u64 *regs)
 	if (!runner->was_signalled || !regs)
 		return 0;
 	runner->was_signalled = false;
-	return rrctl_scene_take(&scene, pass->replayer) ?: seed(pass, scene.space, regs);
+	return rrctl_scene_take(&scene, pass->replayer) ?: seed(pass, scene.space, regs, false);
 }
 
 /* The signal that ends a hung process also wakes it, with a result that no program ever sees. */
@@ -224,13 +230,36 @@ static bool interrupts_call(const struct rrctl_record *record)
 	return -regs[RRCTL_RAX] >= FIRST_RESTART_ERROR && -regs[RRCTL_RAX] <= LAST_RESTART_ERROR;
 }
 
+/* A handler is no part of the routine that it interrupts. */
+static void enter_handler(struct rrctl_runner *runner)
+{
+	runner->was_signalled = true;
+	if (runner->errand.routine) {
+		runner->interrupted = runner->errand;
+		runner->errand.routine = NULL;
+		runner->handlers = 0;
+	}
+	runner->handlers++;
+}
+
+static void leave_handler(struct rrctl_pass *pass, struct rrctl_runner *runner)
+{
+	runner->was_signalled = true;
+	if (runner->handlers && !--runner->handlers) {
+		runner->errand = runner->interrupted;
+		runner->interrupted.routine = NULL;
+	}
+	if (runner->tid == pass->crash.tid && !pass->crash.is_fatal)
+		pass->crash.signal = 0;
+}
+
 /* What a handler sends itself, to end the process, is not the crash. */
 static void meet_signal(struct rrctl_pass *pass, const struct rrctl_record *record)
 {
 	const struct rrctl_signal *about = rrctl_record_body(record);
 	struct rrctl_crash *crash = &pass->crash;
 
-	pass->running->was_signalled = true;
+	enter_handler(pass->running);
 	if (!is_crash_status(record->arg) || crash->is_fatal)
 		return;
 	if (!crash->signal || about->code > 0)
@@ -308,13 +337,29 @@ static int arrive(void *context, enum rrctl_point kind, const struct rrctl_posit
 	runner->is_in_call = true;
 	runner->call_regs[0] = call;
 	runner->call_regs[1] = at->regs[RRCTL_RIP];
-	runner->was_signalled |= call == SYS_rt_sigreturn;
-	if (call == SYS_rt_sigreturn && runner->tid == pass->crash.tid && !pass->crash.is_fatal)
-		pass->crash.signal = 0;
+	if (call == SYS_rt_sigreturn)
+		leave_handler(pass, runner);
 	rrctl_calls_unwind(&runner->calls, at->regs[RRCTL_RSP]);
 	if (call != SYS_sched_yield) {
 		runner->busy_ns = runner->instructions = runner->turns = runner->last_store = 0;
 		runner->loop = runner->next_loop = (struct rrctl_loop){};
+	}
+	return 0;
+}
+
+/* An irrevocable call may map something without a record. */
+static int forget_unmapped(struct rrctl_pass *pass)
+{
+	struct rrctl_scene scene;
+	struct rrctl_span span;
+	uint64_t start = 0;
+
+	if (rrctl_scene_take(&scene, pass->replayer))
+		return -1;
+	rrctl_for_each_span(span, &scene.space->mapped, 0, UINT64_MAX) {
+		if (forget(pass, start, span.start))
+			return -1;
+		start = span.end;
 	}
 	return 0;
 }
@@ -325,6 +370,8 @@ static int end_epoch(void *context)
 	struct rrctl_scene scene;
 
 	pass->goes_on = rrctl_epoch_goes_on(pass->epoch);
+	if (pass->epoch->info.end == RRCTL_END_CALL && pass->replayer && forget_unmapped(pass))
+		return -1;
 	if (!--pass->epochs_left && pass->replayer && !rrctl_pass_has_crashed(pass) &&
 	    rrctl_process_may_hang(pass->options->process) &&
 	    (catch_up(pass) || rrctl_scene_take(&scene, pass->replayer) ||

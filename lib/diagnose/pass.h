@@ -34,7 +34,9 @@ struct rrctl_runner {
 	struct rrctl_buffer calls;
 	struct rrctl_errand errand;
 	uint64_t checker_sp; /* while it is in a call made by the library of --heap-check */
-	bool was_signalled;  /* the registers that follow are a handler's */
+	struct rrctl_errand interrupted; /* by a signal */
+	unsigned int handlers;		 /* that it has entered since, and not returned from */
+	bool was_signalled; /* or has returned from that; its stack has to be found anew */
 	bool is_in_call;
 	uint64_t call_regs[2]; /* the number and rip of that */
 	/* Since the last system call that could have made it wait: */

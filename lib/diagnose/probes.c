@@ -163,6 +163,8 @@ static int enter_function(struct rrctl_probes *probes, uint64_t addr)
 	if (rrctl_symbols_find(probes->routines.symbols, addr, symbol))
 		return -1;
 	probes->is_in_libc = rrctl_is_libc(symbol->function->file);
+	probes->has_static_glibc |=
+		!probes->is_in_libc && !strcmp(symbol->function->name, "_int_malloc");
 	probes->is_in_loader = rrctl_is_loader(symbol->function->file);
 	probes->is_in_checker = rrctl_is_heap_checker(symbol->function->file);
 	return rrctl_routines_find(&probes->routines, symbol, &probes->routine);

@@ -37,7 +37,8 @@ struct rrctl_probe {
 struct rrctl_probes {
 	struct rrctl_routines routines;
 	bool notes_loops;
-	bool failed; /* with the error set, while the translator could not be told */
+	bool has_static_glibc; /* whose allocator has run */
+	bool failed;	       /* with the error set, while the translator could not be told */
 	struct rrctl_buffer probes;
 	struct rrctl_table indices;
 	/* The function that was translated last. */

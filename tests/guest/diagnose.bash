@@ -32,6 +32,12 @@ plant_late() {
 	replays "$1-$3" output=any bug="${1%-O0} $3 $2" diagnosis='.caveats == ["mid-run"]'
 }
 
+# plant_checked BUILD KIND NAME: under --heap-check, in a ring that has lost the allocation.
+plant_checked() {
+	record --force --heap-check --epoch 20ms --keep 3epochs -- "$programs/$1" "$3" 2>/dev/null || true
+	replays "$1-$3" bug="${1%-O0} $3 $2" diagnosis='.findings[0].summary | startswith("--heap-check")'
+}
+
 # is_sound NAME COMMAND...: nothing is found in a correct program, whose heap was checked.
 is_sound() {
 	record --force -- "${@:2}"

@@ -428,6 +428,36 @@ APART void old_stale(void)
 	await_input();
 }
 
+/* These outlast a short ring. */
+APART void aged_overflow(void)
+{
+	char *text = hide(malloc(10));
+
+	for (int i = 0; i < 10; i++)
+		pass_checkpoint();
+	text[hide_size(10)] = 1;
+	free(hide(text));
+}
+
+APART void aged_stale(void)
+{
+	char *text = hide(malloc(100)), *kept = hide(text);
+
+	for (int i = 0; i < 10; i++)
+		pass_checkpoint();
+	free(text);
+	kept[50] = 1;
+	hide(kept);
+}
+
+static char *guarded, *volatile from_handler;
+
+APART void unguard(int signal __attribute__((__unused__)))
+{
+	from_handler = malloc(10);
+	CHECK(!mprotect(guarded, PAGE, PROT_READ));
+}
+
 /* All of this is allowed. */
 APART void sound(void)
 {
@@ -443,26 +473,61 @@ APART void sound(void)
 		free(text);
 	}
 	malloc_trim(0);
+
+	guarded = map_pages(1);
+	CHECK(!mprotect(guarded, PAGE, PROT_NONE) && signal(SIGSEGV, unguard) != SIG_ERR);
+	use(strlen(guarded));
+	free(hide(from_handler));
 }
 /* NOLINTEND(clang-analyzer-*,bugprone-*) */
 
 int main(int argc, char **argv)
 {
 	static const struct mode bugs[] = {
-		BUG(overflow_write),   BUG(overflow_read),    BUG(overflow_far),
-		BUG(overflow_inlined), BUG(overflow_memcpy),  BUG(overread_memcpy),
-		BUG(overflow_strcpy),  BUG(overflow_memset),  BUG(overflow_sprintf),
-		BUG(overread_strlen),  BUG(overflow_syscall), BUG(overflow_aligned),
-		BUG(underflow_write),  BUG(underflow_read),   BUG(stale_read),
-		BUG(stale_write),      BUG(stale_realloc),    BUG(stale_string),
-		BUG(stale_large),      BUG(stale_thread),     BUG(double_free),
-		BUG(free_inside),      BUG(free_global),      BUG(smash_return),
-		BUG(smash_canary),     BUG(null_result),      BUG(null_field),
-		BUG(null_call),	       BUG(wild_field),	      BUG(divide),
-		BUG(recurse),	       BUG(deadlock),	      BUG(join_cycle),
-		BUG(abandoned),	       BUG(relock),	      BUG(spin),
-		BUG(old_overflow),     BUG(old_stale),	      BUG(sound),
-		BUG(spin_past),	       BUG(rwlock_cycle),     {},
+		BUG(overflow_write),
+		BUG(overflow_read),
+		BUG(overflow_far),
+		BUG(overflow_inlined),
+		BUG(overflow_memcpy),
+		BUG(overread_memcpy),
+		BUG(overflow_strcpy),
+		BUG(overflow_memset),
+		BUG(overflow_sprintf),
+		BUG(overread_strlen),
+		BUG(overflow_syscall),
+		BUG(overflow_aligned),
+		BUG(underflow_write),
+		BUG(underflow_read),
+		BUG(stale_read),
+		BUG(stale_write),
+		BUG(stale_realloc),
+		BUG(stale_string),
+		BUG(stale_large),
+		BUG(stale_thread),
+		BUG(double_free),
+		BUG(free_inside),
+		BUG(free_global),
+		BUG(smash_return),
+		BUG(smash_canary),
+		BUG(null_result),
+		BUG(null_field),
+		BUG(null_call),
+		BUG(wild_field),
+		BUG(divide),
+		BUG(recurse),
+		BUG(deadlock),
+		BUG(join_cycle),
+		BUG(abandoned),
+		BUG(relock),
+		BUG(spin),
+		BUG(old_overflow),
+		BUG(old_stale),
+		BUG(sound),
+		BUG(aged_overflow),
+		BUG(aged_stale),
+		BUG(spin_past),
+		BUG(rwlock_cycle),
+		{},
 	};
 
 	return run_mode(argc, argv, bugs);

@@ -27,6 +27,20 @@ load ../guest/diagnose
 	done
 }
 
+@test "diagnose: damage that --heap-check has marked" {
+	for level in '' -O0; do
+		plant_checked "bugs$level" heap-overflow aged_overflow
+		plant_checked "bugs$level" use-after-free aged_stale
+	done
+	for bug in overflow_write/heap-overflow overflow_read/heap-overflow stale_write/use-after-free \
+		underflow_write/heap-underflow double_free/double-free free_inside/invalid-free; do
+		record --force --heap-check -- "$programs/bugs" "${bug%/*}" || true
+		replays "checked-${bug%/*}" bug="bugs ${bug/\// }" diagnosis='[.findings[].kind] - ["crash"] | length == 1'
+	done
+	record --force --heap-check -- perl -e '$seen{$_ % 999} .= $_ for 1 .. 20000'
+	replays checked-sound diagnosis='.findings == [] and .allocations > 1000'
+}
+
 @test "diagnose: crashes" {
 	for level in '' -O0; do
 		plant "bugs$level" smashed-stack smash_{return,canary}
@@ -43,6 +57,30 @@ load ../guest/diagnose
 		plant "bugs$level" deadlock deadlock join_cycle rwlock_cycle abandoned relock
 		plant "bugs$level" spin spin spin_past
 	done
+}
+
+# is_asleep: both threads of $pid are in a futex call.
+is_asleep() {
+	[[ $(cut -d ' ' -f 1 "/proc/$pid"/task/*/syscall | xargs) == "202 202" ]]
+}
+
+@test "diagnose: a live process that was attached to once it had hung" {
+	launch "$programs/bugs" join_cycle
+	await is_asleep
+	attach
+	run -4 rrctl diagnose --live "$pid"
+	[[ $output == "deadlock in join_cycle"*"was taken before the recording began"* ]]
+}
+
+@test "diagnose: stripped and static programs" {
+	strip -o stripped "$programs/bugs"
+	objcopy --remove-section .note.gnu.build-id stripped
+	record --force -- ./stripped overflow_strcpy
+	replays stripped diagnosis='.findings[0] | .kind == "heap-overflow" and .block_size == 64 and .place.module == "stripped"'
+	gcc -O2 -g -static -pthread -D_GNU_SOURCE -o static "$BATS_TEST_DIRNAME/../programs/bugs.c"
+	record --force -- ./static overflow_strcpy
+	replays static bug='bugs overflow_strcpy heap-overflow'
+	is_sound static ./static sound
 }
 
 @test "diagnose: correct programs" {
@@ -63,6 +101,16 @@ load ../guest/diagnose
 	is_sound python python3 -c 'import json, re; print(len(re.split(",", json.dumps([*range(9999)]))))'
 	is_sound sqlite sqlite3 :memory: 'create table t (n text)' '.import numbers t' \
 		'create index i on t (n)' 'select count(*) from t where n like "%12%"'
+}
+
+@test "diagnose: correct programs, from mid-run" {
+	seq 20000 | shuf >numbers
+	for script in 'perl -ne $seen{$_%999}.=$_;delete($seen{$_%777});END{print(scalar(%seen))}' \
+		'jq -s map(tostring)|sort|length'; do
+		read -ra words <<<"$script"
+		record --force --epoch 20ms --keep 5epochs -- "${words[@]}" numbers
+		replays "late-${words[0]}" output=any diagnosis='.findings == [] and .caveats[0] == "mid-run"'
+	done
 }
 
 @test "diagnose: a server under load, from mid-run" {
