@@ -3,10 +3,11 @@
  * heap.c - paints blocks and their surroundings.
  *
  * The heap is the one that the program really had, so there are no red zones but what its allocator
- * leaves between blocks: for glibc, the padding and the next chunk's size.
+ * leaves between blocks: for glibc, the padding and the next chunk's size; under --heap-check, its guards.
  */
 #include "diagnose/heap.h"
 
+#include "canary/layout.h"
 #include "epoch/format.h"
 
 #define BLOCKS_MAX (1 << 26)
@@ -57,6 +58,9 @@ static int paint_block(struct rrctl_heap *heap, const struct rrctl_block *block)
 		return paint(heap, addr, max_u64(up, addr + RRCTL_GRANULE), RRCTL_SHADE_FREED);
 	if (paint(heap, addr, down, RRCTL_SHADE_LIVE) || paint(heap, down, up, end - down))
 		return -1;
+	if (addr - RRCTL_HEAP_START < RRCTL_HEAP_BYTES && !block->is_glibc)
+		return paint(heap, addr - RRCTL_GUARD_BYTES, addr, RRCTL_SHADE_RED) ?:
+			       paint(heap, up, up + RRCTL_GUARD_BYTES, RRCTL_SHADE_RED);
 	if (!block->is_glibc)
 		return block->size ? 0 : paint(heap, addr, addr + RRCTL_GRANULE, RRCTL_SHADE_RED);
 	return paint(heap, addr - CHUNK_HEAD, addr, RRCTL_SHADE_RED) ||
