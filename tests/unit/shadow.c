@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The shadow against a plain model, and the heap and the call stacks that diagnose keeps. */
-#include "diagnose/heap.h"
-
-#include "diagnose/calls.h"
+#include "diagnose/pass.h"
 #include "support/random.h"
 #include "support/unit.h"
 
@@ -149,6 +147,66 @@ TEST(calls_end_by_the_stack_pointer_and_tail_calls_do_not_pile_up)
 	ASSERT_STACK(&calls, 7);
 }
 
+/* Mostly near one heap, so that blocks meet. */
+static uint64_t forge_word(uint64_t *seed)
+{
+	switch (random_below(seed, 8)) {
+	case 0:
+		return random_next(seed) | BIT(40 + random_below(seed, 24));
+	case 1:
+		return -random_below(seed, 64);
+	case 2:
+	case 3:
+		return random_below(seed, 100);
+	default:
+		return BASE + 8 * random_below(seed, 64);
+	}
+}
+
+TEST(forged_notes_do_no_harm)
+{
+	static struct rrctl_routine routines[RRCTL_ROUTINE_MEMCHR + 1];
+	struct rrctl_diagnosis diagnosis __cleanup(rrctl_diagnosis_deinit) = {};
+	struct rrctl_pass pass __cleanup(rrctl_pass_deinit) = {
+		.diagnosis = &diagnosis,
+		.error = &error,
+		.symbols = rrctl_symbols_create(NULL, &error),
+		.heap.error = &error,
+	};
+	struct rrctl_note note = {};
+	uint64_t seed = 3;
+
+	pass.running = calloc(1, sizeof(*pass.running));
+	pass.running->tid = 1;
+	assert_false(rrctl_table_add(&pass.runners, 1, pass.running, &error));
+	for (size_t i = 0; i < 3 * ARRAY_SIZE(routines); i++) {
+		struct rrctl_probe probe = { i, .size = 1 << i % 6, .kind = i % RRCTL_PROBE_ENTRY,
+					     .writes = i % 4 };
+
+		if (i < ARRAY_SIZE(routines)) {
+			routines[i] = (struct rrctl_routine){ "routine", i };
+			probe = (struct rrctl_probe){ i, .routine = &routines[i],
+						      .kind = RRCTL_PROBE_ENTRY,
+						      .is_in_libc = i % 2 };
+		}
+		assert_false(
+			rrctl_buffer_append(&pass.probes.probes, &probe, sizeof(probe), &error));
+	}
+	for (int round = 0; round < 30000; round++) {
+		for (size_t i = 0; i < ARRAY_SIZE(note.words); i++)
+			note.words[i] = forge_word(&seed);
+		if (round % 2 && pass.running->errand.routine)
+			note.words[1] = pass.running->errand.sp;
+		note.low = forge_word(&seed);
+		note.tag = random_below(&seed, 3 * ARRAY_SIZE(routines));
+		assert_false(rrctl_pass_read(&pass, &note, 1));
+	}
+	assert_true(diagnosis.allocations > 10 && (diagnosis.caveats & RRCTL_CAVEAT_TOO_MANY));
+	note.tag = 3 * ARRAY_SIZE(routines);
+	assert_int_equal(rrctl_pass_read(&pass, &note, 1), -1);
+	assert_contains(error.message, "overwritten");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -156,6 +214,7 @@ int main(void)
 		cmocka_unit_test(a_live_block_is_allowed_and_its_edges_are_not),
 		cmocka_unit_test(in_mid_run_an_unknown_block_may_be_freed_once),
 		cmocka_unit_test(a_forged_block_is_left_out),
+		cmocka_unit_test(forged_notes_do_no_harm),
 		cmocka_unit_test(calls_end_by_the_stack_pointer_and_tail_calls_do_not_pile_up),
 	};
 
