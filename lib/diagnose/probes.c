@@ -122,7 +122,9 @@ static int probe_jump(struct spot *spot)
 	bool is_direct = info->raw.imm[0].is_relative;
 	const ZydisDecodedOperand *operand = spot->instruction->operands;
 
-	if (symbol->function->is_stub || spot->probes->routine)
+	/* _init has no size, so in a static program it seems to include the PLT. */
+	if (symbol->function->is_stub || spot->probes->routine ||
+	    !strcmp(symbol->function->name, "_init"))
 		return 0;
 	if (is_direct && target >= symbol->start && target < symbol->end) {
 		if (!spot->probes->notes_loops || target > spot->addr)
