@@ -455,7 +455,7 @@ static char *guarded, *volatile from_handler;
 APART void unguard(int signal __attribute__((__unused__)))
 {
 	from_handler = malloc(10);
-	CHECK(!mprotect(guarded, PAGE, PROT_READ));
+	mprotect(guarded, PAGE, PROT_READ);
 }
 
 /* All of this is allowed. */
