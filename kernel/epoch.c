@@ -144,6 +144,7 @@ void rrctl_epoch_open(struct rrctl_thread *thread, struct rrctl_checkpoint *star
 	if (process->irrevocable_calls)
 		rrctl_log_hazard(&epoch->log, RRCTL_HAZARD_CALL);
 	rrctl_log_select(&epoch->log, thread->tid);
+	rrctl_portraits_forget(&process->portraits);
 
 	epoch->ledger = rrctl_ledger_turn(&process->ledger);
 	process->epoch = epoch;

@@ -5,7 +5,6 @@
 #include "checkpoint.h"
 #include "log.h"
 #include "process.h"
-#include "syscall/portrait.h"
 
 /*
  * An epoch, or a farewell, which has no checkpoints and an empty log. The token guards an open one.
@@ -22,7 +21,6 @@ struct rrctl_epoch {
 	size_t due_bytes;
 	struct rrctl_log log;
 	struct rrctl_ledger *ledger; /* constant only once the next epoch has begun */
-	struct rrctl_portraits portraits;
 
 	/* Of a farewell. */
 	struct rrctl_process_info about;

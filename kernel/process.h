@@ -7,6 +7,7 @@
 #include "preempt.h"
 #include "rollback/defer.h"
 #include "steward.h"
+#include "syscall/portrait.h"
 #include "tree.h"
 #include "vdso.h"
 
@@ -71,6 +72,7 @@ struct rrctl_process {
 	struct rrctl_ledger *ledger; /* of the newest epoch, if there has been one */
 	struct rrctl_deferred deferred;
 	struct list_head pt_streams; /* oldest first */
+	struct rrctl_portraits portraits;
 
 	struct list_head contexts; /* of its checkpoints; see context.c */
 };

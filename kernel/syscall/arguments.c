@@ -12,7 +12,6 @@
 #include <uapi/linux/futex.h>
 #include <uapi/linux/prctl.h>
 
-#include "epoch.h"
 #include "syscall/given.h"
 
 #define SET_BITS_MAX 1024U
@@ -100,9 +99,9 @@ struct sitting {
 
 static __always_inline struct sitting sitting_of(struct rrctl_thread *thread)
 {
-	struct rrctl_epoch *epoch = thread->process->epoch;
+	struct rrctl_process *process = thread->process;
 
-	return (struct sitting){ { &epoch->log }, &epoch->portraits, thread->regs };
+	return (struct sitting){ { process->log }, &process->portraits, thread->regs };
 }
 
 static __always_inline u64 argument(const struct sitting *sitting, unsigned int index)

@@ -77,6 +77,16 @@ static void prepare_for_exit_stop(struct rrctl_thread *thread)
 	set_thread_flag(TIF_NOTIFY_SIGNAL);
 }
 
+/* A result that equals the call's number changes no register, but a reader has to see the return. */
+static void end_call(struct rrctl_thread *thread, struct pt_regs *regs)
+{
+	struct rrctl_log *log = rrctl_point_log(thread);
+
+	if (log && regs->ax == thread->regs[RRCTL_RAX])
+		rrctl_log_append(log, RRCTL_LOG_REGS, 0, BIT(RRCTL_RAX), &regs->ax, sizeof(u64));
+	rrctl_point_end(thread, regs);
+}
+
 bool rrctl_wrap_syscall_user_dispatch(struct pt_regs *regs)
 {
 	struct rrctl_thread *thread = rrctl_thread_current();
@@ -116,7 +126,7 @@ bool rrctl_wrap_syscall_user_dispatch(struct pt_regs *regs)
 	if (nr != -1 && !checked && thread->call.plain)
 		rrctl_point_return(thread, regs->ax);
 	else
-		rrctl_point_end(thread, regs);
+		end_call(thread, regs);
 	if (unlikely(current->ptrace))
 		prepare_for_exit_stop(thread);
 	else

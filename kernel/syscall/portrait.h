@@ -11,7 +11,7 @@
 
 struct rrctl_log;
 
-/* The descriptors whose last DESCRIPTOR record in an epoch still holds. Under the token. */
+/* The descriptors whose last DESCRIPTOR record in the open epoch still holds. */
 struct rrctl_portraits {
 	const struct files_struct *table; /* that they are of; compared, and never followed */
 	DECLARE_BITMAP(valid, RRCTL_PORTRAITS_MAX);
