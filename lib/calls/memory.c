@@ -28,6 +28,21 @@ int rrctl_pieces_add(struct rrctl_pieces *pieces, uint64_t addr, const void *dat
 		       rrctl_buffer_append(&pieces->list, &piece, sizeof(piece), error);
 }
 
+/* Likewise, but joins it to the last if it goes on from there, as the parts of a large read do. */
+int rrctl_pieces_extend(struct rrctl_pieces *pieces, uint64_t addr, const void *data, size_t size,
+			struct rrctl_error *error)
+{
+	struct piece *last =
+		pieces->list.size ? pieces->list.data + pieces->list.size - sizeof(*last) : NULL;
+
+	if (!last || last->addr + last->size != addr)
+		return rrctl_pieces_add(pieces, addr, data, size, error);
+	if (rrctl_buffer_append(&pieces->bytes, data, size, error))
+		return -1;
+	last->size += size;
+	return 0;
+}
+
 const void *rrctl_pieces_find(const struct rrctl_pieces *pieces, uint64_t addr, size_t *size)
 {
 	const struct piece *list = pieces->list.data;

@@ -13,6 +13,8 @@ struct rrctl_pieces {
 void rrctl_pieces_deinit(struct rrctl_pieces *pieces);
 int rrctl_pieces_add(struct rrctl_pieces *pieces, uint64_t addr, const void *data, size_t size,
 		     struct rrctl_error *error);
+int rrctl_pieces_extend(struct rrctl_pieces *pieces, uint64_t addr, const void *data, size_t size,
+			struct rrctl_error *error);
 
 /* The earliest of the longest pieces that begin at @addr, or NULL. It may be unaligned. */
 const void *rrctl_pieces_find(const struct rrctl_pieces *pieces, uint64_t addr, size_t *size);

@@ -145,10 +145,21 @@ struct use {
 	struct rrctl_channel *channel;
 };
 
+static uint64_t receive_flags(const struct rrctl_call *call)
+{
+	if (call->nr == SYS_recvfrom || call->nr == SYS_recvmmsg)
+		return call->args[3];
+	return call->nr == SYS_recvmsg ? call->args[2] : 0;
+}
+
 static int receive(const struct use *use, uint64_t addr, uint64_t size)
 {
+	const struct rrctl_portrait *portrait = use->channel->portrait;
 	struct rrctl_buffer *window = &use->traffic->window;
 
+	/* TCP then discards the bytes, and leaves the buffer as it was. */
+	if ((receive_flags(use->call) & MSG_TRUNC) && portrait && strstr(portrait->name, "TCP"))
+		return 0;
 	if (!window->size && rrctl_buffer_resize(window, WINDOW_BYTES, use->traffic->error))
 		return -1;
 	for (size_t got = 1; size && got; addr += got, size -= got) {
@@ -216,12 +227,6 @@ static int note_messages(const struct use *use, enum rrctl_direction direction)
 	return 0;
 }
 
-/* What is only peeked at comes again, and the queue of errors has what was sent. */
-static bool consumes(uint64_t flags)
-{
-	return !(flags & (MSG_PEEK | MSG_ERRQUEUE));
-}
-
 static int note_recvfrom(const struct use *use)
 {
 	const struct rrctl_call *call = use->call;
@@ -231,10 +236,6 @@ static int note_recvfrom(const struct use *use)
 	if (rrctl_call_written(call, call->args[5], &size, sizeof(size)) &&
 	    note_peer(use, RRCTL_RECEIVED, call->args[4], size))
 		return -1;
-	/* A stream then discards the bytes, and leaves the buffer as it was. */
-	if ((call->args[3] & MSG_TRUNC) && use->channel->portrait &&
-	    strstr(use->channel->portrait->name, "TCP"))
-		return 0;
 	return receive(use, call->args[1], min_u64(call->result, call->args[2]));
 }
 
@@ -244,6 +245,9 @@ static int note_transfer(const struct use *use, unsigned int arg)
 	const struct rrctl_call *call = use->call;
 	struct rrctl_flow *flows = use->channel->flows;
 
+	/* What is only peeked at comes again, and the queue of errors has what was sent. */
+	if (receive_flags(call) & (MSG_PEEK | MSG_ERRQUEUE))
+		return 0;
 	switch (call->nr) {
 	case SYS_read:
 	case SYS_pread64:
@@ -262,13 +266,11 @@ static int note_transfer(const struct use *use, unsigned int arg)
 		flows[RRCTL_RECEIVED].bytes += call->result;
 		return receive_vector(use, call->args[1], call->result);
 	case SYS_recvfrom:
-		return consumes(call->args[3]) ? note_recvfrom(use) : 0;
+		return note_recvfrom(use);
 	case SYS_recvmsg:
-		return consumes(call->args[2]) ?
-			       note_message(use, RRCTL_RECEIVED, call->args[1], call->result) :
-			       0;
+		return note_message(use, RRCTL_RECEIVED, call->args[1], call->result);
 	case SYS_recvmmsg:
-		return consumes(call->args[3]) ? note_messages(use, RRCTL_RECEIVED) : 0;
+		return note_messages(use, RRCTL_RECEIVED);
 	case SYS_write:
 	case SYS_pwrite64:
 	case SYS_writev:

@@ -270,13 +270,15 @@ static int add_piece(struct rrctl_walk *walk, struct rrctl_pieces *pieces,
 {
 	const uint64_t *addr = rrctl_record_body(record);
 	size_t before = rrctl_pieces_cost(pieces);
+	typeof(rrctl_pieces_add) *add =
+		record->type == RRCTL_LOG_GIVEN ? rrctl_pieces_add : rrctl_pieces_extend;
 
 	if (!walk->selected->is_calling && !walk->selected->is_unseen)
 		return 0;
 	if (walk->held_bytes > HELD_BYTES_MAX)
 		return refuse(walk, "over 4 GiB in calls that are under way");
-	if (rrctl_pieces_add(pieces, *addr, addr + 1,
-			     rrctl_record_body_size(record) - sizeof(*addr), walk->error))
+	if (add(pieces, *addr, addr + 1, rrctl_record_body_size(record) - sizeof(*addr),
+		walk->error))
 		return -1;
 	walk->held_bytes += rrctl_pieces_cost(pieces) - before;
 	return 0;
@@ -315,7 +317,7 @@ static int note_portrait(struct rrctl_walk *walk, const struct rrctl_record *rec
 
 static int reach_point(struct rrctl_walk *walk, const struct rrctl_record *record)
 {
-	/* A result that equals the call's number changes no register, and may have no record. */
+	/* A result that equals the call's number changes no register, and need have no record. */
 	if (end_call(walk, walk->selected, true))
 		return -1;
 	rrctl_record_apply_regs(record, walk->selected->regs);
