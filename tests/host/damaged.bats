@@ -9,7 +9,7 @@ load recordings
 refused() {
 	local command
 
-	for command in replay trace verify info ps; do
+	for command in replay trace dump io verify info ps; do
 		run -1 --separate-stderr rrctl "$command" "$1"
 		[[ $stderr == *"rrctl $command: "*"$1"*"$2"* ]]
 	done

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
-# dump and io, on recordings that have neither the calls' input nor the descriptors' names.
+# dump and io. The stored recordings have neither the calls' input nor the descriptors' names.
 # shellcheck disable=SC2154 # "run" sets variables
 
 load recordings
@@ -8,6 +8,14 @@ load recordings
 # events ARGUMENT...: the numbers of those that dump shows of echo.rrctl.
 events() {
 	rrctl dump --json "$@" echo.rrctl | jq -r '[.[] | select(.call) | .event] | join(" ")'
+}
+
+# copy_folder NAME: that a guest test has left.
+copy_folder() {
+	local folders=("$RRCTL_TEST_OUT"/*/"$1")
+
+	[[ -d ${folders[-1]} ]] || skip "the guest tests have not recorded it"
+	cp "${folders[-1]}"/* .
 }
 
 @test "dump: calls, signals and the end, of the process that crashed or of another" {
@@ -57,4 +65,41 @@ events() {
 	flip echo.rrctl 3000
 	run -1 rrctl dump echo.rrctl
 	run -1 rrctl io echo.rrctl
+}
+
+@test "dump agrees with strace, io finds every byte, and names stay text" {
+	copy_folder exchanges
+	rrctl dump --all --json subject.rrctl >events
+	"$BATS_TEST_DIRNAME/../tools/against-strace.py" events subject.strace
+	sed 's/alpha/omega/g' events >altered
+	run -1 "$BATS_TEST_DIRNAME/../tools/against-strace.py" altered subject.strace
+	[[ $output == *omega*" different" ]]
+
+	rrctl io --sent -o bytes subject.rrctl >table 2>messages
+	[[ $(cat bytes/*-__2J*.received) == onetwothreethree && $(cat bytes/*-__2J*.sent) == onetwothree ]]
+	[[ $(cat bytes/*-UDP-*_8093.sent bytes/*-UDP-*_8093.received) == alphabetagamma ]]
+	[[ $(grep -lx alphabeta bytes/*.received) == *-UDP-127.0.0.1_* ]]
+	[[ $(cat bytes/*-UNIX*.received bytes/*-pipe*.received) == parcelpiped ]]
+	[[ $(<messages) == *"14 bytes of 2 streams are left out"* ]]
+
+	[[ $(<table) == *'\x1b[2J'*'UNIX-STREAM -> ../input/\x1b]0;x\x07'* ]]
+	rrctl dump subject.rrctl >text
+	rrctl io --json subject.rrctl >rows
+	run -1 env LC_ALL=C grep '[^ -~]' table events text rows
+	[[ $(rrctl dump --raw -e open,openat subject.rrctl) == *$'\e[2J'* ]]
+	[[ -z $(find bytes -mindepth 1 ! \( -type f -perm 600 -regex 'bytes/[0-9]+-[A-Za-z0-9._-]+' \)) ]]
+}
+
+@test "io: both ends of an HTTP exchange have its exact bytes, both ways" {
+	copy_folder http
+	printf '%s\r\n' 'GET /data HTTP/1.1' 'Host: 127.0.0.1:8090' 'User-Agent: agent' 'Accept: */*' '' >request
+	cat head data >response
+	rrctl io --sent -o server server.rrctl >table
+	rrctl io --sent -o client client.rrctl
+	cmp request client/*-TCP-127.0.0.1_8090.sent
+	cmp request server/*-TCP-127.0.0.1_*.received
+	cmp response server/*-TCP-127.0.0.1_*.sent
+	cmp response client/*-TCP-127.0.0.1_8090.received
+	# It was opened before the attach.
+	grep -F 'TCP 127.0.0.1:8090 (listening)' table
 }

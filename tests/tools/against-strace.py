@@ -25,6 +25,7 @@ UNDECODED = {
 ASIDES = [
     (r" /\* (?!\d+ (?:entries|vars?) ).*? \*/", ""),
     (r"^(ioctl.*, )\w+ or ", r"\1"),
+    (r'^(prctl\(PR_SET_NAME, ".{15}")\.\.\.', r"\1"),
     (r"(?<=\d\]) => \[\d+\]", ""),
     (r"^rt_sigreturn\(.*?\) += ", "rt_sigreturn() = "),
     (r"^restart_syscall\(.*?\) += ", "restart_syscall() = "),
@@ -34,11 +35,16 @@ ASIDES = [
     (r"<NETLINK:\[[^]]*\]>", "<NETLINK>"),
     (r"(<anon_inode:\[\w+\])[^>]*>", r"\1>"),
     (r"^(--- \w+ \{si_signo=\w+, si_code=\w+)(?!, si_addr).*", r"\1"),
-    (r"\) +(= [^\"]*)$", r") \1"),
 ]
 
 
+def unpadded(line):
+    call, equals, result = line.rpartition(" = ")
+    return call.rstrip(" ") + equals + result
+
+
 def plain(line):
+    line = unpadded(line)
     for pattern, replacement in ASIDES:
         line = re.sub(pattern, replacement, line)
     return line
@@ -59,6 +65,10 @@ def pattern_of(event):
     return re.escape(call + "(") + "".join(parts) + re.escape(plain(") = " + event["result_text"]))
 
 
+def is_abridged(event, line):
+    return plain(event["text"]) == line or ("call" in event and re.fullmatch(pattern_of(event), line))
+
+
 def without_ignored(lines, events):
     """Only a tracer gets to see a signal that the process ignores."""
     kept = []
@@ -71,10 +81,9 @@ def without_ignored(lines, events):
 
 def compare(events, lines, tally):
     for event, line in zip(events, lines):
-        ours, theirs = plain(event["text"]), plain(line)
-        if event["text"] == re.sub(r"\) +(= [^\"]*)$", r") \1", line):
+        if event["text"] == unpadded(line):
             tally["equal"] += 1
-        elif ours == theirs or ("call" in event and re.fullmatch(pattern_of(event), theirs)):
+        elif is_abridged(event, plain(line)):
             tally["abridged"] += 1
         else:
             tally["different"] += 1

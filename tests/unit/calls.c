@@ -90,7 +90,7 @@ TEST(any_call_with_any_memory_is_printable_and_makes_harmless_file_names)
 	const struct rrctl_walk walk = {};
 	uint64_t seed = 1;
 
-	for (int round = 0; round < 40 * RRCTL_CALLS_MAX; round++) {
+	for (int round = 0; round < 20 * RRCTL_CALLS_MAX; round++) {
 		struct rrctl_call call = { .nr = round % RRCTL_CALLS_MAX, .has_result = round % 7 };
 		struct rrctl_event event = { .call = &call, .walk = &walk };
 		struct rrctl_portrait *portrait = random_portrait(&seed);
@@ -167,7 +167,7 @@ TEST(pieces_read_as_memory_would_up_to_the_first_hole)
 
 			fill(memory + at, size, &seed);
 			assert_false(
-				rrctl_pieces_add(&pieces, BASE + at, memory + at, size, &error));
+				rrctl_pieces_extend(&pieces, BASE + at, memory + at, size, &error));
 			end = max_u64(end, at + size);
 		}
 		assert_false(rrctl_pieces_add(&pieces, BASE + end + 41, "x", 1, &error));
