@@ -301,8 +301,13 @@ static void copy_farewell(uint64_t offset)
 
 int main(int argc, char **argv)
 {
-	struct rrctl_observer observer = { begin_epoch,	  NULL,	  take_record,
-					   take_branches, arrive, .end_epoch = end_epoch };
+	struct rrctl_observer observer = {
+		.begin_epoch = begin_epoch,
+		.record = take_record,
+		.branches = take_branches,
+		.arrive = arrive,
+		.end_epoch = end_epoch,
+	};
 	struct rrctl_replay_options options = { .observer = &observer };
 	struct rrctl_replay_result result;
 	int fd;
