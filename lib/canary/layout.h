@@ -86,9 +86,9 @@ static inline size_t rrctl_tail_second(size_t slot_bytes, size_t size)
 static inline bool rrctl_live_slot_is_intact(const unsigned char *slot, size_t slot_bytes,
 					     size_t size)
 {
-	return !(rrctl_canary_load(slot - RRCTL_GUARD_BYTES) | rrctl_canary_load(slot + size) |
-		 rrctl_canary_load(slot + rrctl_tail_second(slot_bytes, size)) |
-		 rrctl_canary_load(slot + slot_bytes - RRCTL_GUARD_BYTES));
+	return !rrctl_canary_load(slot - RRCTL_GUARD_BYTES) && !rrctl_canary_load(slot + size) &&
+	       !rrctl_canary_load(slot + rrctl_tail_second(slot_bytes, size)) &&
+	       !rrctl_canary_load(slot + slot_bytes - RRCTL_GUARD_BYTES);
 }
 
 #endif /* RRCTL_CANARY_LAYOUT_H */

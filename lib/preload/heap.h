@@ -37,10 +37,10 @@ enum {
 struct bin {
 	uint64_t slot_bytes;
 	uint64_t reciprocal; /* of that */
-	uint32_t nr_ready;
-	uint32_t ready_max;
-	uint32_t turn;
-	uint32_t turn_mask;
+	size_t nr_ready;
+	size_t ready_max;
+	size_t turn;
+	size_t turn_mask;
 	unsigned char *ready[READY_MAX];
 	unsigned char *quarantine[QUARANTINE_MAX];
 };

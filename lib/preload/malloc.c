@@ -21,6 +21,15 @@ static __always_inline void set_size(unsigned char *slot, size_t bytes, uint16_t
 	in_order();
 }
 
+/* The compiler would otherwise work the address out anew for each field, in more instructions. */
+static __always_inline struct bin *bin_of(struct cache *cache, size_t class)
+{
+	struct bin *bin = (void *)cache->bins + class * sizeof(*bin);
+
+	asm("" : "+r"(bin));
+	return bin;
+}
+
 /* Returns NULL, and changes nothing, if no slot is ready or the next one is damaged. */
 static __always_inline void *bin_take(struct bin *bin, size_t size)
 {
@@ -32,7 +41,7 @@ static __always_inline void *bin_take(struct bin *bin, size_t size)
 		return NULL;
 	slot = bin->ready[count - 1];
 	state = &unit_of(slot)->states[slot_index(slot, bin->reciprocal)];
-	if (*state && unlikely(!rrctl_poison_is_intact(slot, bytes)))
+	if (likely(*state) && unlikely(!rrctl_poison_is_intact(slot, bytes)))
 		return NULL;
 	bin->nr_ready = count - 1;
 	set_size(slot, bytes, state, size);
@@ -131,7 +140,7 @@ static __always_inline void *allocate(size_t size, bool zeroed)
 		return allocate_slowly(size, 1, zeroed);
 	idle_cache = NULL;
 	in_order();
-	block = bin_take(&cache->bins[class_of(size)], size);
+	block = bin_take(bin_of(cache, class_of(size)), size);
 	idle_cache = cache;
 	if (unlikely(!block))
 		return allocate_slowly(size, 1, zeroed);
@@ -180,7 +189,7 @@ static __always_inline void release(void *pointer)
 	struct cache *cache = idle_cache;
 
 	if (likely(is_class(class) && cache)) {
-		struct bin *bin = &cache->bins[class];
+		struct bin *bin = bin_of(cache, class);
 		uint16_t *state;
 
 		idle_cache = NULL;
