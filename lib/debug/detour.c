@@ -105,6 +105,8 @@ static long answer(struct rrctl_cursor *cursor, const struct user_regs_struct *r
 		return map(&cursor->replayer.space, regs);
 	case SYS_mprotect:
 		return protect(&cursor->replayer.space, regs);
+	case SYS_lseek:
+		return -ESPIPE;
 	case SYS_getpid:
 		return cursor->replayer.epoch.info.pid;
 	case SYS_brk: /* it has not moved, so malloc maps */

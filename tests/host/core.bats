@@ -12,14 +12,6 @@ ask() {
 	gdb -nx -q -batch -c "$1" -ex "$2" 2>/dev/null | tail -n 1
 }
 
-# from_guest NAME: copies what a guest test has recorded.
-from_guest() {
-	local recordings=("$RRCTL_TEST_OUT"/*/"$1.rrctl")
-
-	[[ -e ${recordings[-1]} ]] || skip "the guest tests have not recorded it"
-	cp "${recordings[-1]}" .
-}
-
 @test "core: by default it is of the crash, with the code of a program that is gone" {
 	rrctl core -o 'the core' crash.rrctl
 	[[ $(stat -c %a 'the core') == 600 ]]

@@ -28,3 +28,11 @@ flip() {
 	perl -e 'open my $f, "+<", shift or die $!; my $at = shift;
 		seek $f, $at, 0; read $f, my $byte, 1 or die; seek $f, $at, 0; print $f $byte ^ "\x10"' "$@"
 }
+
+# from_guest NAME: copies what a guest test has recorded.
+from_guest() {
+	local recordings=("$RRCTL_TEST_OUT"/*/"$1.rrctl")
+
+	[[ -e ${recordings[-1]} ]] || skip "the guest tests have not recorded it"
+	cp "${recordings[-1]}" .
+}

@@ -12,6 +12,10 @@ long rounds, alarms;
 char message[8];
 __thread long own = 1;
 
+/* gdb would run this, if it trusted the file. */
+asm(".pushsection .debug_gdb_scripts, \"MS\", @progbits, 1\n"
+    ".asciz \"\\4script\\nprint('a recorded' + ' script ran')\"\n.popsection");
+
 static void mark(const char *label)
 {
 	syscall(SYS_getpid, RRCTL_SELF_MAGIC, (long)RRCTL_SELF_MARK, label, strlen(label));
