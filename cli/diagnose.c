@@ -111,8 +111,9 @@ static void print_diagnosis(const struct rrctl_diagnosis *diagnosis,
 		       diagnosis->nr_findings == 1 ? "" : "s");
 	else
 		fputs(": nothing found", stdout);
-	printf(", in %" PRIu64 " accesses and %" PRIu64 " allocations.\n", diagnosis->accesses,
-	       diagnosis->allocations);
+	printf(", in %" PRIu64 " access%s and %" PRIu64 " allocation%s.\n", diagnosis->accesses,
+	       diagnosis->accesses == 1 ? "" : "es", diagnosis->allocations,
+	       diagnosis->allocations == 1 ? "" : "s");
 	for (size_t i = 0; i < ARRAY_SIZE(caveats); i++) {
 		if (diagnosis->caveats & caveats[i].flag)
 			puts(caveats[i].text);

@@ -166,14 +166,16 @@ static int add_frames(struct rrctl_exhibit *exhibit, struct rrctl_routines *rout
 	struct rrctl_source_frame frame = { .addr = addr, .is_inlined = true };
 	const struct rrctl_inlines *inlines = rrctl_symbols_inlines(routines->symbols, addr);
 	const struct rrctl_routine *routine;
-	struct rrctl_symbol symbol;
+	struct rrctl_symbol symbol, first;
 	struct rrctl_line line;
 
 	if (!inlines || rrctl_symbols_find(routines->symbols, addr, &symbol) ||
+	    rrctl_symbols_find(routines->symbols, symbol.start, &first) ||
 	    rrctl_symbols_line(routines->symbols, addr, &line) ||
 	    rrctl_routines_find(routines, &symbol, &routine))
 		return -1;
-	frame.offset = addr - symbol.start;
+	/* Code of unknown bounds is named after the very address. */
+	frame.offset = first.function == symbol.function ? addr - symbol.start : 0;
 	frame.is_runtime = routine || symbol.function->is_stub;
 	for (size_t i = inlines->count; i--; line = inlines->frames[i].call) {
 		if (add_frame(exhibit, frame, inlines->frames[i].function->name,

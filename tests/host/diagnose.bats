@@ -11,6 +11,11 @@ load recordings
 	rrctl diagnose --json echo.rrctl | jq -e '.findings == [] and .caveats == ["no-allocator"]'
 }
 
+@test "diagnose: a crash in a program without symbols is named by its address" {
+	run -4 rrctl diagnose crash.rrctl
+	[[ ${lines[0]} == "null-pointer in echo-static+0x4010a3" && $output == *"a write to 0x0,"* ]]
+}
+
 @test "diagnose: a past that diverges is not explained" {
 	tamper register
 	run -3 --separate-stderr rrctl diagnose --json altered.rrctl
