@@ -66,6 +66,9 @@ def pattern_of(event):
 
 
 def is_abridged(event, line):
+    # A connection can be accepted between strace's look at it and the module's.
+    for inode in re.findall(r"<UNIX-STREAM:\[(\d+)\]>", event["text"]):
+        line = re.sub(rf"(<UNIX-STREAM:\[{inode})->\d+", r"\1", line)
     return plain(event["text"]) == line or ("call" in event and re.fullmatch(pattern_of(event), line))
 
 
