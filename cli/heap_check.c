@@ -144,7 +144,7 @@ static struct sleeper recall(const struct heap_check *check, const struct rrctl_
 		sleeper = known[index];
 	if (sleeper.epoch != state->last_epoch) {
 		sleeper.epoch = state->last_epoch;
-		sleeper.since_ns = now_ns();
+		sleeper.since_ns = rrctl_wall_time_ns();
 	}
 	return sleeper;
 }
@@ -171,12 +171,13 @@ void heap_check_tend(struct heap_check *check, bool is_last)
 			continue;
 		round_ns = min_u64(round_ns, max_u64(state->epoch_ns, ROUND_MIN_NS));
 		if (state->events != sleeper.checked_events &&
-		    (is_last || now_ns() - sleeper.since_ns > max_u64(state->epoch_ns, round_ns)) &&
+		    (is_last || rrctl_wall_time_ns() - sleeper.since_ns >
+					max_u64(state->epoch_ns, round_ns)) &&
 		    !rrctl_control(RRCTL_CMD_CHECKPOINT, &subject, NULL, &ignored))
 			sleeper.checked_events = state->events;
 		rrctl_buffer_append(&sleepers, &sleeper, sizeof(sleeper), &ignored);
 	}
 	rrctl_buffer_deinit(&check->sleepers);
 	check->sleepers = sleepers;
-	check->due_ns = now_ns() + round_ns;
+	check->due_ns = rrctl_wall_time_ns() + round_ns;
 }

@@ -180,10 +180,10 @@ static int make_round(struct patrol *patrol, struct rrctl_error *error)
 
 		if (pids[i] == (uint64_t)getpid() || (i && pids[i] == pids[i - 1]))
 			continue;
-		if (settled.until_ns <= now_ns())
+		if (settled.until_ns <= rrctl_wall_time_ns())
 			span_ns = look_at(&round, pids[i], error);
 		if (span_ns > 0)
-			settled.until_ns = now_ns() + span_ns;
+			settled.until_ns = rrctl_wall_time_ns() + span_ns;
 		if (span_ns < 0 ||
 		    (settled.until_ns &&
 		     rrctl_buffer_append(&round.settled, &settled, sizeof(settled), error)))

@@ -15,9 +15,9 @@ static bool line_is_taken;
 /* The cursor stays at the line's start, so whatever comes next, even after Ctrl-C, covers it. */
 static void draw(void *activity, uint64_t done, uint64_t total)
 {
-	if (line_is_taken || now_ns() < next_ns)
+	if (line_is_taken || rrctl_wall_time_ns() < next_ns)
 		return;
-	next_ns = now_ns() + REFRESH_NS;
+	next_ns = rrctl_wall_time_ns() + REFRESH_NS;
 	shown = true;
 	if (total)
 		fprintf(stderr, "\033[K%s: %.0f%%\r", (const char *)activity,
@@ -30,7 +30,7 @@ struct rrctl_progress progress_begin(const char *activity)
 {
 	const char *terminal = getenv("TERM");
 
-	next_ns = now_ns() + QUIET_NS;
+	next_ns = rrctl_wall_time_ns() + QUIET_NS;
 	if (!isatty(STDERR_FILENO) || (terminal && !strcmp(terminal, "dumb")))
 		return (struct rrctl_progress){};
 	return (struct rrctl_progress){ draw, (void *)activity };
@@ -48,5 +48,5 @@ void progress_yield(bool at_line_start)
 {
 	progress_clear();
 	line_is_taken = !at_line_start;
-	next_ns = now_ns() + QUIET_NS;
+	next_ns = rrctl_wall_time_ns() + QUIET_NS;
 }

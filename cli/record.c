@@ -32,7 +32,7 @@ static int parse_chaos(struct rrctl_record_options *options, const char *text)
 	if (text)
 		return 0;
 	if (getrandom(&seed, sizeof(seed), GRND_INSECURE) != sizeof(seed))
-		seed = now_ns();
+		seed = rrctl_wall_time_ns();
 	options->chaos_seed = seed;
 	return 0;
 }

@@ -183,7 +183,7 @@ static void note_exit(struct run *run)
 	if (run->plan->repeats && run->result->cut_short)
 		stop_recording(run);
 	else if (!run->plan->quiet)
-		run->notice_ns = now_ns() + STRAGGLER_NS;
+		run->notice_ns = rrctl_wall_time_ns() + STRAGGLER_NS;
 }
 
 /* While the command lives, the signal is its business. */
@@ -246,7 +246,7 @@ static bool await_news(struct run *run)
 	struct pollfd sources[] = { { run->exited ? -1 : run->launch.pidfd, POLLIN, 0 },
 				    { run->bell, POLLIN, 0 } };
 	uint64_t due_ns = min_u64(min_u64(run->deadline_ns, run->notice_ns), run->heap.due_ns);
-	uint64_t now = now_ns(), left_ns = max_u64(due_ns, now) - now;
+	uint64_t now = rrctl_wall_time_ns(), left_ns = max_u64(due_ns, now) - now;
 	eventfd_t rings;
 
 	/* Unlike ppoll(), poll() counts the time for which we were suspended. */
@@ -266,11 +266,11 @@ static void supervise(struct run *run)
 		check_scanner(run);
 		if (run->recorder && run->saver.done)
 			finish_saving(run);
-		if (now_ns() >= run->deadline_ns)
+		if (rrctl_wall_time_ns() >= run->deadline_ns)
 			time_out(run);
-		if (now_ns() >= run->notice_ns)
+		if (rrctl_wall_time_ns() >= run->notice_ns)
 			mention_survivors(run);
-		if (now_ns() >= run->heap.due_ns)
+		if (rrctl_wall_time_ns() >= run->heap.due_ns)
 			heap_check_tend(&run->heap, false);
 		if (run->result->timed_out && !run->recorder && !run->exited)
 			kill_unrecorded(run);
@@ -346,7 +346,7 @@ int run_once(const struct run_plan *plan, struct output *output, struct run_resu
 
 	if (plan->checks_heap)
 		heap_check_begin(&run.heap, run.launch.pid);
-	run.deadline_ns = plan->timeout_ns ? now_ns() + plan->timeout_ns : NEVER;
+	run.deadline_ns = plan->timeout_ns ? rrctl_wall_time_ns() + plan->timeout_ns : NEVER;
 	if (worker_start(&run.saver, save, &run))
 		finish_saving(&run);
 	supervise(&run);

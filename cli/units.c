@@ -185,12 +185,3 @@ struct quantity format_count(uint64_t count, const char *noun)
 		 count == 1 ? "" : plural);
 	return amount;
 }
-
-/* CLOCK_MONOTONIC */
-uint64_t now_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * NS_PER_SECOND + now.tv_nsec;
-}

@@ -2,13 +2,11 @@
 #ifndef RRCTL_CLI_UNITS_H
 #define RRCTL_CLI_UNITS_H
 
-#include "util/base.h"
+#include "util/clock.h"
 
 struct quantity {
 	char text[40];
 };
-
-uint64_t now_ns(void);
 
 bool parse_size(const char *text, uint64_t *bytes);
 bool parse_duration(const char *text, uint64_t *ns);

@@ -61,7 +61,7 @@ static void report_failure(const struct run_plan *plan, uint64_t number,
 /* The command shares the terminal, and would garble a line that is redrawn. */
 static void report_progress(uint64_t passed, uint64_t start_ns, uint64_t *due_ns)
 {
-	uint64_t now = now_ns();
+	uint64_t now = rrctl_wall_time_ns();
 
 	if (now < *due_ns || !isatty(STDERR_FILENO))
 		return;
@@ -86,7 +86,7 @@ static void give_up(const struct run_plan *plan, uint64_t passed, struct run_res
 int until_fail(const struct run_plan *plan, uint64_t runs, struct output *output,
 	       struct run_result *result, bool *saved)
 {
-	uint64_t passed = 0, start_ns = now_ns(), due_ns = start_ns + FIRST_PAUSE_NS;
+	uint64_t passed = 0, start_ns = rrctl_wall_time_ns(), due_ns = start_ns + FIRST_PAUSE_NS;
 	off_t input_start = lseek(STDIN_FILENO, 0, SEEK_CUR);
 	struct run_plan next = *plan;
 	struct rrctl_error error;

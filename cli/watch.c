@@ -78,7 +78,7 @@ static bool export(struct watch *watch, const struct rrctl_state *state, const c
 	if (!failed)
 		return true;
 	report_error(&error);
-	progress->retry_ns = now_ns() + RETRY_NS;
+	progress->retry_ns = rrctl_wall_time_ns() + RETRY_NS;
 	return false;
 }
 
@@ -96,7 +96,7 @@ static void attend(struct watch *watch, const struct rrctl_state *state, struct 
 	struct cause cause;
 	unsigned int incidents = incident_of_death(state, &cause);
 
-	if (now_ns() < progress->retry_ns)
+	if (rrctl_wall_time_ns() < progress->retry_ns)
 		return;
 	if ((watch->incidents & ON_REQUEST) && state->requests != progress->requests) {
 		if (!export(watch, state, "request", state->reason, progress))
