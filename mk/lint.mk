@@ -6,7 +6,7 @@ KERNEL_C_FILES := $(filter kernel/% tests/pmu/kernel/%,$(C_FILES))
 USER_C_FILES := $(filter-out $(KERNEL_C_FILES) %.cc,$(C_FILES))
 SHELL_FILES = $(sort $(shell grep -rlIE '^\#(!.*(sh|bats)$$| shellcheck shell=)' .ci cli scripts tests; \
 	find tests -name '*.bats' -o -name '*.bash'))
-PYTHON_FILES = $(sort $(shell find cli scripts tests -name '*.py'))
+PYTHON_FILES = $(sort $(shell find cli docs scripts tests -name '*.py'))
 PERL_FILES = $(sort $(shell find cli scripts tests -name '*.pl'))
 TIDY_CHECKS := $(addprefix lint-tidy/,$(filter %.c,$(USER_C_FILES)))
 LINT_CHECKS := lint-module lint-format lint-shell lint-python lint-perl lint-checkpatch lint-tidy

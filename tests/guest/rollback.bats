@@ -121,6 +121,24 @@ load rollback
 	last_order 3 exit 3
 }
 
+# bats test_tags=slow
+@test "a crash that is held is diagnosed and debugged on site, and then rolled back" {
+	serve
+	attach --hold --epoch 1h
+	order ping
+	mark
+	echo crash >&"$orders"
+	until [[ $(state .state) == held ]]; do :; done
+	run -4 rrctl diagnose --live "$pid"
+	[[ $output == *"-pointer in obey"*service.c:* ]]
+	run -0 rrctl debug --live "$pid" --at crash -- -nx -batch -ex 'break fgets' -ex reverse-continue \
+		-ex finish -ex 'print line'
+	[[ $output == *'$2 = "crash\n'* && $(state .state) == held ]]
+	go_back
+	order ping
+	last_order 3 exit 3
+}
+
 # bats test_tags=one-kernel
 @test "a replay in place is identical, and the process goes on from the present" {
 	begin

@@ -50,7 +50,7 @@ without() {
 }
 
 @test "debug: a watch sees what the kernel stores, reads, and the last of many writes" {
-	debug culprit-distant crash 'watch -l message' reverse-continue backtrace delete \
+	expected=1 debug culprit-distant crash 'watch -l message' reverse-continue backtrace delete \
 		'rwatch -l setting' reverse-continue backtrace delete "tbreak $(at prints)" continue \
 		'watch -l rounds' reverse-continue reverse-continue 'watch -l *(char(*)[64])message' continue
 	[[ $output == *'Old value = "hello'*read*"$(at receives)"*"read watchpoint"*"$(at crashes)"* ]]
@@ -92,7 +92,7 @@ without() {
 @test "debug: N steps back and N forward, and breakpoints and watches, meet the same states" {
 	from_guest culprit-lively
 	"$RRCTL_BUILD/tests/tools/wander" culprit-lively.rrctl 1 12 >crossed
-	jq -e '.steps > 100 and .events > 0 and .halts > 0' crossed
+	jq -e '.steps > 100 and .events > 0 and .switches > 0 and .halts > 0' crossed
 	"$RRCTL_BUILD/tests/tools/wander" tree.rrctl 2 20 >>crossed
 	"$RRCTL_BUILD/tests/tools/wander" echo.rrctl 3 10 >>crossed
 	jq -se '.[1].signals > 0 and .[2].epochs > 0' crossed
@@ -108,11 +108,11 @@ without() {
 }
 
 @test "debug: the walk in the docs, with Python's frames also once python3 is gone" {
-	local walk=$BATS_TEST_DIRNAME/../../docs/walk.md pattern='*' line
+	local walk=$BATS_TEST_DIRNAME/../../docs/walk.md pattern='*' shown
 
 	mapfile -t commands < <(sed -n 's/^(gdb) //p' "$walk")
-	while IFS= read -r line; do
-		[[ $line == '(gdb)'* ]] || pattern+="${line//.../*}*"
+	while IFS= read -r shown; do
+		[[ $shown == '(gdb)'* ]] || pattern+="${shown//.../*}*"
 	done < <(awk '/^\(gdb\)/ { inside = 1 } /^```/ { inside = 0 } inside' "$walk")
 	debug walk crash "${commands[@]}"
 	# shellcheck disable=SC2053 # it is a pattern

@@ -12,11 +12,13 @@
 #include "epoch/names.h"
 
 #define MOVES_MAX 40
+#define SWITCH_DISTANCE_MAX 100
 
 struct state {
 	struct rrctl_instant instant;
 	uint64_t event;
-	uint64_t hash; /* of all threads' registers, and all memory */
+	uint64_t hash;	 /* of all threads' registers, and all memory */
+	uint64_t others; /* a hash of the other threads' registers */
 	uint32_t tid;
 	int signal;
 	__u64 regs[RRCTL_NR_REGS];
@@ -74,6 +76,8 @@ static struct state look(void)
 		state.hash = hash_thread(&view.scene.threads[i], state.hash);
 		if (view.scene.threads[i].tid == state.tid)
 			memcpy(state.regs, view.scene.threads[i].regs, sizeof(state.regs));
+		else
+			state.others = hash_thread(&view.scene.threads[i], state.others);
 	}
 	rrctl_for_each_span(span, &view.scene.space->mapped, 0, RRCTL_ADDRESS_END) {
 		if (span.prot & PROT_WRITE)
@@ -139,11 +143,9 @@ static void try_steps(const struct state *start, bool backwards)
 	size_t count = retrace(motion, backwards, states, "step");
 
 	for (size_t i = 1; i < count; i++) {
-		uint64_t crossed = labs((long)(states[i].event - states[i - 1].event));
-
 		steps++;
-		events += !!crossed;
-		switches += crossed > 1;
+		events += states[i].event != states[i - 1].event;
+		switches += states[i].others != states[i - 1].others;
 		signals += !!states[i].signal;
 		epochs += states[i].instant.epoch != states[i - 1].instant.epoch;
 	}
@@ -188,6 +190,22 @@ static uint64_t count_events(struct rrctl_recording *recording, const struct rrc
 	return last.info.first_event + last.info.events - 1;
 }
 
+/* Goes on to the last event before another thread's, if one comes soon. */
+static void find_switch(struct rrctl_when when, uint64_t end)
+{
+	uint32_t tid = look().tid;
+	struct rrctl_view view;
+
+	for (end = min_u64(end, when.value + SWITCH_DISTANCE_MAX); ++when.value < end;) {
+		must(rrctl_cursor_go(cursor, &when));
+		must(rrctl_cursor_look(cursor, &view));
+		if (view.scene.tid != tid)
+			break;
+	}
+	when.value--;
+	must(rrctl_cursor_go(cursor, &when));
+}
+
 int main(int argc, char **argv)
 {
 	struct rrctl_recording *recording __cleanup_recording = NULL;
@@ -211,6 +229,8 @@ int main(int argc, char **argv)
 		struct state start;
 
 		must(rrctl_cursor_go(cursor, &when));
+		if (round % 4 == 1)
+			find_switch(when, first + count);
 		start = look();
 		for (int i = rand_r(&seed) % 8; i >= 0; i--)
 			move((struct rrctl_motion){ .stepped = start.tid }, round % 2);
