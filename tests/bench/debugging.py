@@ -28,7 +28,7 @@ def time_steps():
             times["reverse-stepi"].append(timed("reverse-stepi"))
             if gdb.selected_frame().find_sal().symtab:
                 times["reverse-step"].append(timed("reverse-step"))
-    print("figures", *(f"{statistics.median(some)} {max(some)}" for some in times.values()))
+    print("figures", *(f"{statistics.median(some or [0])} {max(some, default=0)}" for some in times.values()))
 
 
 def time_record_full():
