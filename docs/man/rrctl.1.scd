@@ -19,6 +19,7 @@ rrctl - record Linux processes, and replay them exactly
 *rrctl doctor* [*--json*]++
 *rrctl replay* [_OPTIONS_] [_FILE_]++
 *rrctl trace* [*--format* _FORMAT_] [*-o* _OUTPUT_] [_OPTIONS_] [_FILE_]++
+*rrctl debug* [*--at* _WHEN_] [*-s* _PORT_] [_OPTIONS_] [_FILE_] [*--* _GDB_ARGUMENTS_]++
 *rrctl core* [*--at* _WHEN_] *-o* _CORE_ [_OPTIONS_] [_FILE_]++
 *rrctl diagnose* [*-p* _PROCESS_] [*--json*] [*--live* _PID_ | _FILE_]++
 *rrctl dump* [*-e trace=*_SET_] [*--since* _WHEN_] [*--until* _WHEN_] [_OPTIONS_] [_FILE_]++
@@ -38,7 +39,7 @@ file carries the programs and their libraries.
 Recording needs the rrctl kernel module and access to _/dev/rrctl_, which members of the group
 *rrctl* have. *rrctl-vm*(1) provides both in a virtual machine. The commands that read a file need
 neither the module nor any privilege. Without _FILE_, they take the newest recording in the data
-folder, and print its path. *replay*, *trace*, *dump*, *io*, *info* and *ps* also take *--live* _PID_, and then read an
+folder, and print its path. All of them but *verify* also take *--live* _PID_, and then read an
 unnamed export of that process, which runs on.
 
 The _PID_ of a recording's first process stands for all of its processes in *status*, *export* and
@@ -373,6 +374,39 @@ divergence ends the trace with status 3, and leaves no _OUTPUT_.
 	Decode the recorded Intel PT alone, as *calls* or *folded*, and run no recorded code. Nothing
 	is verified, the span is widened to whole epochs, and each call has its epoch's time.
 
+# DEBUG
+
+Runs *gdb*(1) on a replay of one process, which can be stepped and continued in both directions.
+Arguments after *--* go to gdb. It takes *-p* and *--live*, as *trace* does. It ends with 3 if it
+met a divergence, and with 1 if gdb did not end with 0.
+
+*-g*, *--at* _WHEN_
+	Where to begin, as for *trace*. The default is *start*: that of the last program that the process
+	executed, or of the recording. A session stays within one program.
+
+*-e*, *--end*
+	The same as *--at end*.
+
+*-d*, *--debugger* _GDB_
+	The gdb to run.
+
+*-s*, *--serve* _PORT_
+	Run no gdb, but wait for one of the same user or of root, on 127.0.0.1. With 0, any free port is
+	taken. Prints the executable's path, and on standard error the command that connects.
+
+*-k*, *--keep-listening*
+	With *-s*: wait for the next gdb when one has left.
+
+gdb gets two more commands:
+
+*when*
+	Show the last event, the time, the thread and the instant, such as *@3:1042*.
+
+*goto* _WHEN_ | _INSTANT_
+	Go straight there, past any breakpoint.
+
+A function that is called at the prompt runs in a copy of the process, and changes nothing.
+
 # CORE
 
 Writes an ELF core file of one process, for *gdb*(1) or *eu-stack*(1). It has every thread and all
@@ -395,7 +429,8 @@ comes first. It ends with 4 if it finds something, and takes *-p* and *--live*, 
 
 *heap-overflow*, *heap-underflow*, *use-after-free*, *double-free*, *invalid-free*
 	The access or call, the free and the allocation; or that those came before the recording
-	began. The first damage that *record --heap-check* has marked is traced to its write.
+	began. The first damage that *record --heap-check* has marked is traced to its write,
+	and without *-p* its process is the one diagnosed.
 
 *smashed-stack*
 	The write over a return address or the stack protector's canary.
@@ -560,6 +595,7 @@ included. A timeout is 124.
 _$TMPDIR_, by default _/tmp_
 	Has unnamed files for *--live*, for output that *replay* holds back beyond 1 MiB, for a run of
 	*--until-fail* that is bound for a FIFO, and for *trace*: 8 bytes an event, and an epoch's Intel PT.
+	*debug* keeps the recording's libraries there, in a private folder that it removes.
 
 _$XDG_DATA_HOME/rrctl_, by default _~/.local/share/rrctl_
 	The data folder.
@@ -581,6 +617,12 @@ Hunt for a race that makes a test fail or hang, and replay one process of that r
 rrctl record --chaos --until-fail=100 --timeout 30s -o race.rrctl -- make check
 rrctl ps race.rrctl
 rrctl replay -p queue-test race.rrctl
+```
+
+Find the line that last wrote a variable before a crash:
+
+```
+rrctl debug crash.rrctl --at crash -- -ex 'watch -l config' -ex reverse-continue
 ```
 
 Show the stacks at a crash, and then the calls of one function before it:

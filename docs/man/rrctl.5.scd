@@ -94,7 +94,8 @@ Whole records, each at a multiple of 8 bytes; see *RECORDS*. An epoch's LOG chun
 
 For each file that the epoch maps, by ascending id: _u32_ id; _u32_ flags; _u64_ size; _u32_ runs;
 _u32_ path size; the runs, by offset in the file; and the path, padded with at least one NUL to a
-multiple of 8. Only parts that were mapped are stored; the rest reads as zero. Flag 1 says that the
+multiple of 8. A file of up to 1 GiB that was mapped as code is stored whole. Of others, only parts
+that were mapped are; the rest reads as zero. Flag 1 says that the
 file was written to after it was mapped, and flag 2 that this happened before it was stored, so
 that the epoch cannot be trusted.
 
@@ -240,7 +241,8 @@ logged for that thread.
 
 19: MARK
 	Up to 255 bytes of text from the program: a label or, if the detail is 1, its reason to ask
-	for an export.
+	for an export. *record --heap-check* adds such a reason to the end of a log, for damage in the
+	closing checkpoint.
 
 20: TRACE
 	The next bytes of the Intel PT stream of the thread in the argument, which need not be the
