@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Going back: for good, and for a replay inside the process.
-# shellcheck disable=SC2030,SC2031,SC2154 # helpers.bash and "run" set variables
+# shellcheck disable=SC2016,SC2030,SC2031,SC2154 # helpers.bash and "run" set variables
 
 load helpers
 load rollback
