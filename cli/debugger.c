@@ -18,9 +18,12 @@
 
 volatile sig_atomic_t debugger_is_interrupted;
 
-static void note_interrupt(int signal __attribute__((__unused__)))
+/* A terminal sends it to gdb too, but an editor only to the process that it has started. */
+static void note_interrupt(int signal __attribute__((__unused__)), siginfo_t *info,
+			   void *context __attribute__((__unused__)))
 {
-	debugger_is_interrupted = true;
+	if (info->si_code != SI_KERNEL)
+		debugger_is_interrupted = true;
 }
 
 static int listen_at(const void *address, socklen_t size)
@@ -106,9 +109,9 @@ int debugger_run(const struct debugger *debugger, struct rrctl_server *server,
 		rrctl_error_hint(error, "name another folder in TMPDIR");
 		return -1;
 	}
-	/* A terminal sends it to gdb too, but an editor only to the process that it has started. */
 	sigaction(SIGINT,
-		  &(struct sigaction){ .sa_handler = note_interrupt, .sa_flags = SA_RESTART },
+		  &(struct sigaction){ .sa_sigaction = note_interrupt,
+				       .sa_flags = SA_RESTART | SA_SIGINFO },
 		  NULL);
 	gdb = start(debugger, server, address.sun_path, error);
 	if (gdb < 0)

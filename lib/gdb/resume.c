@@ -128,6 +128,7 @@ struct rrctl_report rrctl_server_present(const struct rrctl_server *server)
 static int put_report(struct rrctl_server *server, struct rrctl_report report)
 {
 	server->client.general_tid = report.tid;
+	server->client.was_interrupted = report.signal == SIGINT;
 	rrctl_wire_printf(&server->client.wire, "T%02xthread:%x;%s",
 			  rrctl_signal_for_gdb(report.signal), report.tid, report.reason);
 	return 0;
@@ -268,18 +269,31 @@ static int run_call(struct rrctl_server *server, bool steps)
 	return put_report(server, report);
 }
 
+static int report_interrupt(struct rrctl_server *server, uint32_t only)
+{
+	uint32_t tid = only ?: rrctl_server_present(server).tid;
+
+	return put_report(server, (struct rrctl_report){ .tid = tid, .signal = SIGINT });
+}
+
+/* Behind a conditional breakpoint, runs are so short that an interrupt comes between two of them. */
 static int resume(struct rrctl_server *server, struct rrctl_motion motion)
 {
 	struct rrctl_client *client = &server->client;
 
-	*server->options.is_interrupted = false;
+	if (client->was_interrupted)
+		*server->options.is_interrupted = client->wire.is_interrupted = false;
 	if (client->owes_report)
 		return report_stop(server, client->owed, motion.only);
 	if (rrctl_server_is_in_call(server) && !motion.backwards)
 		return run_call(server, motion.stepped);
 	if (rrctl_detour_is_taken(server->cursor) && !client->has_called)
 		rrctl_server_say(server, "The past cannot be changed: what was set is undone.\n");
-	return rrctl_server_end_detour(server) ?: move(server, motion);
+	if (rrctl_server_end_detour(server))
+		return -1;
+	if (*server->options.is_interrupted || client->wire.is_interrupted)
+		return report_interrupt(server, motion.only);
+	return move(server, motion);
 }
 
 /* ACTION[:THREAD];... gdb steps at most one thread, and names it first. */

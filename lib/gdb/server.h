@@ -19,7 +19,7 @@ struct rrctl_server_options {
 	void (*escape)(FILE *stream, const void *data, size_t size);
 	void (*diverged)(void *context, const struct rrctl_divergence *divergence);
 	void *context;
-	volatile sig_atomic_t *is_interrupted; /* stops a run, which clears it */
+	volatile sig_atomic_t *is_interrupted; /* stops this run or the next; it is cleared */
 	struct rrctl_progress progress;	       /* of creating it */
 };
 

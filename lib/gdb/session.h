@@ -40,6 +40,7 @@ struct rrctl_client {
 	size_t next_symbol;
 	uint64_t libraries;	      /* a hash of those that gdb was last told of */
 	struct rrctl_buffer document; /* that is being transferred */
+	bool was_interrupted;	      /* as the last report said */
 	bool owes_report;
 	struct rrctl_report owed;
 	/* A thread that gdb has changed, to call a function in it; and where it was. */

@@ -28,6 +28,8 @@ static void take_input(struct rrctl_wire *wire, int flags)
 	char bytes[4096];
 	ssize_t size = recv(wire->fd, bytes, sizeof(bytes), flags);
 
+	/* No packet that is served has that byte. */
+	wire->is_interrupted |= size > 0 && memchr(bytes, INTERRUPT, size);
 	if (size > 0 && wire->input.size > 2 * RRCTL_PACKET_MAX)
 		check(wire,
 		      rrctl_fail(wire->error, "the debugger has sent a packet that is too long"));
@@ -98,8 +100,7 @@ bool rrctl_wire_receive(struct rrctl_wire *wire)
 bool rrctl_wire_is_interrupted(struct rrctl_wire *wire)
 {
 	take_input(wire, MSG_DONTWAIT);
-	return wire->is_closed ||
-	       (wire->input.size && memchr(wire->input.data, INTERRUPT, wire->input.size));
+	return wire->is_closed || wire->is_interrupted;
 }
 
 static void append(struct rrctl_wire *wire, const void *data, size_t size)

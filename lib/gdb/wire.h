@@ -14,6 +14,7 @@ struct rrctl_wire {
 	bool skips_acks;
 	bool is_closed; /* by the other side, or after a failure */
 	bool has_failed;
+	bool is_interrupted; /* until its user clears that */
 	struct rrctl_buffer input;
 	struct rrctl_buffer packet; /* the last received, followed by a NUL that is not counted */
 	struct rrctl_buffer reply;

@@ -124,7 +124,7 @@ without() {
 
 @test "debug: an editor drives it through MI, and interrupts it" {
 	from_guest culprit-lively
-	coproc rrctl debug culprit-lively.rrctl -e -- -nx -i=mi -iex 'set mi-async on' 3>&-
+	coproc { exec rrctl debug culprit-lively.rrctl -e -- -nx -i=mi -iex 'set mi-async on' 3>&-; }
 	# ask COMMAND ANSWER
 	ask() {
 		echo "$1" >&"${COPROC[1]}"
@@ -140,6 +140,18 @@ without() {
 	ask '-interpreter-exec console "watch -l rounds if rounds < 0"' '^done'
 	ask '-exec-continue --reverse' '^running'
 	ask '-exec-interrupt' 'signal-name="SIGINT"'
+	# Forwards, each run is over at once.
+	for _ in 1 2; do
+		ask '-exec-continue' '^running'
+		sleep 0.2
+		ask '-exec-interrupt' '*stopped'
+		[[ $answer == *'signal-name="SIGINT"'* ]]
+	done
+	ask '-exec-continue' '^running'
+	kill -INT "$COPROC_PID"
+	ask '' 'signal-name="SIGINT"'
+	ask '-exec-step-instruction' '*stopped'
+	[[ $answer != *SIGINT* ]]
 	ask '-gdb-exit' '^exit'
 }
 
