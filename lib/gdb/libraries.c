@@ -98,9 +98,14 @@ static struct library find_loader(struct rrctl_server *server)
 static int add(struct rrctl_server *server, FILE *xml, uint64_t *hash, uint64_t addr,
 	       const struct library *library)
 {
+	struct rrctl_origin origin;
 	const char *path;
 
-	*hash = XXH64(&library->dynamic, sizeof(library->dynamic), *hash ^ addr);
+	/* One plugin often takes the very place of another. */
+	if (rrctl_symbols_origin(server->view.symbols, library->dynamic, &origin))
+		return -1;
+	*hash = XXH64((uint64_t[]){ addr, library->dynamic, origin.image }, sizeof(uint64_t[3]),
+		      *hash);
 	if (!xml)
 		return 0;
 	if (rrctl_exhibit(server, library->dynamic, &path))

@@ -17,6 +17,12 @@ load helpers
 	replays_whole culprit-lively replay='.preemptions > 0'
 }
 
+@test "debug: plugins take each other's place" {
+	tee a.so b.so >c.so </usr/lib/x86_64-linux-gnu/libutil.so.1
+	record -- "$programs/culprit" plugins
+	replays_whole culprit-plugins
+}
+
 @test "debug: redis crashes on request" {
 	cp /usr/bin/redis-server .
 	launch rrctl record --quiet -o "$file" -- ./redis-server --port 7380 --bind 127.0.0.1 --save '' \

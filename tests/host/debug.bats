@@ -82,6 +82,11 @@ without() {
 	[[ $(sed -n '/After event 3,/,/After event/p' <<<"$output") != *libc.so* ]]
 }
 
+@test "debug: after a goto, gdb knows a plugin from the one that was in its place" {
+	debug culprit-plugins mark:b.so 'goto mark:c.so' 'info files'
+	[[ $output == *"is .text in "*/c.so* && $output != *"in "*/b.so* ]]
+}
+
 @test "debug: signals stop it in both directions, unless they are to be passed" {
 	debug culprit-lively start 'handle SIGALRM stop print' continue continue stepi frame \
 		reverse-stepi 'print $_siginfo.si_signo' reverse-continue 'handle SIGALRM nostop noprint' \

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* For debugging. Tests find lines by the comments on them. */
+#include <dlfcn.h>
 #include <linux/rrctl.h>
 
 #include "subject.h"
@@ -100,9 +101,26 @@ static void lively(void)
 	set_alarm(0, 0);
 }
 
+/* Each gets the addresses of the one before. */
+static void plugins(void)
+{
+	static const char *const paths[] = { "./a.so", "./b.so", "./c.so" };
+
+	for (int i = 0; i < 3; i++) {
+		void *plugin = dlopen(paths[i], RTLD_NOW);
+
+		CHECK(plugin);
+		mark(paths[i] + 2);
+		CHECK(!dlclose(plugin));
+	}
+}
+
 int main(int argc, char **argv)
 {
-	static const struct mode modes[] = { { "distant", distant }, { "lively", lively }, {} };
+	static const struct mode modes[] = { { "distant", distant },
+					     { "lively", lively },
+					     { "plugins", plugins },
+					     {} };
 
 	return run_mode(argc, argv, modes);
 }
