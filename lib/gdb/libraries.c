@@ -95,6 +95,13 @@ static struct library find_loader(struct rrctl_server *server)
 	return loader;
 }
 
+/* A copy is below TMPDIR, whatever that is called. */
+static void put_path(FILE *xml, const char *path)
+{
+	for (; *path; path++)
+		fprintf(xml, strchr("<&'", *path) ? "&#%d;" : "%c", *path);
+}
+
 static int add(struct rrctl_server *server, FILE *xml, uint64_t *hash, uint64_t addr,
 	       const struct library *library)
 {
@@ -110,11 +117,12 @@ static int add(struct rrctl_server *server, FILE *xml, uint64_t *hash, uint64_t 
 		return 0;
 	if (rrctl_exhibit(server, library->dynamic, &path))
 		return -1;
-	if (path)
-		fprintf(xml,
-			"<library name='%s' lm='%#" PRIx64 "' l_addr='%#" PRIx64 "' l_ld='%#" PRIx64
-			"' lmid='0'/>",
-			path, addr, library->bias, library->dynamic);
+	if (!path)
+		return 0;
+	fputs("<library name='", xml);
+	put_path(xml, path);
+	fprintf(xml, "' lm='%#" PRIx64 "' l_addr='%#" PRIx64 "' l_ld='%#" PRIx64 "' lmid='0'/>",
+		addr, library->bias, library->dynamic);
 	return 0;
 }
 

@@ -83,7 +83,8 @@ without() {
 }
 
 @test "debug: after a goto, gdb knows a plugin from the one that was in its place" {
-	debug culprit-plugins mark:b.so 'goto mark:c.so' 'info files'
+	mkdir "<it's &"
+	TMPDIR="$PWD/<it's &" debug culprit-plugins mark:b.so 'goto mark:c.so' 'info files'
 	[[ $output == *"is .text in "*/c.so* && $output != *"in "*/b.so* ]]
 }
 
