@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <time.h>
 
+#include "epoch/names.h"
 #include "gdb/session.h"
 
 #define COMMAND_MAX 1024
@@ -82,6 +83,9 @@ static int say_when(struct rrctl_server *server)
 			 (unsigned int)(utc_ns % NS_PER_SECOND / 1000), view->scene.tid,
 			 view->instant.epoch - server->options.process->first_epoch + 1,
 			 view->instant.tick);
+	if (view->signal)
+		rrctl_server_say(server, "It is about to get %s.\n",
+				 rrctl_signal_name(view->signal).text);
 	return rrctl_server_reply(server, "OK");
 }
 
@@ -136,7 +140,8 @@ static int go(struct rrctl_server *server, char *text)
 	if (failed)
 		return rrctl_server_refuse(server);
 	client->owes_report = true;
-	client->owed = rrctl_server_present(server);
+	/* With a signal that it is not to stop for, gdb would run on. */
+	client->owed = (struct rrctl_report){ .tid = rrctl_server_present(server).tid };
 	return say_when(server);
 }
 

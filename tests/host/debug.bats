@@ -80,6 +80,8 @@ without() {
 		'goto mark:none' 'goto @1:10' 'goto end' 'goto sometime'
 	[[ $output == *"distant ()"*"After event 3,"*", at 0."*"no mark 'none'"*"@1:10"*"$(at crashes)"* ]]
 	[[ $(sed -n '/After event 3,/,/After event/p' <<<"$output") != *libc.so* ]]
+	debug culprit-distant start 'handle SIGSEGV nostop' 'goto crash' 'print $_siginfo.si_signo'
+	[[ $output == *"about to get SIGSEGV"*"$(at crashes)"*"= 11" && $output != *"No more"* ]]
 }
 
 @test "debug: after a goto, gdb knows a plugin from the one that was in its place" {
