@@ -74,15 +74,18 @@ static void cleanup_elf(Elf **elf)
 	elf_end(*elf);
 }
 
-static bool have_same_build_id(int fd, int other_fd)
+/* A file that has been stripped since keeps its build ID. */
+static bool is_as_good(int fd, int other_fd)
 {
 	Elf *elf __cleanup(cleanup_elf) = elf_begin(fd, ELF_C_READ_MMAP, NULL);
 	Elf *other __cleanup(cleanup_elf) = elf_begin(other_fd, ELF_C_READ_MMAP, NULL);
 	const void *id, *other_id;
 	ssize_t size = elf && other ? dwelf_elf_gnu_build_id(elf, &id) : 0;
+	size_t sections, other_sections;
 
 	return size > 0 && dwelf_elf_gnu_build_id(other, &other_id) == size &&
-	       !memcmp(id, other_id, size);
+	       !memcmp(id, other_id, size) && !elf_getshdrnum(elf, &sections) &&
+	       !elf_getshdrnum(other, &other_sections) && sections >= other_sections;
 }
 
 /* For a file without a build ID, as Go makes them: whether it has every page that was recorded. */
@@ -130,7 +133,7 @@ static void prefer_local(struct rrctl_image *image, const struct rrctl_contents 
 	struct stat status;
 
 	fd = open_plain_file(image->path, &status);
-	image->is_local = fd >= 0 && (have_same_build_id(fd, recorded) ||
+	image->is_local = fd >= 0 && (is_as_good(fd, recorded) ||
 				      has_same_pages(fd, status.st_size, contents));
 	if (image->is_local) {
 		image->fd = fd;

@@ -106,6 +106,16 @@ without() {
 	jq -se '.[1].signals > 0 and .[2].epochs > 0' crossed
 }
 
+@test "debug: a program that has been stripped since keeps its lines" {
+	local program=$RRCTL_BUILD/tests/programs/culprit
+
+	unshare --map-root-user --mount true || skip "it cannot have a mount namespace here"
+	strip -o stripped "$program"
+	prefix=(unshare --map-root-user --mount sh -c 'mount --bind stripped "$0" && exec "$@"' "$program")
+	debug culprit-lively start 'break main' continue
+	[[ $output == *"Breakpoint 1, main (argc"*culprit.c* ]]
+}
+
 @test "debug: redis, with only its exported symbols, and without its files" {
 	without "$(realpath /usr/lib/x86_64-linux-gnu/libjemalloc.so.2)"
 	debug redis-crash start 'set breakpoint pending on' 'tbreak mallctl' continue continue backtrace \
