@@ -87,15 +87,22 @@ static int add_vectors(const struct rrctl_core *core, struct rrctl_buffer *notes
 		       add_note(core, notes, NT_X86_XSTATE, image, layout.size);
 }
 
+/* gdb prints these names as they are. */
+static char plain(char letter)
+{
+	return !letter || (letter >= ' ' && letter <= '~') ? letter : '?';
+}
+
 static int add_identity(const struct rrctl_core *core, struct rrctl_buffer *notes)
 {
 	struct elf_prpsinfo identity = { .pr_sname = 'R', .pr_pid = core->process->pid };
 	size_t size = min_u64(core->arguments->size, sizeof(identity.pr_psargs));
 	const char *arguments = core->arguments->data;
 
-	memcpy(identity.pr_fname, core->process->name, sizeof(identity.pr_fname) - 1);
+	for (size_t i = 0; i + 1 < sizeof(identity.pr_fname); i++)
+		identity.pr_fname[i] = plain(core->process->name[i]);
 	for (size_t i = 0; i + 1 < size; i++)
-		identity.pr_psargs[i] = arguments[i] ?: ' ';
+		identity.pr_psargs[i] = plain(arguments[i]) ?: ' ';
 	return add_note(core, notes, NT_PRPSINFO, &identity, sizeof(identity));
 }
 
