@@ -13,6 +13,7 @@
 static const char commands[] =
 	"set sysroot /\n"
 	"set remotetimeout 100000\n"
+	"set auto-connect-native-target off\n"
 	"define when\n"
 	"  monitor when\n"
 	"end\n"

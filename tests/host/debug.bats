@@ -186,6 +186,11 @@ without() {
 	while [[ -e $(<path) ]]; do sleep 0.05; done
 }
 
+@test "debug: once the replay is gone, gdb does not run the program for real" {
+	expected=1 debug culprit-lively start kill run
+	[[ $output == *"Don't know how to run"* ]]
+}
+
 @test "debug: it goes no further than the recording is true" {
 	tamper register
 	expected=3 debug altered start continue when
