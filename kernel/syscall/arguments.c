@@ -249,6 +249,7 @@ void rrctl_arguments_begin(struct rrctl_arguments *arguments, struct rrctl_threa
 		return;
 
 	sitting = sitting_of(thread);
+	rrctl_portraits_forget_others(sitting.portraits);
 	sitting.given.may_fault = nr == NUMBER_OF_execve || nr == NUMBER_OF_execveat;
 	copy_all(&sitting, signature, signature->at_begin);
 	arguments->epoch = thread->process->epochs;

@@ -47,4 +47,11 @@ static inline void rrctl_portraits_forget(struct rrctl_portraits *portraits)
 	portraits->table = NULL;
 }
 
+/* As any call begins: it may make a table of descriptors at the address of one that is gone. */
+static inline void rrctl_portraits_forget_others(struct rrctl_portraits *portraits)
+{
+	if (portraits->table != current->files)
+		rrctl_portraits_forget(portraits);
+}
+
 #endif /* RRCTL_SYSCALL_PORTRAIT_H */

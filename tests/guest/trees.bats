@@ -78,3 +78,13 @@ job_control() {
 	[[ $(<"$out") == [0-9]*$'\necho' ]]
 	replays_whole overwritten
 }
+
+# bats test_tags=one-kernel
+@test "a child of vfork is not shown with the descriptors of the one before" {
+	record -- python3 -S -c 'import os
+for _ in range(8):
+    actions = [(os.POSIX_SPAWN_OPEN, 1, "/dev/zero", os.O_WRONLY, 0)]
+    os.waitpid(os.posix_spawn("/bin/true", ["true"], {}, file_actions=actions), 0)'
+	run -0 rrctl dump -e trace=close "$file"
+	[[ $(grep -c 'close(1<' <<<"$output") == 8 && $output != *'close(1</dev/zero'* ]]
+}
