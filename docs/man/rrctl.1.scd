@@ -400,7 +400,8 @@ met a divergence, and with 1 if gdb did not end with 0.
 gdb gets two more commands:
 
 *when*
-	Show the last event, the time, the thread and the instant, such as *@3:1042*.
+	Show the last event, the time, the thread and the instant, such as *@3:1042*; and any signal
+	that the thread is about to get.
 
 *goto* _WHEN_ | _INSTANT_
 	Go straight there, past any breakpoint.
