@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Recordings for tests/host/debug.bats, since gdb is slow under emulation.
-# shellcheck disable=SC2154 # helpers.bash sets variables
+# shellcheck disable=SC2016,SC2154 # backquotes are Markdown; helpers.bash sets variables
 # bats file_tags=one-kernel
 
 load helpers
