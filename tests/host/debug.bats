@@ -113,7 +113,7 @@ without() {
 	strip -o stripped "$program"
 	prefix=(unshare --map-root-user --mount sh -c 'mount --bind stripped "$0" && exec "$@"' "$program")
 	debug culprit-lively start 'break main' continue
-	[[ $output == *"Breakpoint 1, main (argc"*culprit.c* ]]
+	[[ $output == *"Breakpoint 1, main (argc=2"* ]]
 }
 
 @test "debug: redis, with only its exported symbols, and without its files" {
@@ -159,17 +159,19 @@ without() {
 	ask '-exec-continue --reverse' '^running'
 	ask '-exec-interrupt' 'signal-name="SIGINT"'
 	# Forwards, each run is over at once.
-	for _ in 1 2; do
+	for how in command command signal; do
+		ask '-exec-step-instruction' '*stopped'
+		[[ $answer != *SIGINT* ]]
 		ask '-exec-continue' '^running'
 		sleep 0.2
-		ask '-exec-interrupt' '*stopped'
+		if [[ $how == signal ]]; then
+			kill -INT "$COPROC_PID"
+		else
+			echo '-exec-interrupt' >&"${COPROC[1]}"
+		fi
+		ask '' '*stopped'
 		[[ $answer == *'signal-name="SIGINT"'* ]]
 	done
-	ask '-exec-continue' '^running'
-	kill -INT "$COPROC_PID"
-	ask '' 'signal-name="SIGINT"'
-	ask '-exec-step-instruction' '*stopped'
-	[[ $answer != *SIGINT* ]]
 	ask '-gdb-exit' '^exit'
 }
 
