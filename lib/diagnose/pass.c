@@ -9,6 +9,7 @@
 #include "trace/tracer.h"
 
 #define SEEDED_MAX 4096
+#define OVERHEARD_BYTES 4096
 #define RUNNERS_MAX (1 << 20)
 #define FIRST_RESTART_ERROR 512
 #define LAST_RESTART_ERROR 516
@@ -179,20 +180,37 @@ static int restore(void *context, const struct rrctl_checkpoint *checkpoint)
 	return rrctl_symbols_restore(pass->symbols, checkpoint);
 }
 
+/* Keeps the last line that is not empty. libc and libstdc++ write theirs in several pieces. */
+static int overhear(struct rrctl_pass *pass, const struct rrctl_sent *sent)
+{
+	size_t length = strlen(pass->last_words), size;
+	struct rrctl_scene scene;
+	char text[OVERHEARD_BYTES];
+
+	if (rrctl_scene_take(&scene, pass->replayer))
+		return -1;
+	size = min_u64(sent->size, sizeof(text));
+	pass->is_in_line &= size == sent->size;
+	size = rrctl_space_read(scene.space, sent->addr + sent->size - size, text, size);
+	for (size_t i = 0; i < size; i++) {
+		bool begins_line = !pass->is_in_line;
+
+		pass->is_in_line = text[i] != '\n' && text[i];
+		if (pass->is_in_line && begins_line)
+			length = 0;
+		if (pass->is_in_line && length < sizeof(pass->last_words) - 1)
+			pass->last_words[length++] = text[i];
+	}
+	pass->last_words[length] = '\0';
+	return 0;
+}
+
 static int meet_sent(struct rrctl_pass *pass, const struct rrctl_record *record)
 {
 	const struct rrctl_sent *sent = rrctl_record_body(record);
-	char text[sizeof(pass->last_words)] = "";
-	struct rrctl_scene scene;
 
-	if (record->arg == STDERR_FILENO && !pass->crash.is_fatal && sent->size > 1) {
-		if (rrctl_scene_take(&scene, pass->replayer))
-			return -1;
-		rrctl_space_read(scene.space, sent->addr, text,
-				 min_u64(sent->size, sizeof(text) - 1));
-		text[strcspn(text, "\n")] = '\0';
-		memcpy(pass->last_words, text, sizeof(text));
-	}
+	if (record->arg == STDERR_FILENO && !pass->crash.is_fatal && overhear(pass, sent))
+		return -1;
 	return rrctl_pass_check_call(pass, sent->addr, sent->size, false);
 }
 

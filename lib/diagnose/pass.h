@@ -98,6 +98,7 @@ struct rrctl_pass {
 	/* Left for the searches backwards. */
 	struct rrctl_crash crash;
 	char last_words[160]; /* on stderr, before that */
+	bool is_in_line;      /* those have no newline yet */
 	struct rrctl_damage damage;
 	struct rrctl_buffer holds; /* of a deadlock */
 };

@@ -20,6 +20,8 @@ load diagnose
 	plant bugs smashed-stack smash_canary
 	plant bugs null-pointer null_field
 	plant bugs deadlock join_cycle
+	record --force -- "$programs/bugs-new" uncaught 2>/dev/null || true
+	replays uncaught diagnosis='.findings[0].summary | endswith(" what():  refused")'
 }
 
 # bats test_tags=one-kernel

@@ -57,6 +57,11 @@ APART void double_delete()
 	use(0);
 }
 
+APART void uncaught()
+{
+	refuse(new Account());
+}
+
 int main(int argc, char **argv)
 {
 	static const std::map<std::string, void (*)()> bugs = {
@@ -64,6 +69,7 @@ int main(int argc, char **argv)
 		{ "stale_object", stale_object },
 		{ "stale_element", stale_element },
 		{ "double_delete", double_delete },
+		{ "uncaught", uncaught },
 	};
 
 	bugs.at(argv[argc - 1])();
