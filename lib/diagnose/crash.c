@@ -106,13 +106,19 @@ static int explain_canary(struct rrctl_trail *trail, uint64_t back)
 static struct rrctl_defect *add_pointer(struct rrctl_trail *trail, int signal, const char *use,
 					uint64_t addr)
 {
-	bool is_null = addr < RRCTL_NULL_END;
-	struct rrctl_defect *finding = rrctl_defects_add(
-		trail->pass->diagnosis,
-		is_null ? RRCTL_FOUND_NULL_POINTER : RRCTL_FOUND_WILD_POINTER,
-		"%s: %s 0x%" PRIx64 ", which %s", rrctl_signal_name(signal).text, use, addr,
-		rrctl_trail_allows(trail, addr, 0) ? "does not allow that" : "is not mapped");
+	enum rrctl_defect_kind kind =
+		addr < RRCTL_NULL_END ? RRCTL_FOUND_NULL_POINTER : RRCTL_FOUND_WILD_POINTER;
+	const char *why =
+		rrctl_trail_allows(trail, addr, 0) ? "does not allow that" : "is not mapped";
+	struct rrctl_defect *finding;
 
+	/* The pointer may well be good. */
+	if (signal == SIGBUS && trail->view.about_signal.code == BUS_ADRERR) {
+		kind = RRCTL_FOUND_CRASH;
+		why = "is past the end of a mapped file, or could not be paged in";
+	}
+	finding = rrctl_defects_add(trail->pass->diagnosis, kind, "%s: %s 0x%" PRIx64 ", which %s",
+				    rrctl_signal_name(signal).text, use, addr, why);
 	finding->has_addr = true;
 	finding->addr = addr;
 	return finding;

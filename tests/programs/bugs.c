@@ -308,6 +308,14 @@ APART void divide(void)
 	use((long)hide_size(100) / node->value);
 }
 
+APART void short_file(void)
+{
+	int fd = memfd_create("empty", 0);
+	char *text = mmap(NULL, PAGE, PROT_READ, MAP_SHARED, fd, 0); /* origin: short_file */
+
+	use(*text);
+}
+
 APART void recurse(void)
 {
 	char frame[2000];
@@ -514,6 +522,7 @@ int main(int argc, char **argv)
 		BUG(null_call),
 		BUG(wild_field),
 		BUG(divide),
+		BUG(short_file),
 		BUG(recurse),
 		BUG(deadlock),
 		BUG(join_cycle),

@@ -46,7 +46,7 @@ load ../guest/diagnose
 		plant "bugs$level" smashed-stack smash_{return,canary}
 		plant "bugs$level" null-pointer null_{result,field,call}
 		plant "bugs$level" wild-pointer wild_field
-		plant "bugs$level" crash divide
+		plant "bugs$level" crash divide short_file
 		record --force -- "$programs/bugs$level" recurse || true
 		replays "bugs$level-recurse" diagnosis='.findings[0] | .kind == "stack-overflow" and .stacks[0].frames[9].function == "recurse"'
 	done
