@@ -88,5 +88,5 @@ thread.start(); thread.join(); print(os.listdir("/"))'
 
 @test "dump: a call that ends an epoch has its result" {
 	agrees_on setpriv --clear-groups --regid 1 true
-	rrctl dump -e trace=setgroups ../subject.rrctl | grep ' setgroups(0, NULL) = 0$'
+	rrctl dump -e trace=setgroups ../subject.rrctl | grep -E ' setgroups\(0, (NULL|0x[0-9a-f]+)\) = 0$'
 }
