@@ -12,6 +12,7 @@
 #define BLOCK_ALIGN 16
 #define HLT 0xf4
 #define NOP 0x90
+#define SYSCALL_SIZE 2
 
 enum treatment {
 	COPIED,
@@ -171,6 +172,7 @@ static void translate(struct block *block, enum treatment treatment)
 	struct rrctl_emitter *emitter = &block->emitter;
 	const ZydisDecodedInstruction *info = &emitter->instruction->info;
 
+	block->builder->met_gs |= rrctl_prompt_is_hindered_by(emitter->instruction);
 	switch (treatment) {
 	case CONDITIONAL:
 	case BRANCH:
@@ -189,6 +191,9 @@ static void translate(struct block *block, enum treatment treatment)
 					   info->opcode >= 0xd8 && info->opcode <= 0xdf;
 		if (reveals_x87_pointer(info))
 			rrctl_emit_stop(emitter, RRCTL_MARK_PAUSE);
+		if (block->builder->prompts && info->mnemonic == ZYDIS_MNEMONIC_SYSCALL &&
+		    info->length == SYSCALL_SIZE)
+			rrctl_prompt_emit(emitter);
 		rrctl_relocate(emitter);
 	}
 }

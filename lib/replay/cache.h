@@ -7,6 +7,7 @@
  * places in it are offsets. Everything that is trusted is in the replayer's own memory.
  */
 
+#include "replay/cue.h"
 #include "replay/tracee.h"
 #include "util/buffer.h"
 
@@ -19,7 +20,8 @@
 /* The annex begins with the table of indirect branches, by the low 16 bits of their target. */
 #define RRCTL_CACHE_TRAPS (RRCTL_BUCKETS * sizeof(uint64_t)) /* an int3 for each target */
 #define RRCTL_CACHE_MISS RRCTL_CACHE_TRAPS /* that of target 0 ends each of the table's chains */
-#define RRCTL_CACHE_CODE (RRCTL_CACHE_TRAPS + RRCTL_TARGETS_MAX)
+#define RRCTL_CACHE_PROMPTER (RRCTL_CACHE_TRAPS + RRCTL_TARGETS_MAX)
+#define RRCTL_CACHE_CODE (RRCTL_CACHE_PROMPTER + RRCTL_PROMPTER_BYTES)
 #define RRCTL_CACHE_SLOT(field) (RRCTL_ANNEX_CODE_BYTES + offsetof(struct rrctl_slots, field))
 
 /* The annex's writable part. */
@@ -34,6 +36,7 @@ struct rrctl_slots {
 	uint64_t covered;   /* by the last indirect call's return address */
 	uint64_t journal;   /* minus the room that is left in it */
 	uint8_t scratch[16] __attribute__((__aligned__(16)));
+	uint64_t frame[32]; /* the prompter's stack */
 	uint8_t xsave[RRCTL_XSAVE_MAX] __attribute__((__aligned__(64)));
 };
 

@@ -10,11 +10,17 @@
 /* The trap, direction, alignment and ID flags. The rest are not the program's to set. */
 #define CONTROL_FLAGS 0x240500
 
+/* Those that have to agree. */
+uint64_t rrctl_compare_flags(const struct rrctl_replayer *replayer)
+{
+	return CONTROL_FLAGS | (replayer->same_cpu ? RRCTL_ARITHMETIC_FLAGS : 0);
+}
+
 /* Returns a bit for each register that differs. A call copies the flags to r11. */
 uint32_t rrctl_compare_all_regs(const struct rrctl_replayer *replayer, const __u64 *replayed,
 				const __u64 *recorded, bool at_call)
 {
-	uint64_t flags = CONTROL_FLAGS | (replayer->same_cpu ? RRCTL_ARITHMETIC_FLAGS : 0);
+	uint64_t flags = rrctl_compare_flags(replayer);
 	uint32_t differing = 0;
 
 	for (int i = 0; i < RRCTL_NR_REGS; i++) {

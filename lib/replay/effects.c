@@ -7,12 +7,17 @@
 #include "epoch/log.h"
 #include "replay/replayer.h"
 
+bool rrctl_effects_is_shown(const struct rrctl_replayer *replayer, enum rrctl_stream stream)
+{
+	return stream != RRCTL_STREAM_OTHER && replayer->options->output;
+}
+
 static int show(struct rrctl_replayer *replayer, enum rrctl_stream stream, const void *data,
 		size_t size)
 {
 	const struct rrctl_replay_options *options = replayer->options;
 
-	if (stream == RRCTL_STREAM_OTHER || !options->output ||
+	if (!rrctl_effects_is_shown(replayer, stream) ||
 	    replayer->outputs++ < replayer->outputs_shown)
 		return 0;
 	return options->output(options->context, stream, data, size, replayer->error);
@@ -27,6 +32,28 @@ static int read_sent(struct rrctl_replayer *replayer, const struct rrctl_sent *s
 				     "the bytes that were written from %#llx are not mapped",
 				     sent->addr);
 	return 0;
+}
+
+static int reject_sent(struct rrctl_replayer *replayer, const struct rrctl_record *record)
+{
+	const struct rrctl_sent *sent = rrctl_record_body(record);
+
+	rrctl_divergence_set(replayer,
+			     "the %llu bytes written to descriptor %u are not the recorded ones",
+			     sent->size, record->arg);
+	replayer->divergence.evidence.memory = rrctl_evidence_locate(replayer, sent->addr);
+	return -1;
+}
+
+/* For a SENT record whose bytes were put aside where the program could still get at them. */
+int rrctl_effects_show_copy(struct rrctl_replayer *replayer, const struct rrctl_record *record,
+			    const void *copy)
+{
+	const struct rrctl_sent *sent = rrctl_record_body(record);
+
+	if (XXH64(copy, sent->size, 0) != sent->hash)
+		return reject_sent(replayer, record);
+	return show(replayer, record->detail, copy, sent->size);
 }
 
 /* Nothing is shown before all of it is known to be what the program wrote. */
@@ -44,14 +71,8 @@ static int apply_sent(struct rrctl_replayer *replayer, const struct rrctl_record
 			return -1;
 		XXH64_update(&hash, replayer->window, size);
 	}
-	if (XXH64_digest(&hash) != sent->hash) {
-		rrctl_divergence_set(
-			replayer,
-			"the %llu bytes written to descriptor %u are not the recorded ones",
-			sent->size, record->arg);
-		replayer->divergence.evidence.memory = rrctl_evidence_locate(replayer, sent->addr);
-		return -1;
-	}
+	if (XXH64_digest(&hash) != sent->hash)
+		return reject_sent(replayer, record);
 
 	if (size == sent->size || record->detail == RRCTL_STREAM_OTHER)
 		return show(replayer, record->detail, replayer->window, size);
@@ -155,6 +176,7 @@ int rrctl_effects_apply(struct rrctl_replayer *replayer, const struct rrctl_reco
 	case RRCTL_LOG_RESUME:
 		replayer->event_ns = max_u64(replayer->event_ns, words[0]);
 		return 0;
+	case RRCTL_LOG_ORDER:
 	case RRCTL_LOG_TRACE:
 	case RRCTL_LOG_GIVEN:
 	case RRCTL_LOG_DESCRIPTOR:

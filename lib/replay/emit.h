@@ -71,7 +71,9 @@ struct rrctl_builder {
 	size_t nr_tools;
 	bool counts_down;
 	bool is_limited;
+	bool prompts;
 	bool met_x87;
+	bool met_gs;
 	uint8_t source[RRCTL_BLOCK_SOURCE_MAX];
 	struct rrctl_instruction instructions[RRCTL_BLOCK_INSTRUCTIONS_MAX];
 };
@@ -118,6 +120,10 @@ int rrctl_journal_read_notes(struct rrctl_cache *cache, struct rrctl_tracee *tra
 void rrctl_branch_to(struct rrctl_emitter *emitter, enum x86_condition condition, uint64_t addr);
 void rrctl_branch_translate(struct rrctl_emitter *emitter);
 void rrctl_branch_add_entry(struct rrctl_cache *cache, uint32_t index);
+
+/* prompt.c */
+bool rrctl_prompt_is_hindered_by(const struct rrctl_instruction *instruction);
+void rrctl_prompt_emit(struct rrctl_emitter *emitter);
 
 /* block.c */
 bool rrctl_block_build(struct rrctl_builder *builder, uint32_t index);

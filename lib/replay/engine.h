@@ -2,7 +2,7 @@
 #ifndef RRCTL_REPLAY_ENGINE_H
 #define RRCTL_REPLAY_ENGINE_H
 
-/* The translator's state, for translator.c and limit.c. */
+/* The translator's state, for translator.c, limit.c and prompt.c. */
 
 #include "replay/emit.h"
 
@@ -21,9 +21,12 @@ struct rrctl_translator {
 	uint64_t limit;
 	uint64_t short_limit; /* that the last block entered was cut for, or 0 */
 	struct rrctl_sightings sightings;
+	bool is_prompted;
+	uint64_t next_cue;
 };
 
 uint64_t rrctl_limit_distance(const struct rrctl_translator *translator);
 int rrctl_limit_run(struct rrctl_translator *translator, siginfo_t *signal);
+int rrctl_prompt_run(struct rrctl_translator *translator, siginfo_t *signal);
 
 #endif /* RRCTL_REPLAY_ENGINE_H */

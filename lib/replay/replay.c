@@ -20,7 +20,7 @@ struct run {
 	struct rrctl_replay_result *result;
 	struct rrctl_buffer turns; /* in order of start */
 	struct rrctl_merge merge;
-	uint64_t order_ns;    /* places the next output among that of other processes */
+	const struct rrctl_replayer *replayer;
 	uint64_t events_done; /* in earlier epochs */
 	uint64_t events;
 };
@@ -37,7 +37,7 @@ static int merge_output(void *context, enum rrctl_stream stream, const void *dat
 {
 	struct run *run = context;
 
-	return rrctl_merge_put(&run->merge, run->order_ns, stream, data, size, error);
+	return rrctl_merge_put(&run->merge, run->replayer->order_ns, stream, data, size, error);
 }
 
 static int run_log(struct rrctl_replayer *replayer, struct run *run)
@@ -49,9 +49,9 @@ static int run_log(struct rrctl_replayer *replayer, struct run *run)
 	int more;
 
 	rrctl_log_init(&log, replayer->recording, &replayer->epoch);
+	replayer->script.log = replayer->options->observer || replayer->options->host ? NULL : &log;
 	while ((more = rrctl_log_next(&log, &record, replayer->error)) > 0) {
-		if (record->type == RRCTL_LOG_POINT || record->type == RRCTL_LOG_ORDER)
-			run->order_ns = *(const uint64_t *)rrctl_record_body(record);
+		rrctl_replayer_note_order(replayer, record);
 		if (record->type != RRCTL_LOG_ORDER && rrctl_observer_apply(replayer, record))
 			return -1;
 		if (record->type == RRCTL_LOG_POINT &&
@@ -66,7 +66,7 @@ static int run_log(struct rrctl_replayer *replayer, struct run *run)
 
 static int run_epoch(struct rrctl_replayer *replayer, uint64_t reached, struct run *run)
 {
-	run->order_ns = replayer->epoch.info.start_ns;
+	replayer->order_ns = replayer->epoch.info.start_ns;
 	rrctl_progress_report(&run->options->progress, run->events_done, run->events);
 	return rrctl_replayer_begin_epoch(replayer, reached) ?:
 		       run_log(replayer, run)		     ?:
@@ -109,11 +109,11 @@ static int meet_failure(struct rrctl_replayer *replayer, struct run *run, const 
 	struct rrctl_error secondary;
 
 	if (replayer->error->status != RRCTL_DIVERGED) {
-		rrctl_merge_end(&run->merge, run->order_ns, &secondary);
+		rrctl_merge_end(&run->merge, replayer->order_ns, &secondary);
 		return -1;
 	}
 	run->result->divergences++;
-	if (has_given_up(run) && rrctl_merge_end(&run->merge, run->order_ns, replayer->error))
+	if (has_given_up(run) && rrctl_merge_end(&run->merge, replayer->order_ns, replayer->error))
 		return -1;
 	replayer->divergence.process = turn->process;
 	if (options->diverged)
@@ -225,6 +225,7 @@ int rrctl_replay(struct rrctl_recording *recording, const struct rrctl_replay_op
 	};
 
 	*result = (struct rrctl_replay_result){};
+	run.replayer = &replayer;
 	rrctl_merge_init(&run.merge, options->output, options->context);
 	merged.output = options->output ? merge_output : NULL;
 	merged.context = &run;

@@ -10,6 +10,7 @@
 #include "replay/counter.h"
 #include "replay/replay.h"
 #include "replay/scene.h"
+#include "replay/script.h"
 #include "replay/translator.h"
 #include "replay/xsave.h"
 
@@ -75,6 +76,7 @@ struct rrctl_segment {
 	struct rrctl_thread *thread;
 	enum rrctl_point kind;	   /* of the point that it ends at */
 	__u64 regs[RRCTL_NR_REGS]; /* likewise */
+	uint64_t elapsed_ns;	   /* when it was recorded */
 	uint64_t allowed_ns;
 	struct rrctl_arrival arrival;
 };
@@ -115,6 +117,7 @@ struct rrctl_replayer {
 	struct rrctl_route route;
 	struct rrctl_search search;
 	struct rrctl_counter counter;
+	struct rrctl_script script;
 
 	struct rrctl_epoch_entry epoch;
 	struct rrctl_files files;
@@ -122,6 +125,7 @@ struct rrctl_replayer {
 	uint64_t outputs_shown; /* by an earlier run of it */
 	uint64_t event;		/* the number of the last POINT that was begun */
 	uint64_t event_ns;	/* the latest time in the log so far */
+	uint64_t order_ns;	/* places the next output among that of other processes */
 	enum rrctl_point event_kind;
 	uint64_t event_call;
 	bool event_is_int3;
@@ -130,6 +134,13 @@ struct rrctl_replayer {
 	uint64_t nr_past;
 	struct rrctl_divergence divergence;
 };
+
+static inline void rrctl_replayer_note_order(struct rrctl_replayer *replayer,
+					     const struct rrctl_record *record)
+{
+	if (record->type == RRCTL_LOG_POINT || record->type == RRCTL_LOG_ORDER)
+		replayer->order_ns = *(const uint64_t *)rrctl_record_body(record);
+}
 
 /* replayer.c */
 int rrctl_replayer_init(struct rrctl_replayer *replayer);
@@ -153,6 +164,9 @@ int rrctl_restore_checkpoint(struct rrctl_replayer *replayer,
 			     const struct rrctl_checkpoint *checkpoint);
 
 /* effects.c */
+bool rrctl_effects_is_shown(const struct rrctl_replayer *replayer, enum rrctl_stream stream);
+int rrctl_effects_show_copy(struct rrctl_replayer *replayer, const struct rrctl_record *record,
+			    const void *copy);
 int rrctl_effects_apply(struct rrctl_replayer *replayer, const struct rrctl_record *record);
 
 /* observer.c */
@@ -183,6 +197,8 @@ void rrctl_search_end(struct rrctl_replayer *replayer);
 /* segment.c */
 int rrctl_segments_init(struct rrctl_replayer *replayer, bool translate_all);
 void rrctl_segments_deinit(struct rrctl_replayer *replayer);
+void rrctl_segment_aim(struct rrctl_replayer *replayer, const struct rrctl_record *point);
+void rrctl_segment_conclude(struct rrctl_replayer *replayer);
 int rrctl_segment_begin(struct rrctl_replayer *replayer, struct rrctl_thread *thread,
 			const struct rrctl_record *point);
 int rrctl_segment_go_on(struct rrctl_replayer *replayer, bool runs);
@@ -203,6 +219,7 @@ int rrctl_intercept_emulate(struct rrctl_replayer *replayer, struct rrctl_thread
 			    const struct rrctl_instruction *instruction);
 
 /* compare.c */
+uint64_t rrctl_compare_flags(const struct rrctl_replayer *replayer);
 uint32_t rrctl_compare_all_regs(const struct rrctl_replayer *replayer, const __u64 *replayed,
 				const __u64 *recorded, bool at_call);
 int rrctl_compare_regs(const struct rrctl_replayer *replayer, const __u64 *replayed,

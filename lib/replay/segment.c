@@ -246,6 +246,8 @@ static int step(struct rrctl_segment *segment)
 			      rrctl_tracee_run(&replayer->tracee, signal);
 
 	rrctl_tracee_get_regs(&replayer->tracee, segment->arrival.regs);
+	if (stopped >= 0 && rrctl_script_follow(replayer))
+		return -1;
 	switch (stopped) {
 	case RRCTL_STOPPED_CALL:
 		segment->arrival.kind = RRCTL_POINT_CALL;
@@ -267,20 +269,21 @@ static int step(struct rrctl_segment *segment)
 	}
 }
 
-static void begin_event(struct rrctl_segment *segment, const struct rrctl_record *point)
+/* Makes @point the one that the segment's thread is heading for. */
+void rrctl_segment_aim(struct rrctl_replayer *replayer, const struct rrctl_record *point)
 {
-	struct rrctl_replayer *replayer = segment->replayer;
+	struct rrctl_segment *segment = &replayer->segment;
 	uint64_t time_ns = *(const uint64_t *)rrctl_record_body(point);
-	uint64_t elapsed_ns;
 
 	memcpy(segment->regs, segment->thread->regs, sizeof(segment->regs));
 	rrctl_record_apply_regs(point, segment->regs);
 	segment->kind = point->detail;
 
 	time_ns = max_u64(min_u64(time_ns, replayer->epoch.info.end_ns), replayer->event_ns);
-	elapsed_ns = time_ns - replayer->event_ns;
+	segment->elapsed_ns = time_ns - replayer->event_ns;
 	segment->allowed_ns =
-		OVERRUN_NS + min_u64(elapsed_ns, INT64_MAX / OVERRUN_FACTOR) * OVERRUN_FACTOR;
+		OVERRUN_NS +
+		min_u64(segment->elapsed_ns, INT64_MAX / OVERRUN_FACTOR) * OVERRUN_FACTOR;
 	rrctl_tracee_allow(&replayer->tracee, segment->allowed_ns);
 	replayer->event++;
 	replayer->event_ns = time_ns;
@@ -293,10 +296,13 @@ static int choose_gear(struct rrctl_segment *segment)
 	struct rrctl_replayer *replayer = segment->replayer;
 	const struct rrctl_clues *clues = &replayer->search.clues;
 	bool wanted = replayer->translates_all || replayer->translates;
+	/* A program that steps itself would trap in the midst of translated code. */
+	bool steps = segment->thread->regs[RRCTL_RFLAGS] & RRCTL_TRAP_FLAG;
 
 	replayer->translates -= !!replayer->translates;
-	/* A program that steps itself would trap in the midst of translated code. */
-	replayer->translating = wanted && !(segment->thread->regs[RRCTL_RFLAGS] & RRCTL_TRAP_FLAG);
+	replayer->translating = wanted && !steps;
+	if (!steps && rrctl_script_begin(replayer))
+		replayer->translating = true;
 	if (segment->kind == RRCTL_POINT_PREEMPTION) {
 		if (rrctl_search_begin(replayer, segment->regs))
 			return -1;
@@ -356,13 +362,25 @@ int rrctl_segment_begin(struct rrctl_replayer *replayer, struct rrctl_thread *th
 	struct rrctl_segment *segment = &replayer->segment;
 
 	*segment = (struct rrctl_segment){ .replayer = replayer, .thread = thread };
-	begin_event(segment, point);
+	rrctl_segment_aim(replayer, point);
 	if (choose_gear(segment) || rrctl_threads_load(replayer, thread))
 		return -1;
 	rrctl_tracee_set_regs(&replayer->tracee, thread->regs);
 	replayer->tracee.regs.eflags &= ~RESUME_FLAG;
 	rrctl_route_begin(replayer, thread);
 	return 0;
+}
+
+/* The thread has arrived as it was recorded. */
+void rrctl_segment_conclude(struct rrctl_replayer *replayer)
+{
+	struct rrctl_segment *segment = &replayer->segment;
+
+	memcpy(segment->thread->regs, segment->regs, sizeof(segment->regs));
+	replayer->event_is_int3 = segment->kind == RRCTL_POINT_FAULT &&
+				  segment->arrival.signal.si_signo == SIGTRAP &&
+				  segment->arrival.signal.si_code == SI_KERNEL;
+	rrctl_evidence_note_event(replayer, segment->regs[RRCTL_RIP]);
 }
 
 /* Returns an enum rrctl_segment_state, or -1. Unless it @runs, it only sees whether it is over. */
@@ -378,15 +396,12 @@ int rrctl_segment_go_on(struct rrctl_replayer *replayer, bool runs)
 	}
 	if (state && replayer->error->status == RRCTL_DIVERGED)
 		explain(segment);
+	rrctl_script_end(replayer);
 	rrctl_route_end(replayer, thread);
 	rrctl_search_end(replayer);
 	if (state)
 		return -1;
-	memcpy(thread->regs, segment->regs, sizeof(thread->regs));
-	replayer->event_is_int3 = segment->kind == RRCTL_POINT_FAULT &&
-				  segment->arrival.signal.si_signo == SIGTRAP &&
-				  segment->arrival.signal.si_code == SI_KERNEL;
-	rrctl_evidence_note_event(replayer, segment->regs[RRCTL_RIP]);
+	rrctl_segment_conclude(replayer);
 	return RRCTL_SEGMENT_OVER;
 }
 

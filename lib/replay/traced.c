@@ -11,6 +11,7 @@
 #include <sys/wait.h>
 
 #include "replay/driver.h"
+#include "util/clock.h"
 
 #define CALL_STOP (SIGTRAP | 0x80)
 #define INITIAL_FLAGS 0x202
@@ -132,11 +133,15 @@ static int unmap_inherited(struct rrctl_tracee *tracee)
 		char *rest;
 		uint64_t start = strtoull(line, &rest, 16), end = strtoull(rest + 1, NULL, 16);
 		uint64_t args[6] = { start, end - start };
+		uint64_t start_ns = rrctl_wall_time_ns();
 		long result;
 
-		if (start != tracee->stub && start - tracee->annex >= RRCTL_ANNEX_BYTES &&
-		    call(tracee, SYS_munmap, args, &result))
+		if (start == tracee->stub || start - tracee->annex < RRCTL_ANNEX_BYTES)
+			continue;
+		if (call(tracee, SYS_munmap, args, &result))
 			return -1;
+		tracee->stop_ns =
+			min_u64(tracee->stop_ns ?: UINT64_MAX, rrctl_wall_time_ns() - start_ns);
 	}
 	return 0;
 }

@@ -45,6 +45,7 @@ struct rrctl_tracee {
 	uint64_t stub;	/* the page from which it makes our calls */
 	uint64_t annex; /* the only other part of its address space that is ours */
 	uint8_t *annex_view;
+	uint64_t stop_ns; /* the least that a stop has taken, or 0 */
 	struct rrctl_allowance allowance;
 	struct user_regs_struct regs;
 	struct rrctl_error *error;

@@ -367,9 +367,8 @@ int rrctl_translator_run(struct rrctl_translator *translator, siginfo_t *signal,
 			continue;
 		}
 		translator->tracee->regs.rip = translator->cache.base + offset;
-		stopped = translator->builder.is_limited ?
-				  rrctl_limit_run(translator, signal) :
-				  rrctl_tracee_run(translator->tracee, signal);
+		stopped = translator->builder.is_limited ? rrctl_limit_run(translator, signal) :
+							   rrctl_prompt_run(translator, signal);
 		if (stopped < 0 || mend_x87_pointer(translator) || empty_journal(translator))
 			return -1;
 		stopped = leave(translator, stopped, signal);

@@ -99,6 +99,19 @@ void rrctl_translator_limit(struct rrctl_translator *translator, uint64_t count)
 void rrctl_translator_arm(struct rrctl_translator *translator, bool breakpoints_trap);
 struct rrctl_sightings rrctl_translator_take_sightings(struct rrctl_translator *translator);
 
+/* In prompt.c. These go neither with a limit nor with the journal. cue.h describes a script. */
+
+/* Where a script is to be written, or NULL if this CPU or program cannot have one. */
+void *rrctl_translator_script(struct rrctl_translator *translator);
+
+/* Until the end, a call that agrees with the next cue, also in these @flags, does not stop a run. */
+void rrctl_translator_begin_script(struct rrctl_translator *translator, uint64_t flags);
+void rrctl_translator_end_script(struct rrctl_translator *translator);
+
+/* Its offset in the script. Recorded code cannot change that, but it can change the outbox. */
+uint64_t rrctl_translator_next_cue(const struct rrctl_translator *translator);
+const void *rrctl_translator_outbox(const struct rrctl_translator *translator);
+
 /* The primitives, for a tool's callback. */
 
 enum rrctl_witness_kind {
