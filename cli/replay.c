@@ -24,7 +24,8 @@ struct session {
 	bool no_counter;
 	int host;	     /* the process to replay inside, or 0 */
 	const char *process; /* as the user named it, or NULL */
-	uint64_t from;	     /* an epoch's number, or 0 */
+	uint64_t jobs;
+	uint64_t from; /* an epoch's number, or 0 */
 	bool on_terminal[RRCTL_NR_STREAMS];
 	struct escaper escapers[RRCTL_NR_STREAMS];
 	bool line_open; /* on stderr, or on a terminal */
@@ -173,6 +174,7 @@ static int replay(struct session *session, struct rrctl_recording *recording,
 		.translate = session->translate,
 		.no_counter = session->no_counter,
 		.host = session->host,
+		.jobs = session->jobs,
 		.output = session->json || session->quiet ? NULL : show_output,
 		.diverged = show_divergence,
 		.context = session,
@@ -195,8 +197,8 @@ static int replay(struct session *session, struct rrctl_recording *recording,
 	report_verdict(recording, &summary, &result);
 	if (session->json)
 		print_json(json_pack(
-			"{s:o,s:b,s:b,s:I,s:I,s:I,s:b,s:O,s:o,s:I,s:b,s:I,s:o,s:I,s:I,s:I}", "path",
-			json_text(recording->source.path), "identical",
+			"{s:o,s:b,s:b,s:I,s:I,s:I,s:b,s:O,s:o,s:I,s:b,s:I,s:o,s:I,s:I,s:I,s:I}",
+			"path", json_text(recording->source.path), "identical",
 			result.epochs && !result.divergences, "complete", recording->sealed,
 			"epochs", (json_int_t)result.epochs, "events", (json_int_t)result.events,
 			"unclosed_epochs", (json_int_t)result.unclosed_epochs, "same_cpu",
@@ -207,7 +209,8 @@ static int replay(struct session *session, struct rrctl_recording *recording,
 			session->translate ? json_integer(result.instructions) : json_null(),
 			"counted_preemptions", (json_int_t)result.counted, "by_counter",
 			(json_int_t)result.by_counter, "counter_setbacks",
-			(json_int_t)result.counter_setbacks));
+			(json_int_t)result.counter_setbacks, "prompted_calls",
+			(json_int_t)result.prompted));
 	if (result.divergences)
 		return RRCTL_DIVERGED;
 	if (!recording->sealed)
@@ -222,11 +225,12 @@ static int run(int argc, char **argv)
 		{ "from", required_argument, NULL, 'f' },
 		{ "in-place", no_argument, NULL, 'i' },
 		{ "keep-going", no_argument, NULL, 'k' },
+		{ "jobs", required_argument, NULL, 'j' },
 		{ "translate", no_argument, NULL, 't' },
 		{ "no-counter", no_argument, NULL, 'c' },
 		{ "quiet", no_argument, NULL, 'q' },
 		{ "raw", no_argument, NULL, 'r' },
-		{ "json", no_argument, NULL, 'j' },
+		{ "json", no_argument, NULL, 'J' },
 		LIVE_OPTION,
 		HELP_OPTION,
 		{},
@@ -239,11 +243,15 @@ static int run(int argc, char **argv)
 	struct rrctl_error error;
 	int option, status;
 
-	while ((option = next_option(argc, argv, ":hp:q", options)) >= 0) {
+	while ((option = next_option(argc, argv, ":hj:p:q", options)) >= 0) {
 		if (option == OPTION_HELP || option == OPTION_BAD)
 			return option == OPTION_HELP ? 0 : EXIT_USAGE;
 		if (option == 'f' && (!parse_count(optarg, &session.from) || !session.from))
 			return usage_error("--from needs an epoch's number, not '%s'", optarg);
+		if (option == 'j' && (!parse_count(optarg, &session.jobs) || !session.jobs ||
+				      session.jobs > RRCTL_JOBS_MAX))
+			return usage_error("--jobs needs a number from 1 to %d, not '%s'",
+					   RRCTL_JOBS_MAX, optarg);
 		if (option == OPTION_LIVE)
 			live = optarg;
 		if (option == 'p')
@@ -254,10 +262,15 @@ static int run(int argc, char **argv)
 		session.no_counter |= option == 'c';
 		session.quiet |= option == 'q';
 		session.raw |= option == 'r';
-		session.json |= option == 'j';
+		session.json |= option == 'J';
 	}
 	if (in_place && (!live || session.process))
 		return usage_error("--in-place needs --live, and replays just that process");
+	if (in_place && session.jobs > 1)
+		return usage_error("--in-place has only the one process, and no use for --jobs");
+	/* The machine of a live process has other work to do. */
+	if (!session.jobs)
+		session.jobs = live ? 1 : RRCTL_JOBS_AUTO;
 	if (in_place && parse_pid(live, &session.host))
 		return EXIT_USAGE;
 	for (int stream = RRCTL_STREAM_STDOUT; stream < RRCTL_NR_STREAMS; stream++) {
@@ -278,6 +291,7 @@ const struct command replay_command = {
 	"      --from EPOCH       begin at that epoch of one process, without reading earlier ones\n"
 	"      --in-place         with --live: inside the process itself, which waits meanwhile\n"
 	"      --keep-going       after a divergence, go on from the next checkpoint\n"
+	"  -j, --jobs COUNT       replay so many epochs at once (one for each CPU, up to 8)\n"
 	"      --translate        run all of it under the translator, and count instructions\n"
 	"      --no-counter       do not use this machine's branch counter\n"
 	"  -q, --quiet            do not show the program's output\n"

@@ -283,7 +283,7 @@ recorded checksum, and each epoch must end in its closing checkpoint, byte for b
 replay stops, and names the process, the epoch, the thread, the event, what differed and a possible
 cause.
 
-Processes replay one after another, in the order in which they started. What they wrote to the
+Processes are taken one after another, in the order in which they started. What they wrote to the
 command's standard output and error appears on ours, in the recorded order: it is held back until no
 process that is yet to replay can come before it. After a divergence, what was written before it is
 shown, without the share of those processes. Of an incomplete file, the whole epochs are played.
@@ -303,9 +303,15 @@ shown, without the share of those processes. Of an incomplete file, the whole ep
 *--keep-going*
 	After a divergence, go on from the next checkpoint.
 
+*-j*, *--jobs* _COUNT_
+	Replay up to so many epochs at once, from 1 to 64, of one process or of several. Output and
+	verdict are the same for any count. Each job holds its own copy of a process's memory, so fewer
+	run if those would take more than half of what the machine or the cgroup has to spare. The
+	default is the number of CPUs, up to 8, and 1 with *--live*.
+
 *--translate*
 	Run all of the program under the block translator, which is otherwise used
-	only for preemption points and writable code, and report how many
+	only for preemption points, writable code and runs of many system calls, and report how many
 	instructions it ran (*instructions* in JSON).
 
 *--no-counter*
@@ -324,7 +330,8 @@ shown, without the share of those processes. Of an incomplete file, the whole ep
 	*process* (its number), *pid*, *name*, *epoch*, *thread*, *event*, *event_name*, *difference* and
 	*possible_cause*. Of the preemptions, *counted_preemptions* were recorded by count, and
 	*by_counter* approached with this machine's counter; *counter_setbacks* epochs had to be run
-	again without it.
+	again without it. *prompted_calls* were checked and answered without stopping the replaying
+	process; their number depends on timing.
 
 # TRACE
 

@@ -155,7 +155,7 @@ static bool end_cue(struct draft *draft, const struct rrctl_record *point)
 bool rrctl_cues_write(struct rrctl_replayer *replayer, void *script)
 {
 	const struct rrctl_segment *segment = &replayer->segment;
-	struct draft draft = { replayer, script, .time_ns = replayer->event_ns };
+	struct draft draft = { replayer, script, script, .time_ns = replayer->event_ns };
 	struct rrctl_log ahead = *replayer->script.log;
 	const struct rrctl_record *record;
 	struct rrctl_error ignored; /* until replay gets there */

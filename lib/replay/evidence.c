@@ -102,16 +102,37 @@ struct rrctl_place rrctl_evidence_locate(struct rrctl_replayer *replayer, uint64
 	return place;
 }
 
+void rrctl_evidence_add_events(struct rrctl_replayer *replayer, struct rrctl_evidence *evidence)
+{
+	size_t count = min_u64(replayer->nr_past, RRCTL_EVIDENCE_EVENTS);
+
+	evidence->nr_events = count;
+	for (size_t i = 0; i < count; i++)
+		evidence->events[i] = *past_event(replayer, replayer->nr_past - count + i);
+}
+
+/* Fills up its events with those that another replayer met before. */
+void rrctl_evidence_add_earlier(struct rrctl_evidence *evidence,
+				const struct rrctl_evidence *earlier)
+{
+	struct rrctl_past_event *events = evidence->events;
+
+	for (size_t i = earlier->nr_events; i-- && evidence->nr_events < RRCTL_EVIDENCE_EVENTS;) {
+		if (evidence->nr_events && earlier->events[i].number >= events[0].number)
+			continue;
+		memmove(events + 1, events, evidence->nr_events++ * sizeof(*events));
+		events[0] = earlier->events[i];
+	}
+}
+
 /* Starts afresh, with the events that led here. */
 void rrctl_evidence_begin(struct rrctl_replayer *replayer)
 {
 	struct rrctl_evidence *evidence = &replayer->divergence.evidence;
 	const struct rrctl_thread *thread = rrctl_threads_find(replayer, replayer->selected);
-	size_t count = min_u64(replayer->nr_past, RRCTL_EVIDENCE_EVENTS);
 
-	*evidence = (struct rrctl_evidence){ .nr_events = count };
-	for (size_t i = 0; i < count; i++)
-		evidence->events[i] = *past_event(replayer, replayer->nr_past - count + i);
+	*evidence = (struct rrctl_evidence){};
+	rrctl_evidence_add_events(replayer, evidence);
 	if (thread && !replayer->at_checkpoint)
 		evidence->replayed_place = rrctl_evidence_locate(replayer, thread->regs[RRCTL_RIP]);
 }

@@ -5,6 +5,7 @@
 #include "epoch/runs.h"
 
 uint64_t rrctl_headroom_bytes(void);
+uint64_t rrctl_headroom_cgroup_bytes(void);
 int rrctl_headroom_check(struct rrctl_runs pages, struct rrctl_error *error);
 
 #endif /* RRCTL_REPLAY_HEADROOM_H */

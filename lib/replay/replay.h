@@ -6,6 +6,10 @@
 #include "replay/evidence.h"
 #include "replay/observer.h"
 
+#define RRCTL_JOBS_MAX 64
+/* As many as there are CPUs, where that is worth it. */
+#define RRCTL_JOBS_AUTO (~0U)
+
 struct rrctl_divergence {
 	const struct rrctl_process *process;
 	uint64_t epoch;
@@ -22,6 +26,8 @@ struct rrctl_replay_options {
 	size_t skipped_epochs;		     /* at the beginning of that one */
 	size_t omitted_epochs;		     /* at its end */
 	int host; /* the pid of a recorded process to replay inside, or 0 */
+	/* More than one forks the caller, unless there is a host or an observer. */
+	uint32_t jobs;
 	bool keep_going;
 	bool no_counter; /* leaves the counting of branches to the translator */
 	bool translate;	 /* runs everything under the translator, and counts the instructions */
@@ -39,7 +45,8 @@ struct rrctl_replay_result {
 	uint64_t processes_left; /* that were not, because of a divergence */
 	uint64_t epochs;	 /* that replayed identically */
 	uint64_t events;
-	uint64_t preemptions;	   /* among those */
+	uint64_t prompted;	   /* calls among those that the tracee answered by itself */
+	uint64_t preemptions;	   /* among the events */
 	uint64_t counted;	   /* those of them that were recorded by count */
 	uint64_t by_counter;	   /* and of those, approached with this machine's counter */
 	uint64_t counter_setbacks; /* epochs that had to be run again without it */

@@ -237,6 +237,9 @@ int rrctl_memory_compare(struct rrctl_replayer *replayer,
 void rrctl_evidence_note_event(struct rrctl_replayer *replayer, uint64_t addr);
 void rrctl_evidence_note_signal(struct rrctl_replayer *replayer, uint32_t signal);
 struct rrctl_place rrctl_evidence_locate(struct rrctl_replayer *replayer, uint64_t addr);
+void rrctl_evidence_add_events(struct rrctl_replayer *replayer, struct rrctl_evidence *evidence);
+void rrctl_evidence_add_earlier(struct rrctl_evidence *evidence,
+				const struct rrctl_evidence *earlier);
 void rrctl_evidence_begin(struct rrctl_replayer *replayer);
 void rrctl_evidence_add_regs(struct rrctl_replayer *replayer, const __u64 *replayed,
 			     const __u64 *recorded, bool at_call);
