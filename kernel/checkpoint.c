@@ -26,16 +26,19 @@
 	(VM_ACCOUNT | VM_LOCKED | VM_LOCKONFAULT | VM_GROWSDOWN | VM_MERGEABLE | VM_HUGEPAGE | \
 	 VM_DONTCOPY | VM_WIPEONFORK | __VM_UFFD_FLAGS)
 
-static int share_vma(struct mm_struct *mm, struct vm_area_struct *original)
+static int share_vma(struct rrctl_checkpoint *checkpoint, struct vm_area_struct *original)
 {
-	struct vm_area_struct *vma = rrctl_pages_add_vma(mm, original->vm_start, original->vm_end,
+	struct vm_area_struct *vma = rrctl_pages_add_vma(checkpoint->mm, original->vm_start, original->vm_end,
 							 original->vm_flags & ~FLAGS_NOT_COPIED);
 
-	return vma ? rrctl_pages_share(vma, original) : -ENOMEM;
+	if (!vma)
+		return -ENOMEM;
+	return rrctl_pages_mirror(vma, original) ?: rrctl_heritage_share(checkpoint, vma, original);
 }
 
-static int share_anonymous(struct mm_struct *mm)
+static int share_anonymous(struct rrctl_checkpoint *checkpoint)
 {
+	struct mm_struct *mm = checkpoint->mm;
 	VMA_ITERATOR(iterator, current->mm, 0);
 	struct vm_area_struct *vma;
 	int err = 0;
@@ -45,7 +48,7 @@ static int share_anonymous(struct mm_struct *mm)
 	for_each_vma(iterator, vma) {
 		if (!vma_is_anonymous(vma) || !vma->anon_vma || (vma->vm_flags & VM_SPECIAL))
 			continue;
-		err = share_vma(mm, vma);
+		err = share_vma(checkpoint, vma);
 		if (err)
 			break;
 	}
@@ -70,7 +73,7 @@ static int take_address_space(struct rrctl_checkpoint *checkpoint, bool share)
 		return -EINTR;
 	err = rrctl_layout_scan(&checkpoint->layout, 0, TASK_SIZE_MAX);
 	if (!err && share)
-		err = share_anonymous(checkpoint->mm);
+		err = share_anonymous(checkpoint);
 	mmap_write_unlock(current->mm);
 	return err;
 }
@@ -182,12 +185,15 @@ struct rrctl_checkpoint *rrctl_checkpoint_create(struct rrctl_process *process, 
 	mutex_init(&checkpoint->pages_lock);
 	INIT_LIST_HEAD(&checkpoint->in_machine);
 	xa_init(&checkpoint->copies);
+	rrctl_heritage_init(&checkpoint->heritage);
 
 	err = take_threads(checkpoint, process);
 	if (!err) {
 		/* First, so that a call which it finds complete has left its bytes in memory. */
 		checkpoint->context = rrctl_context_create(process);
+		rrctl_heritage_begin(checkpoint, process->newest);
 		err = take_uncharged(checkpoint, share);
+		rrctl_heritage_end(checkpoint, process->tree);
 	}
 	if (!err) {
 		rrctl_context_hold_shared(checkpoint->context, &checkpoint->layout);
@@ -204,7 +210,7 @@ struct rrctl_checkpoint *rrctl_checkpoint_create(struct rrctl_process *process, 
 
 	rrctl_layout_settle(&checkpoint->layout);
 	checkpoint->overhead_bytes = sizeof(*checkpoint) + sizeof(struct mm_struct) +
-				     checkpoint->threads_size + mm_pgtables_bytes(checkpoint->mm) +
+				     checkpoint->threads_size +
 				     checkpoint->mm->map_count * sizeof(struct vm_area_struct) +
 				     checkpoint->layout.capacity * sizeof(struct rrctl_area) +
 				     rrctl_context_bytes(checkpoint->context);

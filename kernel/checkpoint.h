@@ -2,15 +2,20 @@
 #ifndef RRCTL_CHECKPOINT_H
 #define RRCTL_CHECKPOINT_H
 
+#include <linux/mm.h>
 #include <linux/xarray.h>
 
 #include "access.h"
+#include "heritage.h"
 #include "layout.h"
 
 struct rrctl_context;
 struct rrctl_process;
 
-/* A process at one moment. Its contents are constant, but pages may move from mm to copies. */
+/*
+ * A process at one moment. Its contents are constant, but pages may move from mm to copies. Those of
+ * mm are all there only after rrctl_heritage_wait().
+ */
 struct rrctl_checkpoint {
 	struct kref refs;
 	u64 id;
@@ -21,13 +26,15 @@ struct rrctl_checkpoint {
 	void *threads;	      /* as RRCTL_ITEM_THREADS has them */
 	size_t threads_size;
 	struct rrctl_context *context; /* NULL if there was no memory for it */
-	size_t overhead_bytes;	       /* everything but pages */
+	size_t overhead_bytes;	       /* everything but pages and page tables */
 	size_t max_bytes;	       /* of copies */
 	struct mem_cgroup *cgroup;     /* which the pages of mm are charged to */
 	struct mm_struct *origin;      /* grabbed, and perhaps long dead */
 
 	struct mutex pages_lock; /* keeps pages from moving; outside mm's lock */
 	bool lost;		 /* mm has been emptied for lack of memory */
+
+	struct rrctl_heritage heritage;
 
 	/* The relief's. */
 	struct list_head in_machine;
@@ -43,6 +50,12 @@ static inline struct rrctl_checkpoint *rrctl_checkpoint_get(struct rrctl_checkpo
 	if (checkpoint)
 		kref_get(&checkpoint->refs);
 	return checkpoint;
+}
+
+/* Everything but pages. */
+static inline size_t rrctl_checkpoint_overhead_bytes(const struct rrctl_checkpoint *checkpoint)
+{
+	return checkpoint->overhead_bytes + mm_pgtables_bytes(checkpoint->mm);
 }
 
 /* In evacuate.c. */

@@ -47,6 +47,7 @@ static bool find_window(struct rrctl_checkpoint *checkpoint, unsigned long start
 {
 	bool found;
 
+	rrctl_heritage_wait(checkpoint);
 	mutex_lock(&checkpoint->pages_lock);
 	found = fill_window(checkpoint, start, end, window);
 	mutex_unlock(&checkpoint->pages_lock);
@@ -91,8 +92,9 @@ size_t rrctl_checkpoint_bytes_not_in(struct rrctl_checkpoint *checkpoint,
 	unsigned long start = 0;
 	size_t pages = 0;
 
+	rrctl_heritage_wait(checkpoint);
 	if (!comparison)
-		return checkpoint->overhead_bytes + (get_mm_rss(checkpoint->mm) << PAGE_SHIFT);
+		return rrctl_checkpoint_overhead_bytes(checkpoint) + (get_mm_rss(checkpoint->mm) << PAGE_SHIFT);
 	while (compare_next(comparison, checkpoint, other, start)) {
 		pages += bitmap_weight(comparison->present, RRCTL_WINDOW_PAGES) -
 			 bitmap_weight(comparison->same, RRCTL_WINDOW_PAGES);
@@ -100,7 +102,7 @@ size_t rrctl_checkpoint_bytes_not_in(struct rrctl_checkpoint *checkpoint,
 		cond_resched();
 	}
 	kfree(comparison);
-	return checkpoint->overhead_bytes + (pages << PAGE_SHIFT);
+	return rrctl_checkpoint_overhead_bytes(checkpoint) + (pages << PAGE_SHIFT);
 }
 
 static int read_page(struct rrctl_checkpoint *checkpoint, unsigned long addr, void __user *buffer)

@@ -23,20 +23,22 @@ struct evacuation {
 	struct rrctl_window live;
 };
 
+/*
+ * As truncation does, it goes without mmap_lock, whose holder may be waiting for this very relief.
+ * A checkpoint's mappings are constant, and its page tables stay until it is freed.
+ */
 static void zap(struct mm_struct *mm, unsigned long start, unsigned long end)
 {
-	VMA_ITERATOR(iterator, mm, start);
+	unsigned long index = start;
 	struct vm_area_struct *vma;
 
 	if (start >= end)
 		return;
-	mmap_read_lock(mm);
-	for_each_vma_range(iterator, vma, end) {
+	mt_for_each(&mm->mm_mt, vma, index, end - 1) {
 		unsigned long from = max(start, vma->vm_start);
 
 		rrctl_import(zap_page_range_single)(vma, from, min(end, vma->vm_end) - from, NULL);
 	}
-	mmap_read_unlock(mm);
 }
 
 /* The copies of one process's checkpoints, newest first, stay within its budget. */
@@ -138,6 +140,8 @@ long rrctl_checkpoint_evacuate(struct rrctl_checkpoint *checkpoint,
 	evacuation->successor = successor;
 	checkpoint->newer_bytes =
 		successor ? successor->newer_bytes + successor->evacuated_bytes : 0;
+	if (!rrctl_heritage_withhold(checkpoint))
+		total = -EBUSY;
 	while (total >= 0 &&
 	       rrctl_pages_find_private(checkpoint->mm, addr, TASK_SIZE_MAX, &evacuation->window)) {
 		long moved;
@@ -150,6 +154,7 @@ long rrctl_checkpoint_evacuate(struct rrctl_checkpoint *checkpoint,
 		total = moved < 0 ? moved : total + moved;
 		cond_resched();
 	}
+	rrctl_heritage_offer(checkpoint);
 	kfree(evacuation);
 	return total;
 }
@@ -163,10 +168,10 @@ void rrctl_checkpoint_uncharge_copies(struct rrctl_checkpoint *checkpoint)
 /* Gives up its anonymous memory, which makes it useless. Returns whether it had yet to. */
 bool rrctl_checkpoint_lose(struct rrctl_checkpoint *checkpoint)
 {
-	if (READ_ONCE(checkpoint->lost))
-		return false;
+	bool was_lost = READ_ONCE(checkpoint->lost);
+
 	/* A reader looks at this last. */
 	smp_store_mb(checkpoint->lost, true);
 	zap(checkpoint->mm, 0, TASK_SIZE_MAX);
-	return true;
+	return !was_lost;
 }

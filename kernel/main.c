@@ -6,6 +6,7 @@
 #include "compat/symbols.h"
 #include "cpu.h"
 #include "device.h"
+#include "heritage.h"
 #include "hooks.h"
 #include "netlink.h"
 #include "relief.h"
@@ -42,6 +43,9 @@ static int __init rrctl_init(void)
 	err = rrctl_trees_init();
 	if (err)
 		return err;
+	err = rrctl_heritages_init();
+	if (err)
+		goto err_heritages;
 	err = rrctl_relief_init();
 	if (err)
 		goto err_relief;
@@ -75,6 +79,8 @@ err_hooks:
 	preempt_notifier_dec();
 	rrctl_relief_deinit();
 err_relief:
+	rrctl_heritages_deinit();
+err_heritages:
 	rrctl_trees_deinit();
 	return err;
 }
@@ -93,6 +99,7 @@ static void __exit rrctl_exit(void)
 	rrctl_roster_deinit();
 	rrctl_steward_deinit();
 	rrctl_relief_deinit();
+	rrctl_heritages_deinit();
 	rrctl_trees_deinit();
 }
 

@@ -145,3 +145,32 @@ int rrctl_pages_share(struct vm_area_struct *vma, struct vm_area_struct *origina
 	return rrctl_import(anon_vma_fork)(vma, original) ?:
 		       rrctl_import(copy_page_range)(vma, original);
 }
+
+/*
+ * Readies a new @vma for pages of @original. It gets no anon_vma of its own, so a page that comes
+ * back from swap through it can be handed on to any other mirror. Both are locked for writing.
+ */
+int rrctl_pages_mirror(struct vm_area_struct *vma, struct vm_area_struct *original)
+{
+	vma->vm_pgoff = original->vm_pgoff + PFN_DOWN(vma->vm_start - original->vm_start);
+	vma->anon_vma = original->anon_vma;
+	vma_start_write(original);
+	return rrctl_import(anon_vma_clone)(vma, original);
+}
+
+/* Gives a mirror the pages of @source in [@start, @end), which must not cut through a huge page. */
+int rrctl_pages_share_range(struct vm_area_struct *vma, struct vm_area_struct *source,
+			    unsigned long start, unsigned long end)
+{
+	struct vm_area_struct part;
+
+	if (start == end)
+		return 0;
+	vma_start_write(source);
+	/* copy_page_range() takes its bounds from the source, which it neither changes nor keeps. */
+	data_race(memcpy(&part, source, sizeof(part)));
+	part.vm_pgoff += PFN_DOWN(start - source->vm_start);
+	part.vm_start = start;
+	part.vm_end = end;
+	return rrctl_import(copy_page_range)(vma, &part);
+}

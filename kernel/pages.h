@@ -24,6 +24,9 @@ bool rrctl_pages_find_private(struct mm_struct *mm, unsigned long start, unsigne
 bool rrctl_pages_try_find_private(struct mm_struct *mm, unsigned long start, unsigned long end,
 				  struct rrctl_window *window);
 int rrctl_pages_share(struct vm_area_struct *vma, struct vm_area_struct *original);
+int rrctl_pages_mirror(struct vm_area_struct *vma, struct vm_area_struct *original);
+int rrctl_pages_share_range(struct vm_area_struct *vma, struct vm_area_struct *source,
+			    unsigned long start, unsigned long end);
 struct vm_area_struct *rrctl_pages_add_vma(struct mm_struct *mm, unsigned long start,
 					   unsigned long end, vm_flags_t flags);
 struct page *rrctl_pages_get(struct mm_struct *mm, unsigned long addr);

@@ -29,7 +29,7 @@ static size_t measure(struct rrctl_epoch *epoch)
 	if (epoch->end && owns_closing(&epoch->info))
 		bytes += rrctl_checkpoint_bytes_not_in(epoch->end, NULL);
 	else if (epoch->end && epoch->info.end == RRCTL_END_CALL)
-		bytes += epoch->end->overhead_bytes;
+		bytes += rrctl_checkpoint_overhead_bytes(epoch->end);
 	return bytes;
 }
 

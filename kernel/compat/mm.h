@@ -40,6 +40,11 @@
 #define VM_SHADOW_STACK VM_NONE
 #endif
 
+/* "x86/mm: Introduce _PAGE_SAVED_DIRTY", in 6.6. */
+#ifndef _PAGE_DIRTY_BITS
+#define _PAGE_DIRTY_BITS _PAGE_DIRTY
+#endif
+
 /* "mseal: add mseal syscall", in 6.10. */
 #ifndef VM_SEALED
 #define VM_SEALED VM_NONE

@@ -118,6 +118,7 @@ int copy_uabi_from_kernel_to_xstate(struct fpstate *fpstate, const void *kbuf, u
 	import(__set_task_comm)			\
 	import(_install_special_mapping)	\
 	import(access_remote_vm)		\
+	import(anon_vma_clone)			\
 	import(anon_vma_fork)			\
 	import(copy_page_range)			\
 	import(copy_uabi_from_kernel_to_xstate)	\

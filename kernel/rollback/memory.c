@@ -158,11 +158,13 @@ static unsigned long new_pages(struct rrctl_checkpoint *checkpoint, const struct
 
 int rrctl_memory_check(struct rrctl_checkpoint *checkpoint, struct rrctl_findings *findings)
 {
-	unsigned long pages = PFN_UP(mm_pgtables_bytes(checkpoint->mm));
 	struct mem_cgroup *cgroup;
 	vm_flags_t flags = 0;
+	unsigned long pages;
 	int err = 0;
 
+	rrctl_heritage_wait(checkpoint);
+	pages = PFN_UP(mm_pgtables_bytes(checkpoint->mm));
 	for (size_t i = 0; i < checkpoint->layout.count && !err; i++) {
 		const struct rrctl_area *area = &checkpoint->layout.areas[i];
 
@@ -421,6 +423,7 @@ struct mm_struct *rrctl_memory_rebuild(struct rrctl_checkpoint *checkpoint,
 	struct mm_struct *mm = builder ? rrctl_space_create(current) : NULL;
 	int err = -ENOMEM;
 
+	rrctl_heritage_wait(checkpoint);
 	if (mm) {
 		builder->checkpoint = checkpoint;
 		builder->findings = findings;

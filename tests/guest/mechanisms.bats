@@ -40,6 +40,13 @@ load helpers
 	replays_whole memory
 }
 
+@test "checkpoints that take most of their page tables from earlier ones" {
+	for pages in small huge; do
+		subject patchwork "$pages" 12
+		replays_whole "patchwork-$pages"
+	done
+}
+
 # bats test_tags=one-kernel
 @test "AddressSanitizer's shadow memory, its leak check and its report" {
 	record -- "$programs/heap-asan" sound
