@@ -10,7 +10,6 @@
 #include "checkpoint.h"
 
 #include <linux/slab.h>
-#include <linux/userfaultfd_k.h>
 
 #include "cgroup.h"
 #include "compat/mm.h"
@@ -21,34 +20,20 @@
 #include "rollback/context.h"
 #include "thread.h"
 
-/* What would make a copy count against limits, lose pages or be touched by a daemon. */
-#define FLAGS_NOT_COPIED                                                                       \
-	(VM_ACCOUNT | VM_LOCKED | VM_LOCKONFAULT | VM_GROWSDOWN | VM_MERGEABLE | VM_HUGEPAGE | \
-	 VM_DONTCOPY | VM_WIPEONFORK | __VM_UFFD_FLAGS)
-
-static int share_vma(struct rrctl_checkpoint *checkpoint, struct vm_area_struct *original)
-{
-	struct vm_area_struct *vma = rrctl_pages_add_vma(checkpoint->mm, original->vm_start, original->vm_end,
-							 original->vm_flags & ~FLAGS_NOT_COPIED);
-
-	if (!vma)
-		return -ENOMEM;
-	return rrctl_pages_mirror(vma, original) ?: rrctl_heritage_share(checkpoint, vma, original);
-}
-
 static int share_anonymous(struct rrctl_checkpoint *checkpoint)
 {
 	struct mm_struct *mm = checkpoint->mm;
 	VMA_ITERATOR(iterator, current->mm, 0);
-	struct vm_area_struct *vma;
+	struct vm_area_struct *vma, *mirror;
 	int err = 0;
 
 	mmap_assert_write_locked(current->mm);
 	mmap_write_lock_nested(mm, SINGLE_DEPTH_NESTING);
 	for_each_vma(iterator, vma) {
-		if (!vma_is_anonymous(vma) || !vma->anon_vma || (vma->vm_flags & VM_SPECIAL))
+		if (!rrctl_pages_can_share(vma))
 			continue;
-		err = share_vma(checkpoint, vma);
+		mirror = rrctl_pages_add_mirror(mm, vma, vma->vm_start);
+		err = mirror ? rrctl_heritage_share(checkpoint, mirror, vma) : -ENOMEM;
 		if (err)
 			break;
 	}
@@ -62,13 +47,6 @@ static int take_address_space(struct rrctl_checkpoint *checkpoint, bool share)
 {
 	int err;
 
-	checkpoint->mm = rrctl_import(mm_alloc)();
-	if (!checkpoint->mm)
-		return -ENOMEM;
-#ifdef CONFIG_MEMCG
-	/* Nothing would clear it when this thread exits. */
-	RCU_INIT_POINTER(checkpoint->mm->owner, NULL);
-#endif
 	if (mmap_write_lock_killable(current->mm))
 		return -EINTR;
 	err = rrctl_layout_scan(&checkpoint->layout, 0, TASK_SIZE_MAX);
@@ -164,10 +142,41 @@ static int take_threads(struct rrctl_checkpoint *checkpoint, struct rrctl_proces
 	return checkpoint->threads_size == size ? 0 : -EINTR;
 }
 
+/* It has an address space without mappings. Returns NULL without memory. */
+struct rrctl_checkpoint *rrctl_checkpoint_create_empty(struct mm_struct *origin)
+{
+	struct rrctl_checkpoint *checkpoint = kzalloc(sizeof(*checkpoint), RRCTL_GFP);
+	struct mem_cgroup *active;
+
+	if (!checkpoint)
+		return NULL;
+	kref_init(&checkpoint->refs);
+	checkpoint->cgroup = get_mem_cgroup_from_mm(origin);
+	checkpoint->origin = origin;
+	mmgrab(origin);
+	mutex_init(&checkpoint->pages_lock);
+	INIT_LIST_HEAD(&checkpoint->in_machine);
+	xa_init(&checkpoint->copies);
+	rrctl_heritage_init(&checkpoint->heritage);
+
+	active = set_active_memcg(rrctl_cgroup_root(checkpoint->cgroup));
+	checkpoint->mm = rrctl_import(mm_alloc)();
+	set_active_memcg(active);
+	if (!checkpoint->mm) {
+		rrctl_checkpoint_put(checkpoint);
+		return NULL;
+	}
+#ifdef CONFIG_MEMCG
+	/* Nothing would clear it when this thread exits. */
+	RCU_INIT_POINTER(checkpoint->mm->owner, NULL);
+#endif
+	return checkpoint;
+}
+
 /* At most @max_bytes of pages are copied. */
 struct rrctl_checkpoint *rrctl_checkpoint_create(struct rrctl_process *process, size_t max_bytes)
 {
-	struct rrctl_checkpoint *checkpoint = kzalloc(sizeof(*checkpoint), RRCTL_GFP);
+	struct rrctl_checkpoint *checkpoint = rrctl_checkpoint_create_empty(current->mm);
 	bool share =
 		RRCTL_DIRECT_IO_PINS_PAGES || !(process->lasting_hazards & RRCTL_HAZARD_ASYNC_IO);
 	int err;
@@ -175,23 +184,17 @@ struct rrctl_checkpoint *rrctl_checkpoint_create(struct rrctl_process *process, 
 	might_sleep();
 	if (!checkpoint)
 		return ERR_PTR(-ENOMEM);
-	kref_init(&checkpoint->refs);
 	checkpoint->id = atomic64_inc_return(&process->tree->checkpoints);
 	rrctl_process_identify(process, &checkpoint->identity);
 	checkpoint->max_bytes = max_bytes;
-	checkpoint->cgroup = get_mem_cgroup_from_mm(current->mm);
-	checkpoint->origin = current->mm;
-	mmgrab(checkpoint->origin);
-	mutex_init(&checkpoint->pages_lock);
-	INIT_LIST_HEAD(&checkpoint->in_machine);
-	xa_init(&checkpoint->copies);
-	rrctl_heritage_init(&checkpoint->heritage);
 
 	err = take_threads(checkpoint, process);
 	if (!err) {
 		/* First, so that a call which it finds complete has left its bytes in memory. */
 		checkpoint->context = rrctl_context_create(process);
-		rrctl_heritage_begin(checkpoint, process->newest);
+		/* Pairs with the draft's publication in start.c. */
+		rrctl_heritage_begin(checkpoint,
+				     process->newest ?: smp_load_acquire(&process->draft));
 		err = take_uncharged(checkpoint, share);
 		rrctl_heritage_end(checkpoint, process->tree);
 	}
@@ -215,6 +218,7 @@ struct rrctl_checkpoint *rrctl_checkpoint_create(struct rrctl_process *process, 
 				     checkpoint->layout.capacity * sizeof(struct rrctl_area) +
 				     rrctl_context_bytes(checkpoint->context);
 	rrctl_relief_add(checkpoint);
+	rrctl_checkpoint_put(xchg(&process->draft, NULL));
 	return checkpoint;
 }
 

@@ -42,6 +42,7 @@ struct rrctl_checkpoint {
 	size_t newer_bytes; /* evacuated from its successors */
 };
 
+struct rrctl_checkpoint *rrctl_checkpoint_create_empty(struct mm_struct *origin);
 struct rrctl_checkpoint *rrctl_checkpoint_create(struct rrctl_process *process, size_t max_bytes);
 void rrctl_checkpoint_put(struct rrctl_checkpoint *checkpoint);
 

@@ -94,7 +94,8 @@ size_t rrctl_checkpoint_bytes_not_in(struct rrctl_checkpoint *checkpoint,
 
 	rrctl_heritage_wait(checkpoint);
 	if (!comparison)
-		return rrctl_checkpoint_overhead_bytes(checkpoint) + (get_mm_rss(checkpoint->mm) << PAGE_SHIFT);
+		return rrctl_checkpoint_overhead_bytes(checkpoint) +
+		       (get_mm_rss(checkpoint->mm) << PAGE_SHIFT);
 	while (compare_next(comparison, checkpoint, other, start)) {
 		pages += bitmap_weight(comparison->present, RRCTL_WINDOW_PAGES) -
 			 bitmap_weight(comparison->same, RRCTL_WINDOW_PAGES);

@@ -89,13 +89,6 @@ static int put_off(void *context, unsigned long start, unsigned long end)
 	return rrctl_pages_share_range(division->vma, division->original, done, start);
 }
 
-/* Whether any page of @old could be mapped in @vma as it is, and be found there by the reverse map. */
-static bool is_compatible(struct vm_area_struct *old, struct vm_area_struct *vma)
-{
-	return old->anon_vma == vma->anon_vma && old->vm_flags == vma->vm_flags &&
-	       old->vm_pgoff - PFN_DOWN(old->vm_start) == vma->vm_pgoff - PFN_DOWN(vma->vm_start);
-}
-
 /* Gives @vma, which mirrors @original, the pages of that: now, or later from the base. */
 int rrctl_heritage_share(struct rrctl_checkpoint *heir, struct vm_area_struct *vma,
 			 struct vm_area_struct *original)
@@ -108,7 +101,7 @@ int rrctl_heritage_share(struct rrctl_checkpoint *heir, struct vm_area_struct *v
 
 	/* The base's mappings are constant, so this need not wait for another heir's worker. */
 	while (base && !err && (old = mt_find(&base->mm->mm_mt, &index, vma->vm_end - 1))) {
-		if (is_compatible(old, vma))
+		if (rrctl_pages_are_compatible(old, original))
 			err = rrctl_unchanged_visit(original, old, put_off, &division);
 	}
 	return err ?: rrctl_pages_share_range(vma, original, division.done, vma->vm_end);

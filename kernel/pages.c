@@ -2,8 +2,15 @@
 /* pages.c - shares private pages between address spaces, and tells which exist and are shared. */
 #include "pages.h"
 
+#include <linux/userfaultfd_k.h>
+
 #include "compat/mm.h"
 #include "compat/symbols.h"
+
+/* What would make a copy count against limits, lose pages or be touched by a daemon. */
+#define FLAGS_NOT_COPIED                                                                       \
+	(VM_ACCOUNT | VM_LOCKED | VM_LOCKONFAULT | VM_GROWSDOWN | VM_MERGEABLE | VM_HUGEPAGE | \
+	 VM_DONTCOPY | VM_WIPEONFORK | __VM_UFFD_FLAGS)
 
 struct search {
 	struct rrctl_window *window;
@@ -146,16 +153,37 @@ int rrctl_pages_share(struct vm_area_struct *vma, struct vm_area_struct *origina
 		       rrctl_import(copy_page_range)(vma, original);
 }
 
-/*
- * Readies a new @vma for pages of @original. It gets no anon_vma of its own, so a page that comes
- * back from swap through it can be handed on to any other mirror. Both are locked for writing.
- */
-int rrctl_pages_mirror(struct vm_area_struct *vma, struct vm_area_struct *original)
+bool rrctl_pages_can_share(struct vm_area_struct *vma)
 {
-	vma->vm_pgoff = original->vm_pgoff + PFN_DOWN(vma->vm_start - original->vm_start);
+	return vma_is_anonymous(vma) && vma->anon_vma && !(vma->vm_flags & VM_SPECIAL);
+}
+
+/*
+ * Adds a mapping for the pages of @original from @start on, or returns NULL. It gets no anon_vma of
+ * its own, so a page that comes back from swap through it can be handed on to any other mirror.
+ * Both address spaces are locked for writing.
+ */
+struct vm_area_struct *rrctl_pages_add_mirror(struct mm_struct *mm, struct vm_area_struct *original,
+					      unsigned long start)
+{
+	struct vm_area_struct *vma = rrctl_pages_add_vma(mm, start, original->vm_end,
+							 original->vm_flags & ~FLAGS_NOT_COPIED);
+
+	if (!vma)
+		return NULL;
+	vma->vm_pgoff = original->vm_pgoff + PFN_DOWN(start - original->vm_start);
 	vma->anon_vma = original->anon_vma;
 	vma_start_write(original);
-	return rrctl_import(anon_vma_clone)(vma, original);
+	return rrctl_import(anon_vma_clone)(vma, original) ? NULL : vma;
+}
+
+/* Whether each could map the other's pages as they are, and have the reverse map find them. */
+bool rrctl_pages_are_compatible(struct vm_area_struct *mirror, struct vm_area_struct *vma)
+{
+	return mirror->anon_vma == vma->anon_vma &&
+	       mirror->vm_flags == (vma->vm_flags & ~FLAGS_NOT_COPIED) &&
+	       mirror->vm_pgoff - PFN_DOWN(mirror->vm_start) ==
+		       vma->vm_pgoff - PFN_DOWN(vma->vm_start);
 }
 
 /* Gives a mirror the pages of @source in [@start, @end), which must not cut through a huge page. */

@@ -24,7 +24,10 @@ bool rrctl_pages_find_private(struct mm_struct *mm, unsigned long start, unsigne
 bool rrctl_pages_try_find_private(struct mm_struct *mm, unsigned long start, unsigned long end,
 				  struct rrctl_window *window);
 int rrctl_pages_share(struct vm_area_struct *vma, struct vm_area_struct *original);
-int rrctl_pages_mirror(struct vm_area_struct *vma, struct vm_area_struct *original);
+bool rrctl_pages_can_share(struct vm_area_struct *vma);
+struct vm_area_struct *rrctl_pages_add_mirror(struct mm_struct *mm, struct vm_area_struct *original,
+					      unsigned long start);
+bool rrctl_pages_are_compatible(struct vm_area_struct *mirror, struct vm_area_struct *vma);
 int rrctl_pages_share_range(struct vm_area_struct *vma, struct vm_area_struct *source,
 			    unsigned long start, unsigned long end);
 struct vm_area_struct *rrctl_pages_add_vma(struct mm_struct *mm, unsigned long start,

@@ -56,6 +56,7 @@ static void release(struct work_struct *work)
 	rrctl_token_deinit(&process->token);
 	cancel_work_sync(&process->finish);
 	rrctl_checkpoint_put(process->newest);
+	rrctl_checkpoint_put(process->draft);
 	rrctl_ledger_put(process->ledger);
 	rrctl_epoch_put(process->farewell);
 	rrctl_history_put(process->history);

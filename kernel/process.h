@@ -43,9 +43,10 @@ struct rrctl_process {
 	const struct mm_struct *mm; /* compared, and never followed */
 	struct mm_struct *armed_mm; /* grabbed: the one whose sites trap; under the sites' lock */
 	struct rrctl_meter meter;
-	struct semaphore errand_turn; /* one worker for each process; outside the tokens */
-	atomic_t nr_roaming;	      /* strays */
-	atomic_t intrusions;	      /* how often one has begun to */
+	struct semaphore errand_turn;	/* one worker for each process; outside the tokens */
+	atomic_t nr_roaming;		/* strays */
+	atomic_t intrusions;		/* how often one has begun to */
+	struct rrctl_checkpoint *draft; /* set at the attach, and taken under the token */
 	bool gathered; /* it has come to a checkpoint since it began, or was last paused */
 
 	/* Under the token; once that is retired, the finishing work's. */

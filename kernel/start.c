@@ -3,9 +3,11 @@
 #include <linux/sched/mm.h>
 #include <linux/sched/signal.h>
 
+#include "checkpoint.h"
 #include "commands.h"
 #include "compat/symbols.h"
 #include "device.h"
+#include "draft.h"
 #include "pmu.h"
 #include "process.h"
 #include "registry.h"
@@ -284,7 +286,13 @@ static struct mm_struct *get_accessible_mm(struct task_struct *task)
 	return mm;
 }
 
-static void learn_sites(struct rrctl_process *process)
+static void offer_draft(struct rrctl_process *process, struct rrctl_checkpoint *draft)
+{
+	if (cmpxchg(&process->draft, NULL, draft))
+		rrctl_checkpoint_put(draft);
+}
+
+static void prepare(struct rrctl_process *process)
 {
 	struct rrctl_thread *visitor = rrctl_thread_create_visitor(process);
 	struct task_struct *task = rrctl_process_get_task(process);
@@ -292,6 +300,8 @@ static void learn_sites(struct rrctl_process *process)
 
 	if (visitor && mm)
 		rrctl_sites_learn(visitor, mm);
+	if (mm && test_bit(RRCTL_PAUSE_UNCOMMITTED, &process->tree->pauses))
+		offer_draft(process, rrctl_draft_create(mm));
 	if (mm)
 		mmput(mm);
 	if (task)
@@ -309,7 +319,7 @@ s64 rrctl_command_commit(struct file *device, struct genl_info *info)
 	if (IS_ERR(tree))
 		return PTR_ERR(tree);
 	rrctl_for_each_process(process, number, tree) {
-		learn_sites(process);
+		prepare(process);
 		rrctl_process_put(process);
 	}
 	err = fatal_signal_pending(current) ? -EINTR : rrctl_tree_attach(tree);

@@ -160,7 +160,6 @@ int rrctl_unchanged_visit(struct vm_area_struct *live, struct vm_area_struct *ol
 	struct scan scan = { .old = old->vm_mm, .visit = visit, .context = context };
 
 	mmap_assert_write_locked(live->vm_mm);
-	return rrctl_import(walk_page_range)(live->vm_mm, max(live->vm_start, old->vm_start),
-					     min(live->vm_end, old->vm_end), &scan_ops, &scan) ?:
+	return rrctl_import(walk_page_range)(live->vm_mm, max(live->vm_start, old->vm_start), min(live->vm_end, old->vm_end), &scan_ops, &scan) ?:
 		       flush(&scan);
 }

@@ -78,7 +78,9 @@ static unsigned long sum(void)
 int main(int argc, char **argv)
 {
 	static void (*const changes[])(void) = {
-		store, drop, store_and_fork, store_and_protect, replace, store_between_unknown_calls,
+		store,		drop,
+		store_and_fork, store_and_protect,
+		replace,	store_between_unknown_calls,
 	};
 
 	CHECK(argc == 3);
