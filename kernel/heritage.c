@@ -21,11 +21,14 @@
 
 /* Past this backlog, a process copies its own page tables, which slows it to the workers' pace. */
 #define HEIRS_MAX 4
+/* During an errand the process's CPU looks idle, and a worker that began then would be put there. */
+#define ERRAND_DELAY (HZ / 50)
 #define WITHHOLD_PATIENCE (10 * HZ)
 
 static DEFINE_SPINLOCK(heritage_lock); /* a leaf */
 /* Workers of the other queues wait for these. */
 static struct workqueue_struct *workqueue;
+static atomic_t pending;
 
 int __init rrctl_heritages_init(void)
 {
@@ -35,6 +38,8 @@ int __init rrctl_heritages_init(void)
 
 void rrctl_heritages_deinit(void)
 {
+	/* The queue does not know of work that is still delayed. */
+	wait_var_event(&pending, !atomic_read(&pending));
 	destroy_workqueue(workqueue);
 }
 
@@ -131,7 +136,8 @@ static int take_ranges(struct rrctl_checkpoint *heir, struct mm_struct *source)
 
 static void inherit(struct work_struct *work)
 {
-	struct rrctl_checkpoint *heir = container_of(work, struct rrctl_checkpoint, heritage.work);
+	struct rrctl_checkpoint *heir =
+		container_of(work, struct rrctl_checkpoint, heritage.work.work);
 	struct mem_cgroup *active = set_active_memcg(rrctl_cgroup_root(heir->cgroup));
 	struct rrctl_checkpoint *base = heir->heritage.base;
 	struct rrctl_tree *tree = heir->heritage.tree;
@@ -145,11 +151,13 @@ static void inherit(struct work_struct *work)
 	leave_base(heir);
 	rrctl_checkpoint_put(heir);
 	rrctl_tree_put(tree);
+	if (atomic_dec_and_test(&pending))
+		wake_up_var(&pending);
 }
 
 void rrctl_heritage_init(struct rrctl_heritage *heritage)
 {
-	INIT_WORK(&heritage->work, inherit);
+	INIT_DELAYED_WORK(&heritage->work, inherit);
 	xa_init(&heritage->ranges);
 }
 
@@ -162,10 +170,12 @@ void rrctl_heritage_end(struct rrctl_checkpoint *heir, struct rrctl_tree *tree)
 		leave_base(heir);
 		return;
 	}
+	atomic_inc(&pending);
 	kref_get(&tree->refs);
 	heir->heritage.tree = tree;
 	rrctl_checkpoint_get(heir);
-	queue_work(workqueue, &heir->heritage.work);
+	queue_delayed_work(workqueue, &heir->heritage.work,
+			   current->flags & PF_KTHREAD ? ERRAND_DELAY : 0);
 }
 
 static bool is_settled(struct rrctl_heritage *heritage, bool with_heirs)

@@ -12,7 +12,7 @@ struct rrctl_tree;
 /* What a checkpoint has yet to take over from an earlier one, and what later ones want of it. */
 struct rrctl_heritage {
 	/* Its creator's, and then the work's. */
-	struct work_struct work;
+	struct delayed_work work;
 	struct rrctl_tree *tree; /* a reference while the work is pending */
 	struct xarray ranges;	 /* the page number of each one's end, by that of its start */
 
