@@ -93,6 +93,21 @@ static int compare_span(struct rrctl_replayer *replayer, const struct rrctl_cont
 	return 0;
 }
 
+/* Whether the tracee has the bytes of @mapping, whose range is mapped. Returns 1, 0 or -1. */
+int rrctl_memory_holds(struct rrctl_replayer *replayer, const struct rrctl_mapping *mapping,
+		       struct rrctl_runs own)
+{
+	struct rrctl_span span = { .start = mapping->start, .end = mapping->end };
+	struct rrctl_evidence found = {};
+	struct rrctl_contents contents;
+
+	if (rrctl_contents_init(&contents, replayer->recording, &replayer->files, mapping, own,
+				replayer->error) ||
+	    compare_span(replayer, &contents, span, &found))
+		return -1;
+	return !found.wrong_pages;
+}
+
 static int add_surroundings(struct rrctl_ranges *ranges, const struct rrctl_mapping *mapping,
 			    struct rrctl_runs pages, struct rrctl_error *error)
 {

@@ -66,17 +66,21 @@ static int run_log(struct rrctl_player *player, struct rrctl_log *log)
 static int run_epoch(struct rrctl_player *player, uint64_t reached)
 {
 	struct rrctl_replayer *replayer = &player->replayer;
+	/* An observer looks at the tracee at each event, and a borrowed one is not ours to arrange. */
+	bool is_alone = !player->options.observer && !player->options.host;
 	struct rrctl_log log __cleanup_log;
 	int failed;
 
 	rrctl_log_init(&log, replayer->recording, &replayer->epoch);
 	replayer->order_ns = replayer->epoch.info.start_ns;
-	/* An observer looks at the tracee at each event, and a borrowed thread has its own GS. */
-	replayer->script.log = player->options.observer || player->options.host ? NULL : &log;
+	replayer->script.log = is_alone ? &log : NULL;
+	replayer->tracee.huddle.is_allowed = is_alone;
 	failed = rrctl_replayer_begin_epoch(replayer, reached) ?:
 			 run_log(player, &log)		       ?:
 								 rrctl_replayer_end_epoch(replayer);
 	replayer->script.log = NULL;
+	replayer->tracee.huddle.is_allowed = false;
+	rrctl_huddle_end(&replayer->tracee);
 	return failed;
 }
 

@@ -160,6 +160,7 @@ int rrctl_threads_unload(struct rrctl_replayer *replayer);
 /* restore.c */
 int rrctl_restore_mapping(struct rrctl_replayer *replayer, const struct rrctl_mapping *mapping,
 			  struct rrctl_runs own);
+int rrctl_restore_drop_data(struct rrctl_replayer *replayer);
 int rrctl_restore_checkpoint(struct rrctl_replayer *replayer,
 			     const struct rrctl_checkpoint *checkpoint);
 
@@ -230,6 +231,8 @@ int rrctl_compare_checkpoint(struct rrctl_replayer *replayer,
 			     const struct rrctl_checkpoint *checkpoint);
 
 /* memory.c */
+int rrctl_memory_holds(struct rrctl_replayer *replayer, const struct rrctl_mapping *mapping,
+		       struct rrctl_runs own);
 int rrctl_memory_compare(struct rrctl_replayer *replayer,
 			 const struct rrctl_checkpoint *checkpoint);
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* restore.c - builds mappings, and whole checkpoints, in the tracee. */
 #include <inttypes.h>
+#include <sys/mman.h>
 
 #include "replay/contents.h"
 #include "replay/headroom.h"
@@ -46,6 +47,61 @@ int rrctl_restore_mapping(struct rrctl_replayer *replayer, const struct rrctl_ma
 	return 0;
 }
 
+static bool is_code(uint32_t prot)
+{
+	return (prot & (PROT_EXEC | PROT_WRITE)) == PROT_EXEC;
+}
+
+/* Unmaps all but what the next checkpoint may be able to use. */
+int rrctl_restore_drop_data(struct rrctl_replayer *replayer)
+{
+	struct rrctl_space *space = &replayer->space;
+	struct rrctl_span span;
+	uint64_t from = 0;
+
+	rrctl_for_each_span(span, &space->mapped, 0, RRCTL_ADDRESS_END) {
+		struct rrctl_span view;
+
+		if (!is_code(span.prot) ||
+		    rrctl_ranges_first_in(&space->views, span.start, span.end, &view))
+			continue;
+		if (rrctl_space_unmap(space, from, span.start))
+			return -1;
+		from = span.end;
+	}
+	return rrctl_space_unmap(space, from, RRCTL_ADDRESS_END);
+}
+
+/* Code that is already in place keeps its breakpoints and translations. Returns 1, 0 or -1. */
+static int is_in_place(struct rrctl_replayer *replayer, const struct rrctl_mapping *mapping,
+		       struct rrctl_runs own)
+{
+	const struct rrctl_span *span = rrctl_ranges_from(&replayer->space.mapped, mapping->start);
+
+	if (!span || span->start > mapping->start || span->end < mapping->end || !mapping->file ||
+	    mapping->object || span->prot != mapping->prot ||
+	    span->flags != (mapping->flags & RRCTL_SPAN_FLAGS))
+		return 0;
+	return rrctl_memory_holds(replayer, mapping, own);
+}
+
+static int restore_mappings(struct rrctl_replayer *replayer,
+			    const struct rrctl_checkpoint *checkpoint)
+{
+	uint64_t done = 0;
+
+	for (size_t i = 0; i < checkpoint->nr_mappings; i++) {
+		const struct rrctl_mapping *mapping = &checkpoint->mappings[i];
+		int stays = is_in_place(replayer, mapping, checkpoint->pages);
+
+		if (stays < 0 || rrctl_space_unmap(&replayer->space, done, mapping->start) ||
+		    (!stays && rrctl_restore_mapping(replayer, mapping, checkpoint->pages)))
+			return -1;
+		done = mapping->end;
+	}
+	return rrctl_space_unmap(&replayer->space, done, RRCTL_ADDRESS_END);
+}
+
 int rrctl_restore_checkpoint(struct rrctl_replayer *replayer,
 			     const struct rrctl_checkpoint *checkpoint)
 {
@@ -66,12 +122,8 @@ int rrctl_restore_checkpoint(struct rrctl_replayer *replayer,
 		state = rrctl_checkpoint_next_thread(state);
 	}
 
-	if (rrctl_space_unmap(&replayer->space, 0, RRCTL_ADDRESS_END) ||
+	if (rrctl_restore_drop_data(replayer) ||
 	    rrctl_headroom_check(checkpoint->pages, replayer->error))
 		return -1;
-	for (size_t i = 0; i < checkpoint->nr_mappings; i++) {
-		if (rrctl_restore_mapping(replayer, &checkpoint->mappings[i], checkpoint->pages))
-			return -1;
-	}
-	return 0;
+	return restore_mappings(replayer, checkpoint);
 }

@@ -6,13 +6,24 @@
  * scripts pay for their time with the stops that they save. While they are in debt none begins, and
  * each call that stops pays off half a stop.
  */
+#include <sys/syscall.h>
+#include <time.h>
+
 #include "replay/cue.h"
 #include "replay/replayer.h"
-#include "util/clock.h"
 
 /* In stops. With less, a short process would start the translator and never gain by it. */
 #define CREDIT_LEAST 64
 #define CREDIT_MAX 4096
+
+/* The vDSO would run RDTSC, which a huddle traps. */
+static uint64_t now_ns(void)
+{
+	struct timespec now = {};
+
+	syscall(SYS_clock_gettime, CLOCK_MONOTONIC, &now);
+	return now.tv_sec * NS_PER_SECOND + now.tv_nsec;
+}
 
 static void earn(struct rrctl_replayer *replayer, int64_t time_ns)
 {
@@ -43,7 +54,7 @@ bool rrctl_script_begin(struct rrctl_replayer *replayer)
 	script->cues = cues;
 	script->next_cue = 0;
 	script->outbox_used = 0;
-	script->since_ns = rrctl_wall_time_ns();
+	script->since_ns = now_ns();
 	return true;
 }
 
@@ -94,7 +105,7 @@ int rrctl_script_follow(struct rrctl_replayer *replayer)
 
 	if (!script->cues)
 		return 0;
-	earned_ns = script->since_ns - rrctl_wall_time_ns();
+	earned_ns = script->since_ns - now_ns();
 	while (script->next_cue != reached) {
 		const struct rrctl_cue *cue = script->cues + script->next_cue;
 
@@ -108,6 +119,6 @@ int rrctl_script_follow(struct rrctl_replayer *replayer)
 		earned_ns += replayer->tracee.stop_ns;
 	}
 	earn(replayer, earned_ns);
-	script->since_ns = rrctl_wall_time_ns();
+	script->since_ns = now_ns();
 	return 0;
 }

@@ -169,13 +169,23 @@ static int protect(struct rrctl_space *space, uint64_t start, uint64_t end, uint
 				(uint64_t[6]){ start, end - start, prot });
 }
 
+/* Our own reads and writes do not depend on it, so it can share a stop with the next. */
+static int protect_later(struct rrctl_space *space, uint64_t start, uint64_t end, uint32_t prot)
+{
+	if (!rrctl_tracee_can_protect_later(space->tracee) ||
+	    rrctl_aliases_next(space, start, end) < end)
+		return protect(space, start, end, prot);
+	return rrctl_tracee_protect_later(space->tracee,
+					  (struct rrctl_protection){ start, end - start, prot });
+}
+
 /* Gives the tracee's pages the protection that follows from the program's. */
 int rrctl_space_enforce(struct rrctl_space *space, uint64_t start, uint64_t end)
 {
 	struct rrctl_span span, view;
 
 	rrctl_for_each_span(span, &space->mapped, start, end) {
-		if (protect(space, span.start, span.end, tracee_prot(span.prot)))
+		if (protect_later(space, span.start, span.end, tracee_prot(span.prot)))
 			return -1;
 		rrctl_for_each_span(view, &space->views, span.start, span.end) {
 			if ((view.flags & RRCTL_VIEW_ALIASED) && (span.prot & PROT_EXEC) &&
@@ -208,6 +218,8 @@ int rrctl_space_unmap(struct rrctl_space *space, uint64_t start, uint64_t end)
 {
 	struct rrctl_span span;
 
+	if (start == end)
+		return 0;
 	if (rrctl_space_forget_code(space, start, end))
 		return -1;
 	rrctl_for_each_span(span, &space->mapped, start, end) {

@@ -52,6 +52,10 @@ static int resume(struct rrctl_tracee *tracee, enum __ptrace_request how,
 	if (ptrace(how, tracee->pid, NULL, NULL))
 		return rrctl_tracee_fail(tracee, "resume");
 	stop = await_stop(tracee);
+	if (stop == SIGPROF)
+		rrctl_huddle_end(tracee);
+	else
+		rrctl_huddle_note_stop(tracee);
 	if (stop >= 0 && ptrace(PTRACE_GETREGS, tracee->pid, NULL, regs))
 		return rrctl_tracee_fail(tracee, "read the registers of");
 	return stop;
@@ -79,6 +83,26 @@ static int run(struct rrctl_tracee *tracee, bool steps, siginfo_t *signal)
 	return signal->si_code > 0 ? RRCTL_STOPPED_SIGNAL : RRCTL_STOPPED_IN_VAIN;
 }
 
+/* From @start in the stub, to the trap before @end. Other signals may come before, and in the way. */
+static int run_stub(struct rrctl_tracee *tracee, struct user_regs_struct *regs, size_t start,
+		    size_t end, long *result)
+{
+	regs->rip = tracee->stub + start;
+	regs->eflags = INITIAL_FLAGS;
+	regs->cs = RRCTL_USER_CODE_SEGMENT;
+	regs->ss = tracee->regs.ss;
+	while (regs->rip != tracee->stub + end) {
+		int stop = resume(tracee, PTRACE_CONT, regs);
+
+		if (stop < 0)
+			return -1;
+		if (stop == SIGSEGV || stop == SIGILL || stop == SIGBUS)
+			return rrctl_fail(tracee->error, "the replaying process has lost our code");
+	}
+	*result = regs->rax;
+	return 0;
+}
+
 static int call(struct rrctl_tracee *tracee, long number, const uint64_t args[6], long *result)
 {
 	struct user_regs_struct regs = {
@@ -89,23 +113,28 @@ static int call(struct rrctl_tracee *tracee, long number, const uint64_t args[6]
 		.r10 = args[3],
 		.r8 = args[4],
 		.r9 = args[5],
-		.rip = tracee->stub,
-		.eflags = INITIAL_FLAGS,
-		.cs = RRCTL_USER_CODE_SEGMENT,
-		.ss = tracee->regs.ss,
 	};
 
-	/* Past the call there is a trap. Other signals may come before, and in the way. */
-	while (regs.rip != tracee->stub + 3) {
-		int stop = resume(tracee, PTRACE_CONT, &regs);
+	return run_stub(tracee, &regs, 0, RRCTL_STUB_CALL_END, result);
+}
 
-		if (stop < 0)
-			return -1;
-		if (stop == SIGSEGV || stop == SIGILL || stop == SIGBUS)
-			return rrctl_fail(tracee->error, "the replaying process has lost our code");
-	}
-	*result = regs.rax;
-	return 0;
+/* A size of 0 ends them. */
+static int protect(struct rrctl_tracee *tracee, long *result)
+{
+	const struct rrctl_protection *all = tracee->protections;
+	struct user_regs_struct regs = {
+		.rdi = all[0].start,
+		.rsi = all[0].size,
+		.rdx = all[0].prot,
+		.r8 = all[1].start,
+		.r9 = all[1].size,
+		.r10 = all[1].prot,
+		.r12 = all[2].start,
+		.r13 = all[2].size,
+		.r14 = all[2].prot,
+	};
+
+	return run_stub(tracee, &regs, RRCTL_STUB_CALL_END, RRCTL_STUB_PROTECT_END, result);
 }
 
 static void cleanup_stream(FILE **stream)
@@ -217,6 +246,7 @@ const struct rrctl_driver rrctl_ptrace_driver = {
 	.end = end,
 	.run = run,
 	.call = call,
+	.protect = protect,
 	.break_at = break_at,
 	.get_xsave = get_xsave,
 	.set_xsave = set_xsave,

@@ -52,10 +52,46 @@ static void charge_own_time(struct rrctl_allowance *allowance)
 	allowance->own_ns = now_ns;
 }
 
+static int catch_up(struct rrctl_tracee *tracee)
+{
+	long result;
+
+	if (!tracee->nr_protections)
+		return 0;
+	if (tracee->driver->protect(tracee, &result))
+		return -1;
+	memset(tracee->protections, 0, sizeof(tracee->protections));
+	tracee->nr_protections = 0;
+	errno = -result;
+	return result ? rrctl_tracee_fail(tracee, "protect memory of") : 0;
+}
+
+/* A copy would take the place of one that is still owed its protections. */
+bool rrctl_tracee_can_protect_later(const struct rrctl_tracee *tracee)
+{
+	return tracee->driver->protect && !tracee->is_copyable;
+}
+
+/* An mprotect that is made before it next runs or makes a call. */
+int rrctl_tracee_protect_later(struct rrctl_tracee *tracee, struct rrctl_protection protection)
+{
+	size_t count = tracee->nr_protections;
+
+	if (count && tracee->protections[count - 1].start == protection.start &&
+	    tracee->protections[count - 1].size == protection.size)
+		tracee->nr_protections--;
+	else if (count == RRCTL_PROTECTIONS_MAX && catch_up(tracee))
+		return -1;
+	tracee->protections[tracee->nr_protections++] = protection;
+	return 0;
+}
+
 static int run(struct rrctl_tracee *tracee, bool steps, siginfo_t *signal)
 {
 	int stopped = RRCTL_STOPPED_IN_VAIN;
 
+	if (catch_up(tracee))
+		return -1;
 	charge_own_time(&tracee->allowance);
 	while (stopped == RRCTL_STOPPED_IN_VAIN && tracee->allowance.left_ns)
 		stopped = tracee->driver->run(tracee, steps, signal);
@@ -78,13 +114,32 @@ int rrctl_tracee_step(struct rrctl_tracee *tracee, siginfo_t *signal)
 int rrctl_tracee_call(struct rrctl_tracee *tracee, long number, const uint64_t args[6],
 		      long *result)
 {
-	return tracee->driver->call(tracee, number, args, result);
+	return catch_up(tracee) ?: tracee->driver->call(tracee, number, args, result);
 }
 
 int rrctl_tracee_write_stub(struct rrctl_tracee *tracee, uint64_t addr)
 {
-	static const uint8_t code[] = { 0x0f, 0x05, 0xcc }; /* syscall; int3 */
+	/* clang-format off */
+	static const uint8_t code[] = {
+		0x0f, 0x05, 0xcc, /* syscall; int3 */
+		0xb8, SYS_mprotect, 0, 0, 0, /* 1: mov eax, SYS_mprotect */
+		0x0f, 0x05, /* syscall */
+		0x85, 0xc0, /* test eax, eax */
+		0x75, 26, /* jnz 2f */
+		0x4c, 0x89, 0xc7, /* mov rdi, r8 */
+		0x4c, 0x89, 0xce, /* mov rsi, r9 */
+		0x4c, 0x89, 0xd2, /* mov rdx, r10 */
+		0x4d, 0x89, 0xe0, /* mov r8, r12 */
+		0x4d, 0x89, 0xe9, /* mov r9, r13 */
+		0x4d, 0x89, 0xf2, /* mov r10, r14 */
+		0x45, 0x31, 0xed, /* xor r13d, r13d */
+		0x48, 0x85, 0xf6, /* test rsi, rsi */
+		0x75, -37, /* jnz 1b */
+		0xcc, /* 2: int3 */
+	};
+	/* clang-format on */
 
+	_Static_assert(sizeof(code) == RRCTL_STUB_PROTECT_END, "stub");
 	if (pwrite(tracee->memory, code, sizeof(code), addr) != sizeof(code))
 		return rrctl_tracee_fail(tracee, "write to");
 	tracee->stub = addr;
@@ -169,6 +224,7 @@ void rrctl_tracee_deinit(struct rrctl_tracee *tracee)
 {
 	if (!tracee->driver)
 		return;
+	rrctl_huddle_end(tracee);
 	cleanup_close(&tracee->memory);
 	cleanup_close(&tracee->pagemap);
 	if (tracee->annex_view)

@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <sys/user.h>
 
+#include "replay/huddle.h"
 #include "util/error.h"
 
 /* How finely the tracee's CPU time is measured. */
@@ -28,6 +29,15 @@ struct rrctl_allowance {
 	uint64_t own_ns; /* the replayer's clock when it was last read, or 0 */
 };
 
+/* So many fit into the registers of one stop. */
+#define RRCTL_PROTECTIONS_MAX 3
+
+struct rrctl_protection {
+	uint64_t start;
+	uint64_t size;
+	uint64_t prot;
+};
+
 /*
  * The one confined thread that recorded code runs in. Between calls it is stopped, and @regs are
  * what it will go on with.
@@ -47,6 +57,9 @@ struct rrctl_tracee {
 	uint8_t *annex_view;
 	uint64_t stop_ns; /* the least that a stop has taken, or 0 */
 	struct rrctl_allowance allowance;
+	struct rrctl_huddle huddle;
+	struct rrctl_protection protections[RRCTL_PROTECTIONS_MAX]; /* that it is yet to get */
+	size_t nr_protections;
 	struct user_regs_struct regs;
 	struct rrctl_error *error;
 };
@@ -74,6 +87,8 @@ int rrctl_tracee_run(struct rrctl_tracee *tracee, siginfo_t *signal);
 int rrctl_tracee_step(struct rrctl_tracee *tracee, siginfo_t *signal);
 int rrctl_tracee_call(struct rrctl_tracee *tracee, long number, const uint64_t args[6],
 		      long *result);
+bool rrctl_tracee_can_protect_later(const struct rrctl_tracee *tracee);
+int rrctl_tracee_protect_later(struct rrctl_tracee *tracee, struct rrctl_protection protection);
 int rrctl_tracee_move_stub(struct rrctl_tracee *tracee, uint64_t addr);
 int rrctl_tracee_move_annex(struct rrctl_tracee *tracee, uint64_t addr);
 bool rrctl_tracee_break_at(struct rrctl_tracee *tracee, uint64_t addr);

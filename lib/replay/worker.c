@@ -121,7 +121,7 @@ static bool play_stint(struct rrctl_recording *recording, const struct rrctl_sti
 			return false;
 	}
 	/* Others may need the memory. If this fails, so will the next stint. */
-	rrctl_space_unmap(&self.player.replayer.space, 0, RRCTL_ADDRESS_END);
+	rrctl_restore_drop_data(&self.player.replayer);
 	begin((struct rrctl_message){ .type = RRCTL_MESSAGE_IDLE });
 	finish();
 	return true;

@@ -33,6 +33,16 @@ agree() {
 	agree 3 altered.rrctl
 }
 
+@test "jobs: calls that the tracee answers by itself diverge as the others do" {
+	grep -qw fsgsbase /proc/cpuinfo || skip "this CPU lacks FSGSBASE"
+	rrctl replay --translate --json tree.rrctl | jq -e '.prompted_calls > 0'
+	tamper 'input=4 child:4 CHILD' tree.rrctl
+	run -3 --separate-stderr rrctl replay --json altered.rrctl
+	expected=$(jq .divergences <<<"$output")
+	run -3 --separate-stderr rrctl replay --translate --json altered.rrctl
+	diff <(echo "$expected") <(jq .divergences <<<"$output")
+}
+
 @test "jobs: their number is checked" {
 	for count in 0 65 many; do
 		run -2 rrctl replay --jobs "$count" echo.rrctl
