@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-rrctl-sources := $(sort $(wildcard $(addprefix $(src)/kernel/,*.c syscall/*.c rollback/*.c compat/*.c)))
+rrctl-sources := $(sort $(wildcard $(addprefix $(src)/kernel/,*.c syscall/*.c parallel/*.c rollback/*.c compat/*.c)))
 
 obj-m := rrctl.o
 rrctl-y := $(rrctl-sources:$(src)/%.c=%.o)

@@ -49,6 +49,18 @@ static int refuse_heap_check(void)
 	return EXIT_USAGE;
 }
 
+static int parse_threads(uint64_t *flags)
+{
+	*flags &= ~(uint64_t)(RRCTL_RECORD_SERIAL | RRCTL_RECORD_PARALLEL);
+	if (!strcasecmp(optarg, "serial"))
+		*flags |= RRCTL_RECORD_SERIAL;
+	else if (!strcasecmp(optarg, "parallel"))
+		*flags |= RRCTL_RECORD_PARALLEL;
+	else if (strcasecmp(optarg, "auto"))
+		return usage_error("--threads is auto, serial or parallel, not '%s'", optarg);
+	return 0;
+}
+
 int parse_recording_option(struct rrctl_record_options *options, int option)
 {
 	switch (option) {
@@ -84,6 +96,8 @@ int parse_recording_option(struct rrctl_record_options *options, int option)
 			return usage_error("--defer-close needs 'files' or 'all', not '%s'",
 					   optarg);
 		return 0;
+	case OPTION_THREADS:
+		return parse_threads(&options->flags);
 	case OPTION_NO_COUNTER:
 		options->flags |= RRCTL_RECORD_NO_COUNTER;
 		return 0;

@@ -14,6 +14,7 @@ enum {
 	OPTION_NO_COUNTER,
 	OPTION_PT,
 	OPTION_HEAP_CHECK,
+	OPTION_THREADS,
 };
 
 /* clang-format off */
@@ -22,6 +23,7 @@ enum {
 	{ "epoch", required_argument, NULL, OPTION_EPOCH },			\
 	{ "max-memory", required_argument, NULL, OPTION_MAX_MEMORY },		\
 	{ "max-overhead", required_argument, NULL, OPTION_MAX_OVERHEAD },	\
+	{ "threads", required_argument, NULL, OPTION_THREADS },			\
 	{ "defer-close", required_argument, NULL, OPTION_DEFER_CLOSE },		\
 	{ "no-counter", no_argument, NULL, OPTION_NO_COUNTER },			\
 	{ "heap-check", no_argument, NULL, OPTION_HEAP_CHECK },			\
@@ -33,6 +35,8 @@ enum {
 	"      --max-memory SIZE  for epochs in the kernel (twice the process, at least 256M)\n"   \
 	"      --max-overhead PERCENT\n"                                                           \
 	"                         pause the recording while it costs more\n"                       \
+	"      --threads auto|serial|parallel\n"                                                   \
+	"                         whether a process's threads run beside each other (auto)\n"      \
 	"      --defer-close files|all\n"                                                          \
 	"                         all: for a rollback, connections close only as the epoch ends\n" \
 	"      --no-counter       do not use the CPU's branch counter\n"                           \

@@ -26,6 +26,35 @@ static struct rrctl_outcome outcome_of(const struct rrctl_state *state)
 				       .is_running = !(state->flags & RRCTL_STATE_OVER) };
 }
 
+static unsigned int threading_of(const struct rrctl_state *state)
+{
+	return (state->flags & RRCTL_STATE_THREADING) >> RRCTL_STATE_THREADING_SHIFT;
+}
+
+static const char *threading_word(const struct rrctl_state *state)
+{
+	return threading_of(state) == RRCTL_PARALLEL ? "parallel" : "serial";
+}
+
+static const char *threading_reason(const struct rrctl_state *state)
+{
+	static const char *const reasons[RRCTL_NR_THREADINGS] = {
+		[RRCTL_SERIAL_IDLE] = "they seldom wait for each other",
+		[RRCTL_PARALLEL] = "they would wait for each other, and share few pages",
+		[RRCTL_SERIAL_ASKED] = "that was asked for",
+		[RRCTL_SERIAL_CONTENDED] = "running in parallel has cost more than it gained",
+		[RRCTL_SERIAL_NO_KEYS] = "this machine has no protection keys",
+		[RRCTL_SERIAL_OWN_KEYS] = "the program uses protection keys itself",
+		[RRCTL_SERIAL_SHARES] = "it shares memory with another process",
+		[RRCTL_SERIAL_CODE] = "it has writable code",
+		[RRCTL_SERIAL_MEMORY] = "it has touched memory that cannot be locked by pages",
+		[RRCTL_SERIAL_TRACED] = "it is being traced",
+		[RRCTL_SERIAL_ASYNC_IO] = "it uses io_uring or AIO",
+	};
+
+	return threading_of(state) < ARRAY_SIZE(reasons) ? reasons[threading_of(state)] : "unknown";
+}
+
 static void print_limit(void *context, const char *limit)
 {
 	(void)context;
@@ -37,6 +66,9 @@ static void print_details(const struct rrctl_state *state)
 	if (state->stop == RRCTL_STOP_EXIT)
 		printf(DETAIL "%s%s\n", "", rrctl_outcome_name(outcome_of(state)).text,
 		       state->flags & RRCTL_STATE_OOM_KILLED ? ", for lack of memory" : "");
+	if (state->threads > 1)
+		printf(DETAIL "its threads are %s: %s\n", "", threading_word(state),
+		       threading_reason(state));
 	state_limits(state, print_limit, NULL);
 	for (size_t i = 0; i < RRCTL_STATE_CALLS && state->calls[i].count; i++)
 		printf(DETAIL "%s was irrevocable %s\n", "",
@@ -123,6 +155,8 @@ static json_t *as_json(const struct rrctl_state *state)
 			   state->overhead / 10.0, "export_reason",
 			   json_text(state->requests ? state->reason : NULL), "irrevocable_calls",
 			   calls, "limits", limits);
+	json_object_set_new(object, "threading", json_string(threading_word(state)));
+	json_object_set_new(object, "threading_reason", json_string(threading_reason(state)));
 	json_object_set_new(object, "counter", json_boolean(state->flags & RRCTL_STATE_COUNTS));
 	json_object_set_new(object, "pt", json_boolean(state->flags & RRCTL_STATE_PT));
 	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++)

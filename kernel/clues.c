@@ -84,8 +84,10 @@ static int watch_pages(struct rrctl_survey *survey, struct xarray *pages, long c
  * Notes the pages that were written since the last look, and returns how many. Unless some are
  * being watched already, it watches them if they are few, or if told to.
  */
-long rrctl_survey_look(struct rrctl_process *process, bool watch)
+long rrctl_survey_look(struct rrctl_thread *thread, bool watch)
 {
+	unsigned long keys = thread->runner.keys ?: RRCTL_ALL_KEYS;
+	struct rrctl_process *process = thread->process;
 	struct rrctl_survey *survey = &process->survey;
 	struct xarray recent;
 	unsigned long index;
@@ -94,7 +96,7 @@ long rrctl_survey_look(struct rrctl_process *process, bool watch)
 	long count;
 
 	xa_init(&recent);
-	count = rrctl_dirty_harvest(current->mm, 0, TASK_SIZE_MAX, &recent);
+	count = rrctl_dirty_harvest(current->mm, 0, TASK_SIZE_MAX, keys, &recent);
 	rrctl_sharing_note_written(process, count < 0 ? NULL : &recent);
 	xa_for_each(&recent, index, entry)
 		err = err ?: rrctl_bitset_add_word(&survey->written, index, xa_to_value(entry));

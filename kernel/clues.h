@@ -8,6 +8,7 @@
 #define RRCTL_WATCHED_MAX 32
 
 struct rrctl_process;
+struct rrctl_thread;
 
 /* What has been learnt about the running segment, on the way to a preemption. Under the token. */
 struct rrctl_survey {
@@ -20,7 +21,7 @@ struct rrctl_survey {
 void rrctl_survey_init(struct rrctl_survey *survey);
 void rrctl_survey_deinit(struct rrctl_survey *survey);
 void rrctl_survey_reset(struct rrctl_survey *survey);
-long rrctl_survey_look(struct rrctl_process *process, bool watch);
+long rrctl_survey_look(struct rrctl_thread *thread, bool watch);
 void rrctl_survey_log_clues(struct rrctl_process *process, const struct pt_regs *regs);
 
 #endif /* RRCTL_CLUES_H */

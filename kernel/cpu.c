@@ -46,12 +46,21 @@ size_t rrctl_cpu_xsave_size(const struct task_struct *task)
 	return ALIGN(task->thread.fpu.fpstate->user_size, sizeof(u64));
 }
 
-static void get_xsave(struct task_struct *task, void *image, size_t size)
+/* The program's value. @thread is @task's, or NULL. */
+static u32 own_pkru(const struct task_struct *task, const struct rrctl_thread *thread)
+{
+	/* Pairs with rrctl_lane_set_rights(). */
+	if (thread && smp_load_acquire(&thread->runner.rights) != RRCTL_OWN_RIGHTS)
+		return thread->runner.own_pkru;
+	return task->thread.pkru;
+}
+
+static void get_xsave(struct task_struct *task, u32 pkru, void *image, size_t size)
 {
 	rrctl_import(xstateregs_get)(task, NULL, (struct membuf){ .p = image, .left = size });
 	/* PKRU is kept apart, and is missing from the image until the first context switch. */
 	if (pkru_offset && pkru_offset + sizeof(u32) <= size) {
-		*(u32 *)(image + pkru_offset) = task->thread.pkru;
+		*(u32 *)(image + pkru_offset) = pkru;
 		((struct xregs_state *)image)->header.xfeatures |= XFEATURE_MASK_PKRU;
 	}
 }
@@ -80,7 +89,7 @@ size_t rrctl_cpu_get_state(struct rrctl_thread *thread, struct rrctl_thread_stat
 		.gs_base = task->thread.gsbase,
 	};
 	memcpy(state->regs, thread->regs, sizeof(state->regs));
-	get_xsave(task, state + 1, xsave_size);
+	get_xsave(task, own_pkru(task, thread), state + 1, xsave_size);
 	return sizeof(*state) + xsave_size;
 }
 
@@ -134,7 +143,8 @@ void rrctl_cpu_log_extended_as(struct rrctl_log *log, struct task_struct *task, 
 		rrctl_cpu_save_extended();
 	body[0] = task->thread.fsbase;
 	body[1] = task->thread.gsbase;
-	get_xsave(task, body + 2, xsave_size);
+	get_xsave(task, own_pkru(task, task == current ? rrctl_thread_current() : NULL), body + 2,
+		  xsave_size);
 	rrctl_log_commit(log, type, detail, 0, 2 * sizeof(u64) + xsave_size);
 }
 

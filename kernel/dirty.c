@@ -15,6 +15,7 @@
 
 struct harvest {
 	struct xarray *pages;
+	unsigned long keys;
 	long count;
 };
 
@@ -22,20 +23,23 @@ struct harvest {
  * A checkpoint or a fork write-protects private pages and leaves them dirty. One that is still
  * protected has not been written since, and after an attach that is nearly the whole heap.
  */
-static __always_inline bool is_written(const struct vm_area_struct *vma, pte_t entry)
+static __always_inline bool is_written(const struct mm_walk *walk, pte_t entry)
 {
-	if (!(pte_flags(entry) & (_PAGE_PRESENT | _PAGE_PROTNONE)) || !pte_dirty(entry))
+	const struct harvest *harvest = walk->private;
+
+	if (!(pte_flags(entry) & (_PAGE_PRESENT | _PAGE_PROTNONE)) || !pte_dirty(entry) ||
+	    !(harvest->keys & BIT(pte_flags_pkey(pte_flags(entry)))))
 		return false;
-	return pte_write(entry) || pte_protnone(entry) || (vma->vm_flags & VM_SHARED);
+	return pte_write(entry) || pte_protnone(entry) || (walk->vma->vm_flags & VM_SHARED);
 }
 
 /* Entries of every level have their flags in the same places. The caller holds this one's lock. */
-static bool clean(const struct vm_area_struct *vma, pte_t *entry)
+static bool clean(const struct mm_walk *walk, pte_t *entry)
 {
 	pte_t old = ptep_get(entry);
 	struct folio *folio;
 
-	if (!is_written(vma, old))
+	if (!is_written(walk, old))
 		return false;
 	/* The CPU may be setting the accessed bit. */
 	while (!try_cmpxchg(&entry->pte, &old.pte, pte_mkclean(old).pte))
@@ -72,8 +76,8 @@ static int harvest_table(pmd_t *pmd, unsigned long addr, unsigned long end, stru
 		return 0;
 	}
 	for (unsigned int i = 0; i < count; i++) {
-		if (!is_written(walk->vma, entries[i]) || pte_special(entries[i]) ||
-		    !clean(walk->vma, &entries[i]))
+		if (!is_written(walk, entries[i]) || pte_special(entries[i]) ||
+		    !clean(walk, &entries[i]))
 			continue;
 		words[(first + i) / RRCTL_BITSET_WORD] |= BIT((first + i) % RRCTL_BITSET_WORD);
 		harvest->count++;
@@ -91,7 +95,7 @@ static int visit_pmd(pmd_t *pmd, unsigned long addr, unsigned long end, struct m
 {
 	spinlock_t *lock = pmd_lock(walk->mm, pmd); /* of the entry */
 	pmd_t entry = *pmd;
-	bool is_huge = pmd_trans_huge(entry), written = is_huge && clean(walk->vma, (pte_t *)pmd);
+	bool is_huge = pmd_trans_huge(entry), written = is_huge && clean(walk, (pte_t *)pmd);
 
 	spin_unlock(lock);
 	cond_resched();
@@ -106,7 +110,7 @@ static int visit_hugetlb(pte_t *pte, unsigned long mask, unsigned long addr, uns
 			 struct mm_walk *walk)
 {
 	spinlock_t *lock = huge_pte_lock(hstate_vma(walk->vma), walk->mm, pte); /* of the entry */
-	bool written = clean(walk->vma, pte);
+	bool written = clean(walk, pte);
 
 	spin_unlock(lock);
 	return written ? note_huge_page(walk->private, addr, end) : 0;
@@ -129,12 +133,13 @@ static const struct mm_walk_ops harvest_ops = {
 
 /*
  * Adds the numbers of the pages that were written since the last harvest to the bitset @pages, and
- * returns how many there are. No thread of @mm may be running user code.
+ * returns how many there are. It looks only at those with one of the protection @keys, to which no
+ * user code may be writing.
  */
 long rrctl_dirty_harvest(struct mm_struct *mm, unsigned long start, unsigned long end,
-			 struct xarray *pages)
+			 unsigned long keys, struct xarray *pages)
 {
-	struct harvest harvest = { .pages = pages };
+	struct harvest harvest = { .pages = pages, .keys = keys };
 	int err;
 
 	mmap_read_lock(mm);

@@ -6,6 +6,6 @@
 #include <linux/xarray.h>
 
 long rrctl_dirty_harvest(struct mm_struct *mm, unsigned long start, unsigned long end,
-			 struct xarray *pages);
+			 unsigned long keys, struct xarray *pages);
 
 #endif /* RRCTL_DIRTY_H */

@@ -80,6 +80,8 @@ struct rrctl_checkpoint *rrctl_epoch_take_checkpoint(struct rrctl_process *proce
 	u64 start_ns = ktime_get_ns();
 	struct rrctl_checkpoint *checkpoint;
 
+	if (WARN_ON_ONCE(READ_ONCE(process->lanes.open)))
+		return NULL;
 	checkpoint = rrctl_checkpoint_create(process, rrctl_epoch_budget(process));
 	rrctl_process_add_cost(process, ktime_get_ns() - start_ns);
 	if (IS_ERR(checkpoint))

@@ -62,7 +62,7 @@ s64 rrctl_errand_run_here(struct rrctl_process *process, rrctl_errand_t *errand,
 		return -ENOMEM;
 	visitor->on_errand = true;
 	visitor->errand_context = context;
-	if (rrctl_token_wait(&process->token, visitor))
+	if (rrctl_token_wait(&process->token, visitor) && rrctl_lanes_await_all(visitor))
 		result = run_with_token(visitor, errand);
 	else
 		result = rrctl_process_is_stopped(process) ? -EOWNERDEAD : -ETIMEDOUT;
@@ -235,6 +235,7 @@ s64 rrctl_errand_catch_up(struct rrctl_thread *visitor)
 
 s64 rrctl_errand_pause(struct rrctl_thread *visitor)
 {
+	rrctl_lanes_end(visitor->process);
 	rrctl_checkpoint_put(close_epoch(visitor->process, RRCTL_END_PAUSE));
 	rrctl_ledger_note_gap(visitor->process->ledger);
 	return 0;

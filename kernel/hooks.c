@@ -39,7 +39,8 @@ static void notrace divert(unsigned long ip, unsigned long parent_ip, struct ftr
 {
 	struct hook *hook = container_of(ops, struct hook, ops);
 	bool for_all = hook->wrapper == rrctl_wrap___x64_sys_process_vm_writev ||
-		       hook->wrapper == rrctl_wrap_out_of_memory;
+		       hook->wrapper == rrctl_wrap_out_of_memory ||
+		       hook->wrapper == rrctl_wrap___bad_area_nosemaphore;
 
 	/* A recorded thread pins the module already. */
 	if (for_all ? try_module_get(THIS_MODULE) : !!rrctl_thread_current())

@@ -3,8 +3,8 @@
  * The kernel functions that recorded threads call through us.
  *
  * For each name there is rrctl_wrap_<name>(), which runs in its place, on recorded threads only,
- * and reaches the kernel's own with rrctl_original(<name>). The one exception is the wrapper of
- * process_vm_writev, which runs on every task.
+ * and reaches the kernel's own with rrctl_original(<name>). The last three run on every task, and
+ * have to put the module.
  */
 #ifndef RRCTL_HOOKS_H
 #define RRCTL_HOOKS_H
@@ -32,7 +32,9 @@
 	hook(int, do_truncate, void *idmap, struct dentry *dentry, loff_t length,	\
 	     unsigned int time_attributes, struct file *file)				\
 	hook(long, __x64_sys_process_vm_writev, const struct pt_regs *regs)		\
-	hook(bool, out_of_memory, struct oom_control *control)
+	hook(bool, out_of_memory, struct oom_control *control)				\
+	hook(void, __bad_area_nosemaphore, struct pt_regs *regs, unsigned long error,	\
+	     unsigned long addr, u32 key, int code)
 /* clang-format on */
 
 #define RRCTL_DECLARE_HOOK(type, name, ...)  \

@@ -81,6 +81,14 @@ static inline void rrctl_log_hazard(struct rrctl_log *log, u32 hazards)
 		log->hazards |= hazards;
 }
 
+/* Of the one page at @addr. */
+static inline void rrctl_log_protection(struct rrctl_log *log, unsigned long addr, u32 prot)
+{
+	struct rrctl_range page = { addr & PAGE_MASK, (addr & PAGE_MASK) + PAGE_SIZE };
+
+	rrctl_log_append(log, RRCTL_LOG_PROTECT, 0, prot, &page, sizeof(page));
+}
+
 void rrctl_log_memory(struct rrctl_log *log, const void __user *addr, size_t size);
 void rrctl_log_bytes(struct rrctl_log *log, unsigned long addr, const void *bytes, size_t size);
 void rrctl_log_remote(struct rrctl_log *log, struct mm_struct *mm, unsigned long addr, size_t size);

@@ -14,7 +14,7 @@ bool rrctl_mapped_will_change(struct rrctl_thread *thread, struct inode *inode)
 	if (!S_ISREG(inode->i_mode))
 		return false;
 	rrctl_files_preserve(&thread->process->tree->files, inode);
-	return mapping_mapped(inode->i_mapping) && !thread->stray && rrctl_point_hold(thread) &&
+	return mapping_mapped(inode->i_mapping) && !thread->stray && rrctl_point_hold_all(thread) &&
 	       rrctl_sharing_join_for(thread, inode);
 }
 

@@ -19,7 +19,7 @@
 #define START_FLAGS                                                                             \
 	(RRCTL_START_AT_EXEC | RRCTL_START_LOSSLESS | RRCTL_START_FINDS_SITES |                 \
 	 RRCTL_START_PACED | RRCTL_START_NO_FOLLOW | RRCTL_START_HOLD | RRCTL_START_DEFER_ALL | \
-	 RRCTL_START_COUNTS)
+	 RRCTL_START_COUNTS | RRCTL_START_SERIAL | RRCTL_START_PARALLEL)
 
 static struct genl_family family;
 

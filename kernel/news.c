@@ -176,7 +176,8 @@ void rrctl_view_publish(struct rrctl_view *view)
 	}
 
 	readable = mmget_not_zero(mm);
-	if (readable && rrctl_dirty_harvest(mm, view->start, view->end, &view->written) < 0)
+	if (readable &&
+	    rrctl_dirty_harvest(mm, view->start, view->end, RRCTL_ALL_KEYS, &view->written) < 0)
 		rrctl_view_lose(view, view->start, view->end);
 	rrctl_for_each_member(number, &view->written, 0, ULONG_MAX)
 		publish_page(view, number << PAGE_SHIFT, readable);

@@ -31,7 +31,9 @@ bool rrctl_point_resume(struct rrctl_thread *thread)
 		return false;
 	}
 	WRITE_ONCE(thread->resumed_ns, ktime_get_mono_fast_ns());
-	rrctl_log_append(process->log, RRCTL_LOG_RESUME, 0, 0, &thread->resumed_ns, sizeof(u64));
+	if (!thread->runner.keys)
+		rrctl_log_append(process->log, RRCTL_LOG_RESUME, 0, 0, &thread->resumed_ns,
+				 sizeof(u64));
 	if (unlikely(process->unlogged_futex)) {
 		rrctl_log_memory(process->log, process->unlogged_futex, sizeof(u32));
 		process->unlogged_futex = NULL;
@@ -39,13 +41,44 @@ bool rrctl_point_resume(struct rrctl_thread *thread)
 	return true;
 }
 
-bool rrctl_point_retake(struct rrctl_thread *thread)
+/* After a wait for its process's token. */
+bool rrctl_point_regain(struct rrctl_thread *thread, bool has_token)
 {
-	if (rrctl_token_wait(&thread->process->token, thread))
+	if (unlikely(thread->runner.rights) && !READ_ONCE(thread->process->lanes.is_parallel))
+		rrctl_lane_set_rights(thread, RRCTL_OWN_RIGHTS);
+	if (has_token)
 		return rrctl_point_resume(thread);
 	thread->ran_unlogged = true;
 	rrctl_thread_release_tokens(thread);
 	return false;
+}
+
+bool rrctl_point_retake(struct rrctl_thread *thread)
+{
+	return rrctl_point_regain(
+		thread, rrctl_token_wait(&thread->process->token, thread) &&
+				(!thread->runner.wants_all || rrctl_lanes_await_all(thread)));
+}
+
+/*
+ * As rrctl_point_hold(), at a point, for what may touch any memory or show the thread's PKRU. Until it
+ * returns to user mode, it has the token only while no other thread runs user code.
+ */
+bool rrctl_point_hold_all(struct rrctl_thread *thread)
+{
+	struct rrctl_process *process = thread->process;
+	bool holds = rrctl_point_hold(thread);
+
+	thread->runner.wants_all = true;
+	rrctl_lane_set_rights(thread, RRCTL_OWN_RIGHTS);
+	if (holds && thread->runner.keys)
+		rrctl_preempt_cancel(thread);
+	rrctl_lane_close(thread);
+	if (holds && READ_ONCE(process->lanes.open))
+		holds = rrctl_point_regain(thread, rrctl_lanes_await_all(thread));
+	if (unlikely(rrctl_process_is_stopped(process)))
+		rrctl_lanes_end(process);
+	return holds;
 }
 
 /* A POINT record starts with the time; a REGS record has only the registers. */
@@ -89,7 +122,8 @@ void rrctl_point_release_deferred(struct rrctl_thread *thread)
 	release_deferred(thread);
 }
 
-void rrctl_point_begin(struct rrctl_thread *thread, struct pt_regs *regs, enum rrctl_point kind)
+static __always_inline void log_arrival(struct rrctl_thread *thread, struct pt_regs *regs,
+					enum rrctl_point kind)
 {
 	struct rrctl_process *process = thread->process;
 	bool is_call = kind == RRCTL_POINT_CALL || kind == RRCTL_POINT_VDSO;
@@ -114,6 +148,20 @@ void rrctl_point_begin(struct rrctl_thread *thread, struct pt_regs *regs, enum r
 		process->events++;
 }
 
+/* As rrctl_point_begin(), but the caller closes the thread's segment. */
+void rrctl_point_log_arrival(struct rrctl_thread *thread, struct pt_regs *regs,
+			     enum rrctl_point kind)
+{
+	log_arrival(thread, regs, kind);
+}
+
+void rrctl_point_begin(struct rrctl_thread *thread, struct pt_regs *regs, enum rrctl_point kind)
+{
+	log_arrival(thread, regs, kind);
+	if (unlikely(thread->runner.keys))
+		rrctl_lane_close(thread);
+}
+
 /* The caller holds the token. */
 void rrctl_point_log_regs(struct rrctl_thread *thread, const struct pt_regs *regs)
 {
@@ -131,6 +179,8 @@ static void close_and_wait(struct rrctl_thread *thread)
 {
 	struct rrctl_process *process = thread->process;
 
+	if (!rrctl_point_hold_all(thread))
+		return;
 	rrctl_epoch_close_here(process, RRCTL_END_STOP, 0);
 	rrctl_point_yield(thread);
 	wait_event_state(process->tree->ring.changed, rrctl_process_is_stopped(process),
@@ -155,6 +205,24 @@ static void restart_count(struct rrctl_thread *thread)
 	counter->base = count;
 }
 
+/* Returns as rrctl_point_hold() does. */
+static bool let_others_run(struct rrctl_thread *thread)
+{
+	rrctl_governor_consider(thread);
+	if (thread->process->lanes.is_parallel || thread->point_ns <= thread->resumed_ns + SLICE_NS)
+		return true;
+	rrctl_point_yield(thread);
+	return rrctl_point_hold(thread);
+}
+
+/* Another thread may turn it while this one waits for the others to stop. */
+static noinline void turn_epoch(struct rrctl_thread *thread)
+{
+	if (!READ_ONCE(thread->summoned) && rrctl_point_hold_all(thread) &&
+	    rrctl_epoch_needs_turning(thread->process, thread->point_ns))
+		rrctl_epoch_turn(thread);
+}
+
 /* The thread's state is all in the log: others may run, and the epoch may end. */
 static __always_inline void settle(struct rrctl_thread *thread)
 {
@@ -165,19 +233,14 @@ static __always_inline void settle(struct rrctl_thread *thread)
 		restart_count(thread);
 	if (unlikely(tree->options.pt_bytes) && process->started)
 		rrctl_pt_provide(thread);
-	if (unlikely(rrctl_thread_is_awaited(thread)) &&
-	    thread->point_ns > thread->resumed_ns + SLICE_NS) {
-		rrctl_point_yield(thread);
-		if (!rrctl_point_hold(thread))
-			return;
-	}
+	if (unlikely(rrctl_thread_is_awaited(thread)) && !let_others_run(thread))
+		return;
 	if (unlikely(READ_ONCE(tree->closing))) {
 		close_and_wait(thread);
 		return;
 	}
-	if (unlikely(rrctl_epoch_needs_turning(process, thread->point_ns)) &&
-	    !READ_ONCE(thread->summoned))
-		rrctl_epoch_turn(thread);
+	if (unlikely(rrctl_epoch_needs_turning(process, thread->point_ns)))
+		turn_epoch(thread);
 	if (unlikely(tree->options.chaos) && rrctl_point_hold(thread))
 		rrctl_chaos_disturb(thread);
 }
@@ -218,5 +281,6 @@ void rrctl_point_force(struct rrctl_thread *thread, struct pt_regs *regs)
 		thread->point_ns = ktime_get_mono_fast_ns();
 		rrctl_cpu_log_migrations(thread);
 	}
+	rrctl_lane_close(thread);
 	rrctl_point_end(thread, regs);
 }

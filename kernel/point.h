@@ -25,7 +25,9 @@ static inline void rrctl_point_mark(struct pt_regs *regs)
 }
 
 bool rrctl_point_resume(struct rrctl_thread *thread);
+bool rrctl_point_regain(struct rrctl_thread *thread, bool has_token);
 bool rrctl_point_retake(struct rrctl_thread *thread);
+bool rrctl_point_hold_all(struct rrctl_thread *thread);
 
 /*
  * Takes its tokens, if it has lost them, and keeps them from passing. Returns false if the recording has
@@ -48,6 +50,8 @@ static inline struct rrctl_log *rrctl_point_log(struct rrctl_thread *thread)
 	return rrctl_point_hold(thread) ? thread->process->log : NULL;
 }
 
+void rrctl_point_log_arrival(struct rrctl_thread *thread, struct pt_regs *regs,
+			     enum rrctl_point kind);
 void rrctl_point_begin(struct rrctl_thread *thread, struct pt_regs *regs, enum rrctl_point kind);
 void rrctl_point_end(struct rrctl_thread *thread, struct pt_regs *regs);
 void rrctl_point_return(struct rrctl_thread *thread, u64 result);

@@ -45,15 +45,18 @@ void rrctl_preempt_deinit(struct rrctl_thread *thread)
 	rrctl_step_cancel(&thread->preemption.step);
 }
 
+u64 rrctl_preempt_slice_ns(const struct rrctl_process *process)
+{
+	return clamp_t(u64, SLICE_PER_COST * READ_ONCE(process->pace.cost_ns), SLICE_MIN_NS,
+		       SLICE_MAX_NS);
+}
+
 bool rrctl_preempt_slice_is_over(const struct rrctl_thread *thread, u64 now_ns)
 {
 	const struct rrctl_process *process = thread->process;
-	u64 slice_ns = SLICE_PER_COST * READ_ONCE(process->pace.cost_ns);
 
-	if (READ_ONCE(process->token.errands))
-		return true;
-	return now_ns >=
-	       READ_ONCE(thread->resumed_ns) + clamp_t(u64, slice_ns, SLICE_MIN_NS, SLICE_MAX_NS);
+	return READ_ONCE(process->token.errands) ||
+	       now_ns >= READ_ONCE(thread->resumed_ns) + rrctl_preempt_slice_ns(process);
 }
 
 static void set_timer(struct rrctl_preemption *preemption, u64 due_ns)
@@ -69,25 +72,21 @@ void rrctl_preempt_kick_after(struct rrctl_thread *thread, u64 delay_ns)
 		      HRTIMER_MODE_ABS);
 }
 
-static bool has_begun(const struct rrctl_preemption *preemption)
-{
-	return preemption->bursts || preemption->landmark.breakpoint || preemption->step.is_pending;
-}
-
 /* Asks for a point within @delay_ns. */
 void rrctl_preempt_after(struct rrctl_thread *thread, u64 delay_ns)
 {
 	struct rrctl_preemption *preemption = &thread->preemption;
 	u64 due_ns = ktime_get_ns() + delay_ns;
 
-	if (!has_begun(preemption) && (!preemption->due_ns || due_ns < preemption->due_ns))
+	if (!rrctl_preempt_has_begun(preemption) &&
+	    (!preemption->due_ns || due_ns < preemption->due_ns))
 		set_timer(preemption, due_ns);
 }
 
 /* Something waits to be delivered. */
 void rrctl_preempt_soon(struct rrctl_thread *thread)
 {
-	u64 grace_ns = GRACE_PER_COST * thread->process->pace.cost_ns;
+	u64 grace_ns = GRACE_PER_COST * READ_ONCE(thread->process->pace.cost_ns);
 
 	rrctl_preempt_after(thread, clamp_t(u64, grace_ns, GRACE_MIN_NS, GRACE_MAX_NS));
 }
@@ -113,7 +112,7 @@ static bool is_due(struct rrctl_thread *thread, u64 now_ns)
 
 	if ((preemption->due_ns && now_ns >= preemption->due_ns) || preemption->step.is_done)
 		return true;
-	if (has_begun(preemption))
+	if (rrctl_preempt_has_begun(preemption))
 		return preemption->landmark.breakpoint && preemption->landmark.hits;
 	return (rrctl_thread_is_awaited(thread) && rrctl_preempt_slice_is_over(thread, now_ns)) ||
 	       rrctl_epoch_is_overdue(process, now_ns) || READ_ONCE(process->tree->closing);
@@ -130,7 +129,7 @@ static bool look(struct rrctl_thread *thread, const struct pt_regs *regs)
 
 	if (!process->log || process->log->failed)
 		return false;
-	written = rrctl_survey_look(process, preemption->bursts);
+	written = rrctl_survey_look(thread, preemption->bursts);
 	if (written < 0)
 		rrctl_log_fail(process->log);
 	if (written < 0 || preemption->bursts == BURSTS_MAX)
@@ -217,6 +216,7 @@ void rrctl_preempt_attend(struct rrctl_thread *thread, struct pt_regs *regs)
 		return;
 	}
 	cost_ns = preemption->cost_ns;
+	rrctl_lane_note_preemption(thread, cost_ns + ktime_get_ns() - start_ns);
 	begin_point(thread, regs);
 	cost_ns += ktime_get_ns() - start_ns;
 	note_cost(&thread->process->pace, cost_ns);
@@ -228,9 +228,11 @@ void rrctl_preempt_attend(struct rrctl_thread *thread, struct pt_regs *regs)
 void rrctl_preempt_begin_here(struct rrctl_thread *thread, struct pt_regs *regs)
 {
 	struct rrctl_process *process = thread->process;
+	u64 start_ns = ktime_get_ns();
 
-	if (process->log && rrctl_survey_look(process, false) < 0)
+	if (process->log && rrctl_survey_look(thread, false) < 0)
 		rrctl_log_fail(process->log);
 	rrctl_survey_log_clues(process, regs);
+	process->lanes.governor.lost_ns += ktime_get_ns() - start_ns;
 	begin_point(thread, regs);
 }

@@ -9,6 +9,7 @@
 #include "landmark.h"
 #include "step.h"
 
+struct rrctl_process;
 struct rrctl_thread;
 
 /* What a process's preemptions have cost lately. Written under the token. */
@@ -29,8 +30,14 @@ struct rrctl_preemption {
 	u64 regs[RRCTL_NR_REGS]; /* when the last burst began */
 };
 
+static inline bool rrctl_preempt_has_begun(const struct rrctl_preemption *preemption)
+{
+	return preemption->bursts || preemption->landmark.breakpoint || preemption->step.is_pending;
+}
+
 void rrctl_preempt_init(struct rrctl_thread *thread);
 void rrctl_preempt_deinit(struct rrctl_thread *thread);
+u64 rrctl_preempt_slice_ns(const struct rrctl_process *process);
 bool rrctl_preempt_slice_is_over(const struct rrctl_thread *thread, u64 now_ns);
 void rrctl_preempt_kick_after(struct rrctl_thread *thread, u64 delay_ns);
 void rrctl_preempt_after(struct rrctl_thread *thread, u64 delay_ns);

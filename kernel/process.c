@@ -21,6 +21,7 @@ static void finish(struct work_struct *work)
 
 	if (!rrctl_token_is_retired(&process->token) || !process->farewell)
 		return;
+	rrctl_lanes_end(process);
 	rrctl_epoch_close_last(process);
 	rrctl_pt_deinit(process);
 	rrctl_survey_deinit(&process->survey);
@@ -79,7 +80,10 @@ void rrctl_process_put(struct rrctl_process *process)
 
 static void epoch_is_overdue(struct timer_list *timer)
 {
-	rrctl_token_kick_owner(&container_of(timer, struct rrctl_process, epoch_timer)->token);
+	struct rrctl_process *process = container_of(timer, struct rrctl_process, epoch_timer);
+
+	rrctl_token_kick_owner(&process->token);
+	rrctl_lanes_kick(&process->lanes);
 }
 
 /* @parent may be NULL. */
@@ -105,6 +109,7 @@ struct rrctl_process *rrctl_process_create(struct rrctl_tree *tree, struct rrctl
 	spin_lock_init(&process->threads_lock);
 	INIT_LIST_HEAD(&process->threads);
 	rrctl_token_init(&process->token, &process->finish);
+	rrctl_lanes_init(&process->lanes);
 	mutex_init(&process->vdso.lock);
 	sema_init(&process->errand_turn, 1);
 	rrctl_sharer_init(&process->sharer);
@@ -231,6 +236,7 @@ void rrctl_process_stop(struct rrctl_process *process, enum rrctl_stop reason, u
 	}
 	spin_unlock(&process->threads_lock);
 
+	rrctl_lanes_wake_all(&process->lanes);
 	wake_up_all(&tree->ring.changed);
 	wake_up_all(&tree->sites.changed);
 	rrctl_trees_queue_work(&process->finish);

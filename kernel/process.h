@@ -4,6 +4,7 @@
 
 #include "clues.h"
 #include "history.h"
+#include "parallel/lanes.h"
 #include "preempt.h"
 #include "rollback/defer.h"
 #include "steward.h"
@@ -37,6 +38,7 @@ struct rrctl_process {
 	u32 stop_detail;
 
 	struct rrctl_token token;
+	struct rrctl_lanes lanes;
 	struct rrctl_vdso vdso;
 	struct rrctl_sharer sharer;
 	struct timer_list epoch_timer;

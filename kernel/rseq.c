@@ -2,14 +2,15 @@
 /*
  * rseq.c - updates a thread's restartable-sequence area at points only.
  *
- * Until the next one the thread keeps the token, so no other thread of the process can enter a
- * critical section, and a stale CPU number is harmless. But a program may be waiting for an abort or
- * a new number, so the thread is preempted soon if either is due.
+ * Until the next one no other thread of the process can touch what this one has, so a stale CPU
+ * number is harmless. But a program may be waiting for an abort or a new number, so the thread is
+ * preempted soon if either is due.
  */
 #include <linux/uaccess.h>
-#include <uapi/linux/rseq.h>
 
+#include "compat/rseq.h"
 #include "hooks.h"
+#include "parallel/claims.h"
 #include "point.h"
 
 /* Every field that the kernel writes lies within the area's original size. */
@@ -45,20 +46,56 @@ static void defer(struct rrctl_thread *thread, struct pt_regs *regs)
 		rrctl_preempt_soon(thread);
 }
 
+/* Whether the kernel would change nothing. */
+static bool is_up_to_date(void)
+{
+	struct rseq area;
+
+	return !copy_from_user(&area, current->rseq, AREA_SIZE) && !area.rseq_cs &&
+	       area.cpu_id == raw_smp_processor_id() && area.cpu_id_start == area.cpu_id &&
+	       rrctl_rseq_has_concurrency_id(&area);
+}
+
+/* For a thread that has arrived. Returns false if it is not being recorded. */
+static bool update_or_defer(struct rrctl_thread *thread, struct ksignal *ksig, struct pt_regs *regs)
+{
+	bool is_at_point = rrctl_point_is_reached(current_pt_regs());
+
+	/* Waiting for the token would be another context switch, and bring it here again. */
+	if (thread->runner.keys && !rrctl_process_is_stopped(thread->process)) {
+		if (is_up_to_date())
+			return true;
+		if (!is_at_point) {
+			defer(thread, current_pt_regs());
+			return true;
+		}
+	}
+	if (!rrctl_point_hold(thread) || !thread->process->started)
+		return false;
+	if (!is_at_point)
+		defer(thread, current_pt_regs());
+	else if (rrctl_claim_bytes(thread, current->rseq, AREA_SIZE))
+		update_and_log(thread, ksig, regs);
+	else
+		return false;
+	return true;
+}
+
 void rrctl_wrap___rseq_handle_notify_resume(struct ksignal *ksig, struct pt_regs *regs)
 {
 	struct rrctl_thread *thread = rrctl_thread_current();
 	bool may_pass = thread->may_pass;
 
-	if (thread->stray == RRCTL_QUIET || thread->abroad)
+	if (thread->stray == RRCTL_QUIET || thread->abroad) {
 		thread->rseq_deferred = true;
-	else if (thread->stray || (current->flags & PF_EXITING) || !rrctl_point_hold(thread) ||
-		 !thread->process->started)
+	} else if (thread->stray || (current->flags & PF_EXITING)) {
 		rrctl_original(__rseq_handle_notify_resume)(ksig, regs);
-	else if (rrctl_point_is_reached(current_pt_regs()))
-		update_and_log(thread, ksig, regs);
-	else
-		defer(thread, current_pt_regs());
+	} else {
+		rrctl_thread_enter(thread);
+		if (!update_or_defer(thread, ksig, regs))
+			rrctl_original(__rseq_handle_notify_resume)(ksig, regs);
+		rrctl_thread_return(thread);
+	}
 	/* KVM comes here in the middle of a call. */
 	WRITE_ONCE(thread->may_pass, may_pass && !regs);
 }

@@ -115,13 +115,6 @@ void rrctl_signal_reveal(void)
 	set_thread_flag(TIF_NOTIFY_SIGNAL);
 }
 
-static void log_page_protection(struct rrctl_log *log, unsigned long addr, u32 prot)
-{
-	struct rrctl_range page = { addr & PAGE_MASK, (addr & PAGE_MASK) + PAGE_SIZE };
-
-	rrctl_log_append(log, RRCTL_LOG_PROTECT, 0, prot, &page, sizeof(page));
-}
-
 /* Replay has no file that ends too soon, so it is told to deny the page for this one segment. */
 static void begin_bus_error(struct rrctl_thread *thread, struct pt_regs *regs, unsigned long addr)
 {
@@ -134,10 +127,10 @@ static void begin_bus_error(struct rrctl_thread *thread, struct pt_regs *regs, u
 	mmap_read_unlock(current->mm);
 
 	if (prot)
-		log_page_protection(rrctl_point_log(thread), addr, 0);
+		rrctl_log_protection(rrctl_point_log(thread), addr, 0);
 	rrctl_point_begin(thread, regs, RRCTL_POINT_FAULT);
 	if (prot)
-		log_page_protection(rrctl_point_log(thread), addr, prot);
+		rrctl_log_protection(rrctl_point_log(thread), addr, prot);
 }
 
 /* Returns whether the interrupted thread may take its signals here. */
@@ -207,6 +200,10 @@ void rrctl_wrap_arch_do_signal_or_restart(struct pt_regs *regs)
 	} else if (rrctl_point_is_reached(regs) || make_point(thread, regs)) {
 		bool at_point = rrctl_point_is_reached(regs);
 
+		if (at_point)
+			rrctl_point_hold_all(thread);
+		else
+			rrctl_lane_set_rights(thread, RRCTL_OWN_RIGHTS);
 		thread->handler_chosen = false;
 		rrctl_original(arch_do_signal_or_restart)(regs);
 		if (thread->handler_chosen) {
@@ -356,7 +353,7 @@ void rrctl_wrap_do_coredump(const kernel_siginfo_t *info)
 	struct rrctl_thread *thread = rrctl_thread_current();
 	struct rrctl_process *process = thread->process;
 
-	if (!thread->stray && rrctl_point_hold(thread)) {
+	if (!thread->stray && rrctl_point_hold_all(thread)) {
 		log_signal(process->log, info, true);
 		rrctl_epoch_close_here(process, RRCTL_END_CRASH, info->si_signo);
 	}

@@ -59,6 +59,8 @@ static int parse_options(struct genl_info *info, struct rrctl_options *options)
 		.lossless = flags & RRCTL_START_LOSSLESS,
 		.paced = flags & RRCTL_START_PACED,
 		.finds_sites = flags & RRCTL_START_FINDS_SITES,
+		.serial = flags & RRCTL_START_SERIAL,
+		.parallel = flags & RRCTL_START_PARALLEL,
 		.chaos = info->attrs[RRCTL_A_CHAOS_SEED],
 	};
 	if (options->chaos)
@@ -77,6 +79,10 @@ static int parse_options(struct genl_info *info, struct rrctl_options *options)
 
 	if (options->lossless && (options->keep_ns || options->keep_epochs)) {
 		GENL_SET_ERR_MSG(info, "a lossless recording keeps everything");
+		return -EINVAL;
+	}
+	if (options->serial && options->parallel) {
+		GENL_SET_ERR_MSG(info, "threads run either serially or in parallel");
 		return -EINVAL;
 	}
 	if (options->paced && (options->lossless || !options->at_exec)) {

@@ -75,6 +75,7 @@ static void describe_process(struct rrctl_state *state, const struct rrctl_proce
 	state->events = READ_ONCE(process->events);
 	state->cost_ns = rrctl_steward_cost_ns(process);
 	state->overhead = READ_ONCE(process->meter.overhead);
+	state->flags |= rrctl_governor_state(process) << RRCTL_STATE_THREADING_SHIFT;
 	if (READ_ONCE(process->token.closed))
 		state->flags |= RRCTL_STATE_FROZEN;
 	if (READ_ONCE(process->is_held))

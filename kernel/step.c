@@ -21,20 +21,33 @@ static bool is_prefix(u8 byte)
 	       byte == 0xf2 || byte == 0xf3;
 }
 
-/* VEX, EVEX, the x87, and the rows of SSE and XSAVE. None of those can see the trap flag. */
-static bool may_be_wide(const struct pt_regs *regs)
+static bool is_string(u8 opcode)
 {
-	u8 code[INSTRUCTION_MAX + 1] = {};
+	return (opcode >= 0xa4 && opcode <= 0xa7) || (opcode >= 0xaa && opcode <= 0xaf);
+}
+
+/* It errs on the wide side. No instruction that it takes for wide can see the trap flag. */
+enum rrctl_breadth rrctl_step_breadth(const struct pt_regs *regs)
+{
+	u8 code[INSTRUCTION_MAX + 3] = {};
 	const u8 *opcode = code;
 
 	if (copy_from_user(code, (const void __user *)regs->ip, INSTRUCTION_MAX) == INSTRUCTION_MAX)
-		return false;
+		return RRCTL_NARROW;
 	while (opcode < code + INSTRUCTION_MAX - 1 && is_prefix(*opcode))
 		opcode++;
-	if (*opcode == 0x0f)
-		return (opcode[1] >= 0x10 && opcode[1] <= 0x2f) || opcode[1] == 0x7f ||
-		       opcode[1] == 0xae || opcode[1] >= 0xc7;
-	return *opcode == 0x62 || (*opcode & 0xfe) == 0xc4 || (*opcode & 0xf8) == 0xd8;
+	if (is_string(*opcode))
+		return RRCTL_REPEATED;
+	/* EVEX, the VEX row of the gathers, and the rows of XSAVE and XRSTOR. */
+	if (*opcode == 0x62 || (*opcode == 0xc4 && (opcode[3] & 0xfc) == 0x90) ||
+	    (*opcode == 0x0f && (opcode[1] == 0xae || opcode[1] == 0xc7)))
+		return RRCTL_SCATTERED;
+	/* The rest of VEX and SSE, and the x87. */
+	if ((*opcode & 0xfe) == 0xc4 || (*opcode & 0xf8) == 0xd8 ||
+	    (*opcode == 0x0f &&
+	     ((opcode[1] >= 0x10 && opcode[1] <= 0x2f) || opcode[1] == 0x7f || opcode[1] > 0xc7)))
+		return RRCTL_WIDE;
+	return RRCTL_NARROW;
 }
 
 static unsigned long count_faults(void)
@@ -48,7 +61,8 @@ bool rrctl_step_if_midway(struct rrctl_step *step, struct pt_regs *regs)
 	bool is_clean = step->is_done || step->faults == count_faults();
 
 	rrctl_step_cancel(step);
-	if (is_clean || current->ptrace || (regs->flags & X86_EFLAGS_TF) || !may_be_wide(regs))
+	if (is_clean || current->ptrace || (regs->flags & X86_EFLAGS_TF) ||
+	    rrctl_step_breadth(regs) < RRCTL_WIDE)
 		return false;
 	step->is_pending = true;
 	regs->flags |= X86_EFLAGS_TF;

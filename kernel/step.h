@@ -14,6 +14,15 @@ struct rrctl_step {
 int rrctl_steps_init(void);
 void rrctl_steps_deinit(void);
 
+/* What a page fault can leave half done of an instruction. */
+enum rrctl_breadth {
+	RRCTL_NARROW,
+	RRCTL_REPEATED,	 /* nothing but what its registers tell */
+	RRCTL_WIDE,	 /* a store that spans two pages */
+	RRCTL_SCATTERED, /* vector registers too */
+};
+
+enum rrctl_breadth rrctl_step_breadth(const struct pt_regs *regs);
 bool rrctl_step_if_midway(struct rrctl_step *step, struct pt_regs *regs);
 void rrctl_step_cancel(struct rrctl_step *step);
 

@@ -106,6 +106,11 @@ void rrctl_wrap_wake_up_new_task(struct task_struct *child)
 	struct rrctl_thread *parent = rrctl_thread_current();
 	bool parent_waits = child->vfork_done || current->ptrace;
 
+	if (READ_ONCE(parent->process->lanes.tagged.mm) && child->mm && child->mm != current->mm) {
+		mmap_read_lock(child->mm);
+		rrctl_keys_strip(child->mm, 0, TASK_SIZE_MAX);
+		mmap_read_unlock(child->mm);
+	}
 	if (parent->stray)
 		rrctl_stray_follow(parent, child);
 	if (parent->revives) {
@@ -177,7 +182,7 @@ void rrctl_wrap_exit_mm_release(struct task_struct *task, struct mm_struct *mm)
 		if (thread->ran_unlogged)
 			rrctl_epoch_close(process, NULL, RRCTL_END_STALL, 0);
 		rrctl_preempt_cancel(thread);
-		log = process->log;
+		log = rrctl_point_hold_all(thread) ? process->log : NULL;
 	}
 	/* An exec or a rollback holds the token, and waits for this thread to be gone. */
 	if (!thread->doomed && !READ_ONCE(task->signal->group_exec_task))

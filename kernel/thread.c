@@ -62,8 +62,12 @@ static void attend_between_points(struct rrctl_thread *thread, struct pt_regs *r
 {
 	if (!rrctl_point_hold(thread))
 		return;
-	if (thread->cpu.nr_moves)
+	/* In parallel, other segments could come between these records and their point. */
+	if (thread->runner.keys && thread->cpu.nr_moves >= RRCTL_MOVES_MAX / 2)
+		rrctl_preempt_after(thread, 0);
+	else if (!thread->runner.keys && thread->cpu.nr_moves)
 		rrctl_cpu_log_migrations(thread);
+	rrctl_lane_attend(thread, false);
 	rrctl_preempt_attend(thread, regs);
 }
 
@@ -91,10 +95,13 @@ static void attend_arrived(struct rrctl_thread *thread, struct pt_regs *regs)
 	struct rrctl_process *process = thread->process;
 
 	rrctl_thread_enter(thread);
-	if (rrctl_point_is_reached(regs) || !process->started)
+	if (rrctl_point_is_reached(regs) || !process->started) {
 		rrctl_point_end(thread, regs);
-	else
+		if (thread->runner.keys && rrctl_point_hold(thread))
+			rrctl_lane_attend(thread, true);
+	} else {
 		attend_between_points(thread, regs);
+	}
 	rrctl_thread_return(thread);
 	if (rrctl_process_wants_threads(process))
 		return;
@@ -106,6 +113,8 @@ static void attend_arrived(struct rrctl_thread *thread, struct pt_regs *regs)
 		thread->work_postponed = true;
 	} else if (rrctl_process_is_stopped(process)) {
 		rrctl_thread_leave(thread);
+	} else if (thread->runner.keys) {
+		thread->work_postponed = true;
 	} else if (process->started && !thread->lodger && rrctl_point_hold(thread)) {
 		rrctl_stray_depart(thread);
 	}
@@ -258,6 +267,7 @@ static void part_from_process(struct rrctl_thread *thread)
 		rrctl_process_stop(process, RRCTL_STOP_EXIT, current->exit_code);
 		rrctl_sharing_leave(process);
 	}
+	rrctl_lane_leave(thread);
 	rrctl_thread_release_tokens(thread);
 }
 
@@ -355,6 +365,7 @@ void rrctl_thread_leave(struct rrctl_thread *thread)
 	WRITE_ONCE(thread->left, true);
 	barrier(); /* from here on nobody else hooks it */
 	thread->may_pass = false;
+	rrctl_lane_set_rights(thread, RRCTL_OWN_RIGHTS);
 	rrctl_preempt_deinit(thread);
 	if (!hlist_unhashed(&thread->notifier.link)) {
 		if (!(current->flags & PF_EXITING))

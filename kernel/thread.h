@@ -32,10 +32,11 @@ struct rrctl_thread {
 	struct preempt_notifier notifier; /* also how the thread finds this structure */
 	struct rrctl_process *process;	  /* changes at an exec that leaves others behind */
 	struct task_struct *task;
-	bool lodger;	/* see struct rrctl_process; changes under its threads_lock */
-	bool visitor;	/* no thread at all, but a task that has come for the token */
-	bool on_errand; /* a visitor that goes first, and does not wait for long */
-	bool crashing;	/* it goes first */
+	bool lodger;	 /* see struct rrctl_process; changes under its threads_lock */
+	bool visitor;	 /* no thread at all, but a task that has come for the token */
+	bool on_errand;	 /* a visitor that goes first, and does not wait for long */
+	bool crashing;	 /* it goes first */
+	bool is_patient; /* for a token: others may go first; under that one's lock */
 	enum rrctl_stray stray;
 	void *errand_context;
 
@@ -68,6 +69,7 @@ struct rrctl_thread {
 	u32 tid;
 	u64 regs[RRCTL_NR_REGS]; /* as last logged */
 
+	struct rrctl_runner runner;
 	struct rrctl_cpu cpu;
 	struct rrctl_call call;
 	struct rrctl_scratch scratch;
@@ -128,10 +130,16 @@ static inline bool rrctl_thread_is_awaited(const struct rrctl_thread *thread)
 static inline void rrctl_thread_enter(struct rrctl_thread *thread)
 {
 	thread->depth++;
+	if (unlikely(thread->runner.rights == RRCTL_LANE_RIGHTS))
+		rrctl_lane_set_rights(thread, RRCTL_ALL_RIGHTS);
 }
 
 static inline void rrctl_thread_return(struct rrctl_thread *thread)
 {
+	if (unlikely(READ_ONCE(thread->process->lanes.is_parallel) | thread->runner.rights |
+		     thread->runner.wants_all) &&
+	    thread->depth == 1)
+		rrctl_lane_depart(thread);
 	if (!--thread->depth && unlikely(thread->work_postponed)) {
 		thread->work_postponed = false;
 		rrctl_thread_kick(thread);

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * token.c - lets one thread run at a time.
- * The token goes straight from its holder to the longest waiter, so no thread starves.
+ * The token goes straight from its holder to the longest waiter, so no thread starves. While threads
+ * run in parallel, others may take it in that one's place until it has woken once.
  */
 #include "token.h"
 
@@ -10,9 +11,6 @@
 #include "thread.h"
 
 #define CHECK_INTERVAL HZ
-/* A holder that sleeps for this long is taken to be waiting for one of those that it holds up. */
-#define SLEEP_PATIENCE (10 * HZ)
-#define ERRAND_PATIENCE (5 * HZ)
 
 static void wake_owner(struct rrctl_token *token)
 {
@@ -107,7 +105,7 @@ static void enqueue(struct rrctl_token *token, struct rrctl_thread *thread)
 static bool is_stuck(const struct rrctl_token *token, const struct rrctl_thread *thread,
 		     unsigned long since)
 {
-	unsigned long patience = thread->on_errand ? ERRAND_PATIENCE : SLEEP_PATIENCE;
+	unsigned long patience = thread->on_errand ? RRCTL_ERRAND_PATIENCE : RRCTL_SLEEP_PATIENCE;
 
 	if (!token->owner || !time_after(jiffies, since + patience))
 		return false;
@@ -115,6 +113,32 @@ static bool is_stuck(const struct rrctl_token *token, const struct rrctl_thread 
 		return READ_ONCE(token->owner->throttled) ||
 		       time_after(jiffies, READ_ONCE(token->owner->active_at) + patience);
 	return time_after(jiffies, READ_ONCE(token->owner->active_at) + patience);
+}
+
+static void take_offer(struct rrctl_token *token, struct rrctl_thread *thread)
+{
+	list_add(&token->owner->waiting, &token->waiters);
+	list_del_init(&thread->waiting);
+	WRITE_ONCE(token->owner, thread);
+}
+
+/* In parallel, a holder lets go again in less time than it takes to fall asleep, or to wake up. */
+static void spin(struct rrctl_token *token, struct rrctl_thread *thread)
+{
+	u64 spin_ns = rrctl_lanes_spin_ns(&thread->process->lanes), end_ns;
+
+	thread->is_patient = spin_ns && !thread->visitor && !thread->crashing;
+	if (!thread->is_patient || token->owner == thread || !token->owner)
+		return;
+	raw_spin_unlock_irq(&token->lock);
+	end_ns = ktime_get_ns() + spin_ns;
+	while (READ_ONCE(token->owner) != thread && !READ_ONCE(token->is_offered) &&
+	       !need_resched() && ktime_get_ns() < end_ns)
+		cpu_relax();
+	raw_spin_lock_irq(&token->lock);
+	if (token->is_offered && token->owner != thread && !token->abolished && !token->errands &&
+	    admits(token, thread))
+		take_offer(token, thread);
 }
 
 /*
@@ -134,6 +158,7 @@ bool rrctl_token_wait(struct rrctl_token *token, struct rrctl_thread *thread)
 		enqueue(token, thread);
 	else if (!token->abolished)
 		WRITE_ONCE(token->owner, thread);
+	spin(token, thread);
 
 	while (token->owner != thread && !stuck) {
 		/* Ordered against rrctl_process_stop(), which does not take every token's lock. */
@@ -145,12 +170,15 @@ bool rrctl_token_wait(struct rrctl_token *token, struct rrctl_thread *thread)
 			mod_timer(&token->tick, jiffies);
 		schedule_timeout(CHECK_INTERVAL);
 		raw_spin_lock_irq(&token->lock);
+		thread->is_patient = false;
 		stuck = is_stuck(token, thread, since);
 	}
 	__set_current_state(TASK_RUNNING);
 	list_del_init(&thread->waiting);
 	WRITE_ONCE(token->errands, token->errands - thread->on_errand);
 	owned = token->owner == thread;
+	if (owned)
+		WRITE_ONCE(token->is_offered, false);
 	raw_spin_unlock_irq(&token->lock);
 
 	if (owned)
@@ -173,6 +201,7 @@ static struct rrctl_thread *hand_on(struct rrctl_token *token)
 			break;
 		}
 	}
+	WRITE_ONCE(token->is_offered, next && next->is_patient);
 	WRITE_ONCE(token->owner, next);
 	return next;
 }

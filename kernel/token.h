@@ -7,15 +7,20 @@
 #include <linux/spinlock.h>
 #include <linux/timer.h>
 
+/* A holder that sleeps for this long is taken to be waiting for one of those that it holds up. */
+#define RRCTL_SLEEP_PATIENCE (10 * HZ)
+#define RRCTL_ERRAND_PATIENCE (5 * HZ)
+
 struct rrctl_thread;
 struct work_struct;
 
 /**
  * struct rrctl_token - the right to run a process's user code and to write its log; or the right to
  *	touch the memory that processes share
- * @lock: guards the next five; taken inside the runqueue lock, so nobody is woken under it
+ * @lock: guards the next six; taken inside the runqueue lock, so nobody is woken under it
  * @owner: the holder, which stays alive under @lock. A thread may read it without the lock to learn
  *	whether it is itself.
+ * @is_offered: @owner has yet to notice, and another thread that is running may take it instead
  * @waiters: threads in the order in which they asked
  * @abolished: the recording has stopped; nobody gets the token again
  * @closed: the process is frozen; only visitors and summoned threads get the token
@@ -29,6 +34,7 @@ struct rrctl_token {
 	raw_spinlock_t lock;
 	struct rrctl_thread *owner;
 	struct list_head waiters;
+	bool is_offered;
 	bool abolished;
 	bool closed;
 	unsigned int errands;

@@ -29,6 +29,8 @@ struct rrctl_options {
 	bool lossless;
 	bool paced;
 	bool finds_sites;
+	bool serial;
+	bool parallel;
 	bool chaos;
 	u64 chaos_seed;
 	u64 pt_bytes; /* 0: no PT */

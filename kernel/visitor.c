@@ -37,7 +37,7 @@ static bool take_tokens(struct rrctl_thread *visitor)
 {
 	struct rrctl_process *process = visitor->process;
 
-	if (!rrctl_token_wait(&process->token, visitor))
+	if (!rrctl_token_wait(&process->token, visitor) || !rrctl_lanes_await_all(visitor))
 		return false;
 	/* Only one of its own threads can make its views. */
 	return !process->sharer.shares || process->sharer.is_new || rrctl_sharing_take(visitor);
@@ -51,7 +51,7 @@ static long visit(struct rrctl_process *process, struct task_struct *task,
 
 	if (self && self->stray)
 		self = NULL;
-	if (self && self->process == process && rrctl_point_hold(self))
+	if (self && self->process == process && rrctl_point_hold_all(self))
 		return write_and_log(process, task, regs);
 	/* The target may be waiting for one of its own tokens. */
 	if (self)

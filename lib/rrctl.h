@@ -52,6 +52,9 @@ const char *rrctl_version(void);
 #define RRCTL_RECORD_DEFER_ALL (1U << 5)
 /* Find preemption points by state, even where there is a branch counter. */
 #define RRCTL_RECORD_NO_COUNTER (1U << 6)
+/* Run threads one at a time, or in parallel where they can. By default that depends on what pays. */
+#define RRCTL_RECORD_SERIAL (1U << 7)
+#define RRCTL_RECORD_PARALLEL (1U << 8)
 
 /* Zero selects the default. Without a keep limit, nothing is dropped; attached, 30 s stay. */
 struct rrctl_record_options {

@@ -69,7 +69,7 @@ test: deps
 soak:
 	$(Q)scripts/deps --soak
 	$(Q)$(MAKE) $(JOBS) test-build
-ifeq ($(filter oldest pmu slow,$(PART)),)
+ifeq ($(filter oldest parallel pmu slow,$(PART)),)
 	$(Q)tests/run $(if $(PART),'tests/soak/$(PART).bats',soak)
 endif
 ifeq ($(filter-out pmu,$(PART)),)
@@ -77,6 +77,9 @@ ifeq ($(filter-out pmu,$(PART)),)
 endif
 ifeq ($(filter-out slow,$(PART)),)
 	$(Q)tests/run -s -k 6.12 guest host
+endif
+ifeq ($(filter-out parallel,$(PART)),)
+	$(Q)RRCTL_TEST_THREADS=parallel RRCTL_TEST_CPUS=4 tests/run -k 6.12 guest
 endif
 ifeq ($(filter-out oldest,$(PART)),)
 	$(Q)tests/run -k 6.1 guest

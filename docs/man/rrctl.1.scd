@@ -127,6 +127,12 @@ of code.
 	Pause the recording for long enough that it holds no process up for more than this share of
 	the time, on average. Each pause leaves a gap.
 
+*--threads* *auto*|*serial*|*parallel*
+	Whether a process's threads run one at a time or beside each other; data races replay exactly
+	either way. *auto*, the default, measures which is quicker and changes while the process runs.
+	*parallel* begins sooner and gives up later. It needs a CPU with protection keys, and a process
+	that uses none, shares no memory and is not traced; *status* names what is in the way.
+
 *--defer-close* *files*|*all*
 	What *rollback* can bring back after it was closed. With *all*, sockets, pipes and devices that
 	were open as an epoch began stay open until it ends, so their peers see the close late.
@@ -152,7 +158,8 @@ multiples are powers of 1024. A duration is one or more numbers with *ns*, *us*,
 
 Begins a ring in the kernel for each _PID_ and its future children, and returns. Nothing before that
 is recorded, and no thread is woken. It takes *--keep* (30s by default), *--epoch*, *--max-memory*,
-*--max-overhead*, *--defer-close*, *--no-counter*, *--pt* and *--quiet*, as *record* does. A helper, _rrctl-scanner_, stays to look for RDRAND
+*--max-overhead*, *--threads*, *--defer-close*, *--no-counter*, *--pt* and *--quiet*, as *record*
+does. A helper, _rrctl-scanner_, stays to look for RDRAND
 in code that is mapped later; recording goes on without it.
 
 *--tree*
@@ -168,7 +175,8 @@ in code that is mapped later; recording goes on without it.
 
 Lists the recorded processes that you may trace, without the children that ended quietly. Each has
 its state, the epochs and the span that are held, their memory, and the share of time for which the
-recorder lately held it up. Below it stand its irrevocable calls and whatever limits its replay. The
+recorder lately held it up. Below it stand how its threads run, its irrevocable calls and whatever
+limits its replay. The
 states are *recording*, *starting*, *frozen*, *held*, *paused*, *braked* (by *--max-overhead*), *dead*
 and *stopped*.
 
@@ -180,7 +188,7 @@ and *stopped*.
 	*outcome*, *oom_killed*, *threads*, *first_epoch*, *last_epoch*, *held_ns*, *span_ns*, *gaps*,
 	*keep_ns*, *keep_epochs*, *epoch_ns*, *memory_bytes*, *max_memory_bytes*, *events*, *cost_ns*,
 	*overhead_percent*, *shortages*, *export_requests*, *export_reason*, *irrevocable_calls*,
-	*counter*, *pt* and *limits*.
+	*threading* (*serial* or *parallel*), *threading_reason*, *counter*, *pt* and *limits*.
 
 # EXPORT
 
@@ -238,8 +246,8 @@ error names that. The source's _docs/rollback.md_ has the details.
 
 Attaches to every present and future process of some systemd units or cgroups, exports their
 failures into _FOLDER_, and frees the rings of the dead. On SIGTERM, SIGINT or SIGHUP it detaches
-what it had attached. It takes *--keep*, *--epoch*, *--max-memory*, *--max-overhead*, *--defer-close*,
-*--no-counter* and *--pt*. An export is
+what it had attached. It takes *--keep*, *--epoch*, *--max-memory*, *--max-overhead*, *--threads*,
+*--defer-close*, *--no-counter* and *--pt*. An export is
 named _PROGRAM_._CAUSE_._TIME_._PID_.rrctl, and appears once it is whole. One that fails is tried
 again after 30 s. Hidden links in _FOLDER_ name its rings, so that after a kill the next *watch* takes
 them over.

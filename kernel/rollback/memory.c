@@ -14,6 +14,7 @@
 #include "compat/symbols.h"
 #include "gfp.h"
 #include "pages.h"
+#include "parallel/keys.h"
 #include "rollback/context.h"
 #include "rollback/features.h"
 #include "rollback/file_set.h"
@@ -224,6 +225,7 @@ static int map_anonymous(struct builder *builder, const struct rrctl_area *area)
 		rrctl_import(vm_stat_account)(mm, vma->vm_flags, vma_pages(vma));
 		original = find_exact_vma(source, mapping->start, mapping->end);
 		err = original ? rrctl_pages_share(vma, original) : 0;
+		rrctl_keys_strip(mm, mapping->start, mapping->end);
 	}
 	mmap_write_unlock(mm);
 	mmap_write_unlock(source);

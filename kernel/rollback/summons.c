@@ -124,6 +124,7 @@ static s64 hear(struct rrctl_thread *visitor)
 		summons->thaws = !process->token.closed;
 	summons->has_closed = true;
 	rrctl_token_set_closed(&process->token, true);
+	rrctl_lanes_end(process);
 	/* Those who wait for the token are not to think it stuck. */
 	WRITE_ONCE(visitor->throttled, true);
 

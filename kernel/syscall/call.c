@@ -8,6 +8,7 @@
 
 #include "compat/symbols.h"
 #include "epoch.h"
+#include "parallel/claims.h"
 #include "point.h"
 #include "pt.h"
 #include "rollback/confinement.h"
@@ -39,9 +40,13 @@ long rrctl_call_invoke(unsigned int nr, unsigned long arg0, unsigned long arg1, 
 	return rrctl_call_invoke_with(nr, &(struct pt_regs){ .di = arg0, .si = arg1, .dx = arg2 });
 }
 
-/* Keeps the token, and leaves the logging to the caller. */
+/* No other thread runs user code meanwhile, unless it may pass. The caller does the logging. */
 long rrctl_call_run_unlogged(struct rrctl_call *call)
 {
+	bool may_pass = call->thread->may_pass;
+
+	rrctl_point_hold_all(call->thread);
+	WRITE_ONCE(call->thread->may_pass, may_pass);
 	return invoke(call->regs, call->nr);
 }
 
@@ -55,7 +60,7 @@ long rrctl_call_run_irrevocable(struct rrctl_call *call)
 
 	if (call->target.has_turn)
 		rrctl_output_end_turn(call);
-	if (!rrctl_point_hold(thread))
+	if (!rrctl_point_hold_all(thread))
 		return invoke(call->regs, call->nr);
 	rrctl_epoch_close_here(process, RRCTL_END_CALL, call->nr);
 	rrctl_sharing_publish(process, 0, TASK_SIZE_MAX);
@@ -115,6 +120,8 @@ static __always_inline long finish(struct rrctl_call *call, long ret)
 		rrctl_output_end_turn(call);
 	call->result = ret;
 	smp_store_release(&call->returned, true); /* for a checkpoint, while this waits */
+	if (rrctl_point_hold(call->thread))
+		rrctl_claim_results(call, ret);
 	log = rrctl_point_log(call->thread);
 	call->unfinished = false;
 	for (unsigned int i = 0; i < call->nr_buffers; i++) {
@@ -176,6 +183,8 @@ long rrctl_call_run(struct rrctl_call *call)
 			return run_redirected(call);
 		call->unfinished = true;
 		rrctl_thread_may_pass(thread);
+	} else {
+		rrctl_claim_buffers(call);
 	}
 	if (unlikely(!hash_64(process->events, SAMPLE_BITS)))
 		return run_sampled(call);

@@ -76,7 +76,7 @@ void rrctl_call_fills_nested(struct rrctl_call *call, size_t offset, void __user
 			     size_t size);
 void rrctl_call_scatters(struct rrctl_call *call, bool nested, unsigned int place,
 			 const void __user *vector, size_t count);
-void rrctl_call_sends(struct rrctl_call *call, const void __user *addr);
+void rrctl_call_sends(struct rrctl_call *call, const void __user *addr, size_t size);
 void rrctl_call_gathers(struct rrctl_call *call, const void __user *vector, size_t count);
 
 long rrctl_call_run(struct rrctl_call *call);
@@ -99,6 +99,12 @@ static inline bool rrctl_call_may_restart(const struct rrctl_call *call)
 static inline void rrctl_call_forget_restart(struct rrctl_call *call)
 {
 	call->restartable = false;
+}
+
+/* Whether its call's result does not say how much of it was written. */
+static inline bool rrctl_buffer_is_compared(const struct rrctl_buffer *buffer)
+{
+	return buffer->fill == RRCTL_FILLED || buffer->fill == RRCTL_UPDATED || buffer->miscounted;
 }
 
 /* How much of @buffer a call with this result may have written. */

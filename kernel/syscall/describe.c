@@ -112,11 +112,11 @@ void rrctl_call_scatters(struct rrctl_call *call, bool nested, unsigned int plac
 	add(call, (void __user *)vector, size, RRCTL_VECTOR, nested, place);
 }
 
-void rrctl_call_sends(struct rrctl_call *call, const void __user *addr)
+void rrctl_call_sends(struct rrctl_call *call, const void __user *addr, size_t size)
 {
 	call->sends = true;
 	call->nr_parts = 1;
-	call->parts[0] = (struct iovec){ (void __user *)addr, MAX_RW_COUNT };
+	call->parts[0] = (struct iovec){ (void __user *)addr, min_t(size_t, size, MAX_RW_COUNT) };
 }
 
 void rrctl_call_gathers(struct rrctl_call *call, const void __user *vector, size_t count)

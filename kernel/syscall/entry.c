@@ -49,6 +49,8 @@ static int run_checks(struct rrctl_thread *thread, struct pt_regs *regs)
 {
 	int nr = regs->orig_ax;
 
+	if (current->ptrace)
+		rrctl_governor_retreat(thread, RRCTL_SERIAL_TRACED);
 	/* A tracer or a seccomp supervisor may keep the thread waiting. */
 	rrctl_thread_may_pass(thread);
 	thread->in_entry_checks = true;

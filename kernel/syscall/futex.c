@@ -14,6 +14,8 @@ static long run_locking(struct rrctl_call *call, u32 __user *word)
 	struct rrctl_thread *thread = call->thread;
 	long ret;
 
+	/* The kernel writes to it whenever it likes, and only the token keeps others from seeing that. */
+	rrctl_governor_retreat(thread, RRCTL_SERIAL_CONTENDED);
 	if (rrctl_point_hold(thread))
 		thread->process->unlogged_futex = word;
 	rrctl_thread_may_pass(thread);

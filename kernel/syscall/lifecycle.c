@@ -70,6 +70,7 @@ long rrctl_handle_clone(struct rrctl_call *call)
 	struct rrctl_thread *thread = call->thread;
 	long ret;
 
+	rrctl_point_hold_all(thread);
 	thread->unborn = create_unborn(thread, clone_args_of(call).flags);
 	thread->is_cloning = true;
 	ret = rrctl_call_run_unlogged(call);
@@ -178,6 +179,8 @@ static long exec_and_move(struct rrctl_call *call)
 
 long rrctl_handle_exec(struct rrctl_call *call)
 {
+	if (rrctl_point_hold_all(call->thread))
+		rrctl_lanes_end(call->thread->process);
 	if (READ_ONCE(call->thread->process->nr_lodgers))
 		return exec_and_move(call);
 	return exec_in_place(call);
@@ -189,7 +192,7 @@ long rrctl_handle_exit(struct rrctl_call *call)
 	struct rrctl_process *process = call->thread->process;
 	u32 status = (call->args[0] & 0xff) << 8;
 
-	if (rrctl_point_hold(call->thread) && !fatal_signal_pending(current) &&
+	if (rrctl_point_hold_all(call->thread) && !fatal_signal_pending(current) &&
 	    ((call->nr == __NR_exit_group && !call->thread->lodger) ||
 	     READ_ONCE(process->nr_threads) == 1)) {
 		rrctl_epoch_close_here(process, RRCTL_END_EXIT, 0);
@@ -217,7 +220,8 @@ long rrctl_handle_sigreturn(struct rrctl_call *call)
 /* The thread that the caller is waiting for needs the token more than the CPU. */
 long rrctl_handle_yield(struct rrctl_call *call)
 {
-	if (!rrctl_thread_is_awaited(call->thread))
+	if (!rrctl_thread_is_awaited(call->thread) ||
+	    READ_ONCE(call->thread->process->lanes.is_parallel))
 		return rrctl_call_run(call);
 	rrctl_point_yield(call->thread);
 	return 0;

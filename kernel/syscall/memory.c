@@ -8,6 +8,7 @@
 #include <linux/mman.h>
 #include <uapi/linux/shm.h>
 
+#include "parallel/claims.h"
 #include "point.h"
 #include "syscall/handlers.h"
 
@@ -68,11 +69,19 @@ static int log_area(struct rrctl_log *log, const struct rrctl_area *area)
 				      area->file ? log_page : log_page_unless_zero, log);
 }
 
-/* Makes a call that may take away the pages in @range. */
+/* Makes a call that changes no mapping outside @range, unless it adds one. */
+static long run_within(struct rrctl_call *call, struct rrctl_range range)
+{
+	rrctl_claim_mappings(call->thread, range);
+	return rrctl_call_invoke_with(call->nr, call->regs);
+}
+
+/* Likewise, if it may take away the pages. */
 static long run_unmapping(struct rrctl_call *call, struct rrctl_range range)
 {
+	rrctl_claim_mappings(call->thread, range);
 	rrctl_sharing_publish(call->thread->process, range.start, range.end);
-	return rrctl_call_run_unlogged(call);
+	return rrctl_call_invoke_with(call->nr, call->regs);
 }
 
 /* As rrctl_point_log(), after the mappings in @range have changed. */
@@ -146,6 +155,8 @@ long rrctl_handle_mmap(struct rrctl_call *call)
 	bool is_hugetlb;
 	long ret;
 
+	if ((call->args[2] & PROT_EXEC) || (call->args[3] & MAP_TYPE) != MAP_PRIVATE)
+		rrctl_point_hold_all(call->thread);
 	if (call->args[3] & MAP_FIXED)
 		range = pages_of(call->args[0], call->args[1]);
 	ret = run_unmapping(call, range);
@@ -172,9 +183,11 @@ long rrctl_handle_munmap(struct rrctl_call *call)
 
 long rrctl_handle_shmat(struct rrctl_call *call)
 {
-	long ret = run_unmapping(call, pages_of(0, call->args[2] & SHM_REMAP ? TASK_SIZE_MAX : 0));
 	bool is_hugetlb;
+	long ret;
 
+	rrctl_point_hold_all(call->thread);
+	ret = run_unmapping(call, pages_of(0, call->args[2] & SHM_REMAP ? TASK_SIZE_MAX : 0));
 	if (!IS_ERR_VALUE(ret))
 		log_replaced(call, mapping_at(ret, &is_hugetlb));
 	return ret;
@@ -211,7 +224,9 @@ long rrctl_handle_mprotect(struct rrctl_call *call)
 	if (call->args[2] & PROT_GROWSDOWN)
 		return rrctl_call_run_irrevocable(call);
 
-	ret = rrctl_call_run_unlogged(call);
+	if (call->args[2] & PROT_EXEC)
+		rrctl_point_hold_all(call->thread);
+	ret = run_within(call, pages_of(call->args[0], call->args[1]));
 	log = rrctl_point_log(call->thread);
 	if (scan(log, &layout, pages_of(call->args[0], call->args[1]))) {
 		for (size_t i = 0; i < layout.count; i++) {
@@ -229,10 +244,14 @@ long rrctl_handle_mprotect(struct rrctl_call *call)
 
 long rrctl_handle_brk(struct rrctl_call *call)
 {
-	unsigned long before = PAGE_ALIGN(READ_ONCE(current->mm->brk));
-	long ret = rrctl_call_run_unlogged(call);
-	unsigned long after = PAGE_ALIGN(READ_ONCE(current->mm->brk));
+	unsigned long before, after;
+	long ret;
 
+	if (call->args[0] && call->args[0] < READ_ONCE(current->mm->brk))
+		rrctl_point_hold_all(call->thread);
+	before = PAGE_ALIGN(READ_ONCE(current->mm->brk));
+	ret = rrctl_call_invoke_with(call->nr, call->regs);
+	after = PAGE_ALIGN(READ_ONCE(current->mm->brk));
 	log_replaced(call, (struct rrctl_range){ min(before, after), max(before, after) });
 	return ret;
 }
@@ -240,9 +259,14 @@ long rrctl_handle_brk(struct rrctl_call *call)
 long rrctl_handle_mremap(struct rrctl_call *call)
 {
 	struct rrctl_range old = pages_of(call->args[0], call->args[1]), new;
-	long ret = run_unmapping(call, pages_of(0, TASK_SIZE_MAX));
+	long ret;
 	u64 kept;
 
+	if (call->args[3] & MREMAP_FIXED)
+		rrctl_point_hold_all(call->thread);
+	rrctl_claim_mappings(call->thread, old);
+	rrctl_sharing_publish(call->thread->process, 0, TASK_SIZE_MAX);
+	ret = rrctl_call_invoke_with(call->nr, call->regs);
 	if (IS_ERR_VALUE(ret)) {
 		log_unmapped(call, old);
 		if (call->args[3] & MREMAP_FIXED)
@@ -282,7 +306,7 @@ long rrctl_handle_madvise(struct rrctl_call *call)
 		break;
 	case MADV_FREE:
 		/* The kernel may zero these pages at any time from now on. Make that time now. */
-		ret = rrctl_call_run_unlogged(call);
+		ret = run_within(call, range);
 		if (!ret || ret == -ENOMEM)
 			rrctl_call_invoke(__NR_madvise, call->args[0], call->args[1],
 					  MADV_DONTNEED);

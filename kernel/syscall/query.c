@@ -29,8 +29,10 @@ long rrctl_handle_syslog(struct rrctl_call *call)
 long rrctl_handle_sysfs(struct rrctl_call *call)
 {
 	const char __user *name = (const char __user *)call->args[2];
-	long ret = rrctl_call_run(call);
+	long ret;
 
+	rrctl_point_hold_all(call->thread);
+	ret = rrctl_call_run(call);
 	if ((int)call->args[0] == SYSFS_GET_NAME && (!ret || ret == -EFAULT))
 		rrctl_log_memory(rrctl_point_log(call->thread), name,
 				 ret ? NAME_MAX : strnlen_user(name, NAME_MAX));

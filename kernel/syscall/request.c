@@ -139,7 +139,7 @@ long rrctl_handle_prctl(struct rrctl_call *call)
 /* It sets the new key's rights in PKRU. */
 long rrctl_handle_pkey_alloc(struct rrctl_call *call)
 {
-	long ret = rrctl_call_run(call);
+	long ret = rrctl_call_run_unlogged(call);
 
 	if (ret >= 0)
 		rrctl_cpu_log_extended(rrctl_point_log(call->thread), current);

@@ -140,11 +140,6 @@ static bool buffer_is_writable(const struct rrctl_call *call, const struct rrctl
 	return true;
 }
 
-static bool is_compared(const struct rrctl_buffer *buffer)
-{
-	return buffer->fill == RRCTL_FILLED || buffer->fill == RRCTL_UPDATED || buffer->miscounted;
-}
-
 /* A vector comes first, and its parts follow without gaps. */
 static size_t data_offset(const struct rrctl_call *call, const struct rrctl_buffer *buffer)
 {
@@ -153,7 +148,7 @@ static size_t data_offset(const struct rrctl_call *call, const struct rrctl_buff
 
 static size_t room_for(const struct rrctl_call *call, const struct rrctl_buffer *buffer)
 {
-	size_t size = is_compared(buffer) ? 2 * buffer->size : buffer->size;
+	size_t size = rrctl_buffer_is_compared(buffer) ? 2 * buffer->size : buffer->size;
 
 	return ALIGN(data_offset(call, buffer) + size, ALIGNMENT);
 }
@@ -258,7 +253,7 @@ static bool lay_out(struct rrctl_call *call, const struct rrctl_buffer *buffer,
 
 	if (buffer->fill == RRCTL_VECTOR && !lay_out_vector(call, buffer->scratch))
 		return false;
-	if (is_compared(buffer) && !lay_out_copies(call, buffer))
+	if (rrctl_buffer_is_compared(buffer) && !lay_out_copies(call, buffer))
 		return false;
 
 	if (!buffer->nested) {
@@ -360,7 +355,7 @@ size_t rrctl_scratch_land(struct rrctl_call *call, const struct rrctl_buffer *bu
 	size_t size = ret >= 0 ? rrctl_buffer_written(buffer, ret) : 0;
 	struct iovec single;
 
-	if (is_compared(buffer)) {
+	if (rrctl_buffer_is_compared(buffer)) {
 		ssize_t extent = land_changes(call, buffer);
 
 		*faulted |= extent < 0;

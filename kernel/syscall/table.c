@@ -114,7 +114,7 @@ static void apply(struct rrctl_call *call, const struct rule *rule)
 		rrctl_call_updates_sized(call, rule->arg, rule->count_arg);
 		break;
 	case SHAPE_SENT:
-		rrctl_call_sends(call, addr);
+		rrctl_call_sends(call, addr, call->args[rule->arg + 1]);
 		break;
 	case SHAPE_SENT_VECTOR:
 		rrctl_call_gathers(call, addr, (u32)count);

@@ -162,6 +162,15 @@ static int apply_to_thread(struct rrctl_replayer *replayer, const struct rrctl_r
 	}
 }
 
+static void note_resumption(struct rrctl_replayer *replayer, uint64_t ns)
+{
+	struct rrctl_thread *thread = rrctl_threads_find(replayer, replayer->selected);
+
+	replayer->event_ns = max_u64(replayer->event_ns, ns);
+	if (thread)
+		thread->since_ns = ns;
+}
+
 int rrctl_effects_apply(struct rrctl_replayer *replayer, const struct rrctl_record *record)
 {
 	const uint64_t *words = rrctl_record_body(record);
@@ -174,7 +183,7 @@ int rrctl_effects_apply(struct rrctl_replayer *replayer, const struct rrctl_reco
 		replayer->selected = record->arg;
 		return rrctl_threads_add(replayer, record->arg) ? 0 : -1;
 	case RRCTL_LOG_RESUME:
-		replayer->event_ns = max_u64(replayer->event_ns, words[0]);
+		note_resumption(replayer, words[0]);
 		return 0;
 	case RRCTL_LOG_ORDER:
 	case RRCTL_LOG_TRACE:

@@ -10,6 +10,7 @@ struct rrctl_replayer;
 struct rrctl_thread {
 	uint64_t tid;
 	uint32_t cpu;
+	uint64_t since_ns;	   /* when its next segment began at the earliest, or 0 */
 	__u64 regs[RRCTL_NR_REGS]; /* as last logged */
 	/* While the thread is loaded, the tracee has these instead. */
 	uint64_t fs_base;

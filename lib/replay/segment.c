@@ -273,14 +273,17 @@ static int step(struct rrctl_segment *segment)
 void rrctl_segment_aim(struct rrctl_replayer *replayer, const struct rrctl_record *point)
 {
 	struct rrctl_segment *segment = &replayer->segment;
-	uint64_t time_ns = *(const uint64_t *)rrctl_record_body(point);
+	uint64_t time_ns = *(const uint64_t *)rrctl_record_body(point), since_ns;
 
 	memcpy(segment->regs, segment->thread->regs, sizeof(segment->regs));
 	rrctl_record_apply_regs(point, segment->regs);
 	segment->kind = point->detail;
 
 	time_ns = max_u64(min_u64(time_ns, replayer->epoch.info.end_ns), replayer->event_ns);
-	segment->elapsed_ns = time_ns - replayer->event_ns;
+	/* Other threads' events may have come while it ran. */
+	since_ns = max_u64(segment->thread->since_ns, replayer->epoch.info.start_ns);
+	segment->elapsed_ns = time_ns - min_u64(since_ns, time_ns);
+	segment->thread->since_ns = time_ns;
 	segment->allowed_ns =
 		OVERRUN_NS +
 		min_u64(segment->elapsed_ns, INT64_MAX / OVERRUN_FACTOR) * OVERRUN_FACTOR;

@@ -6,6 +6,7 @@ bats_require_minimum_version 1.5.0
 
 export PATH=/usr/sbin:/usr/bin:$RRCTL_BUILD
 programs=$RRCTL_BUILD/tests/programs
+threading=(${RRCTL_TEST_THREADS:+"--threads=$RRCTL_TEST_THREADS"})
 
 setup() {
 	mkdir "$BATS_TEST_TMPDIR/input"
@@ -27,7 +28,7 @@ teardown() {
 
 # record [OPTIONS] -- COMMAND...: into $file, with the command's stdout in $out.
 record() {
-	rrctl record --quiet -o "$file" "$@" >"$out" 3>&-
+	rrctl record --quiet -o "$file" "${threading[@]}" "$@" >"$out" 3>&-
 }
 
 # launch COMMAND...: in the background, as $pid, with its stdout in $out.
@@ -40,7 +41,7 @@ launch() {
 # attach [OPTIONS]: to $pid.
 attach() {
 	attached+=("$pid")
-	rrctl attach --quiet "$@" "$pid"
+	rrctl attach --quiet "${threading[@]}" "$@" "$pid"
 }
 
 # export_ring [OPTIONS]: of $pid, into $file.

@@ -23,6 +23,14 @@ static void *zigzag(void *unused)
 	return unused;
 }
 
+/* It shares nothing with other threads. */
+static void *muse(void *unused)
+{
+	for (volatile long thoughts = 0;; thoughts++)
+		;
+	return unused;
+}
+
 static void *idle(void *unused)
 {
 	pause();
@@ -83,6 +91,8 @@ static long obey(const char *order, const char *argument)
 		start_thread(spin, NULL);
 	else if (!strcmp(order, "zigzag"))
 		start_thread(zigzag, NULL);
+	else if (!strcmp(order, "muse"))
+		start_thread(muse, NULL);
 	else if (!strcmp(order, "idle"))
 		start_thread(idle, NULL);
 	else if (!strcmp(order, "call"))

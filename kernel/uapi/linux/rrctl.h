@@ -156,6 +156,10 @@ enum rrctl_attr {
  * far behind. A shortage of memory still drops them. It needs AT_EXEC, and excludes LOSSLESS.
  */
 #define RRCTL_START_PACED (1U << 7)
+/* A process's threads run one at a time. Without this or the next, that depends on what pays. */
+#define RRCTL_START_SERIAL (1U << 8)
+/* They run in parallel as soon as they can, and give that up only late. */
+#define RRCTL_START_PARALLEL (1U << 9)
 
 /* Go ahead in spite of findings that are no obstacles. */
 #define RRCTL_ROLLBACK_ALLOW_IRREVERSIBLE (1U << 0)
@@ -408,6 +412,25 @@ struct rrctl_sites {
 #define RRCTL_STATE_OVER (1U << 7)   /* its last epoch has ended */
 #define RRCTL_STATE_COUNTS (1U << 8) /* it was started with a counter */
 #define RRCTL_STATE_PT (1U << 9)
+/* These bits hold an &enum rrctl_threading, while it is being recorded. */
+#define RRCTL_STATE_THREADING_SHIFT 16
+#define RRCTL_STATE_THREADING (0xffU << RRCTL_STATE_THREADING_SHIFT)
+
+/* Whether a process's threads run in parallel, or why not. */
+enum rrctl_threading {
+	RRCTL_SERIAL_IDLE, /* they have not had to wait for each other */
+	RRCTL_PARALLEL,
+	RRCTL_SERIAL_ASKED,	/* by RRCTL_START_SERIAL or CHAOS_SEED */
+	RRCTL_SERIAL_CONTENDED, /* taking pages from each other has cost more than it gained */
+	RRCTL_SERIAL_NO_KEYS,	/* the machine has no protection keys */
+	RRCTL_SERIAL_OWN_KEYS,	/* the program uses them */
+	RRCTL_SERIAL_SHARES,	/* memory, with another process */
+	RRCTL_SERIAL_CODE,	/* it has touched writable code */
+	RRCTL_SERIAL_MEMORY,	/* or huge TLB pages or a device, or a page could not be had */
+	RRCTL_SERIAL_TRACED,	/* by ptrace or Intel PT */
+	RRCTL_SERIAL_ASYNC_IO,
+	RRCTL_NR_THREADINGS
+};
 
 #define RRCTL_LABEL_MAX 255
 #define RRCTL_STATE_CALLS 8

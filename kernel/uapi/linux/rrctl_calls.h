@@ -27,7 +27,7 @@
  *   VECTOR(p, n)                n iovecs, of which the result counts the bytes written
  *   ADDRESS(p, l)               a socket address, and l pointing to its length
  *   SIZED(p, l)                 a buffer, and l pointing to its length, both UPDATED
- *   SENT(p), SENT_VECTOR(p, n)  bytes written out, which the result counts
+ *   SENT(p), SENT_VECTOR(p, n)  bytes written out, which the result counts; the size follows p
  */
 
 /* clang-format off */
