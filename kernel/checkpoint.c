@@ -22,8 +22,8 @@
 
 static int share_anonymous(struct rrctl_checkpoint *checkpoint)
 {
-	struct mm_struct *mm = checkpoint->mm;
 	VMA_ITERATOR(iterator, current->mm, 0);
+	struct mm_struct *mm = checkpoint->mm;
 	struct vm_area_struct *vma, *mirror;
 	int err = 0;
 
@@ -192,8 +192,8 @@ struct rrctl_checkpoint *rrctl_checkpoint_create(struct rrctl_process *process, 
 	if (!err) {
 		/* First, so that a call which it finds complete has left its bytes in memory. */
 		checkpoint->context = rrctl_context_create(process);
-		/* Pairs with the draft's publication in start.c. */
 		rrctl_heritage_begin(checkpoint,
+				     /* Pairs with the draft's publication in start.c. */
 				     process->newest ?: smp_load_acquire(&process->draft));
 		err = take_uncharged(checkpoint, share);
 		rrctl_heritage_end(checkpoint, process->tree);

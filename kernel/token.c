@@ -123,7 +123,7 @@ static void take_offer(struct rrctl_token *token, struct rrctl_thread *thread)
 }
 
 /* In parallel, a holder lets go again in less time than it takes to fall asleep, or to wake up. */
-static void spin(struct rrctl_token *token, struct rrctl_thread *thread)
+static void spin(struct rrctl_token *token, struct rrctl_thread *thread) __must_hold(&token->lock)
 {
 	u64 spin_ns = rrctl_lanes_spin_ns(&thread->process->lanes), end_ns;
 

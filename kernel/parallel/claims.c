@@ -24,7 +24,7 @@ struct claim {
 static void visit_bytes(struct claim *claim, claim_visitor *visit, const void __user *addr,
 			size_t size, bool writes)
 {
-	unsigned long start = min((unsigned long)addr, TASK_SIZE_MAX);
+	unsigned long start = min_t(unsigned long, (unsigned long)addr, TASK_SIZE_MAX);
 
 	if (size)
 		visit(claim, start, start + min(size, TASK_SIZE_MAX - start), writes);
@@ -91,19 +91,25 @@ static unsigned long rivals_of_bytes(struct rrctl_thread *thread, struct rrctl_n
 	return claim->rivals;
 }
 
+static bool has_code(struct rrctl_range range)
+{
+	VMA_ITERATOR(iterator, current->mm, range.start);
+	struct vm_area_struct *vma;
+	vm_flags_t flags = 0;
+
+	mmap_read_lock(current->mm);
+	for_each_vma_range(iterator, vma, range.end)
+		flags |= vma->vm_flags;
+	mmap_read_unlock(current->mm);
+	return flags & VM_EXEC;
+}
+
 /* Keys do not cover the fetching of instructions, so any segment may be using code. */
 static unsigned long rivals_of_mappings(struct rrctl_thread *thread, struct rrctl_need *need)
 {
-	struct claim *claim = container_of(need, struct claim, need);
-	VMA_ITERATOR(iterator, current->mm, claim->range.start);
-	struct vm_area_struct *vma;
-	bool has_code = false;
+	const struct claim *claim = container_of(need, struct claim, need);
 
-	mmap_read_lock(current->mm);
-	for_each_vma_range(iterator, vma, claim->range.end)
-		has_code |= !!(vma->vm_flags & VM_EXEC);
-	mmap_read_unlock(current->mm);
-	return has_code ? RRCTL_ALL_KEYS : rivals_of_bytes(thread, need);
+	return has_code(claim->range) ? RRCTL_ALL_KEYS : rivals_of_bytes(thread, need);
 }
 
 /* A buffer that passes between a call and another thread will do so again. */
