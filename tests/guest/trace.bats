@@ -9,8 +9,8 @@ load helpers
 @test "trace: a program leaves its functions in every way" {
 	subject flow
 	replays_whole flow translate=yes
-	# In one epoch, and from a place that the host does not have.
-	cp "$programs/flow" moved
+	# In one epoch, stripped, and from a place that the host does not have.
+	strip -o moved "$programs/flow"
 	record --force -- ./moved
 	replays_whole flow-uncut
 }

@@ -70,7 +70,7 @@ inject() {
 	run -1 grep -E ';(jumps|catches|guarded|escapes);.*;\1[; ]' stacks
 }
 
-@test "flow: without the program, functions are known by address, until debuginfod has it" {
+@test "flow: without symbols, functions are known by address, until debuginfod has them" {
 	rrctl trace --format folded flow-uncut.rrctl >stacks
 	grep -qE ';(moved\+0x[0-9a-f]+;){3}\[SIGSEGV\];moved\+0x[0-9a-f]+;moved\+0x[0-9a-f]+ 2$' stacks
 	id=$(rrctl info --json flow-uncut.rrctl | jq -er '.build_ids[] | select(.path | endswith("/moved")).build_id')
