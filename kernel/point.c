@@ -140,7 +140,7 @@ static __always_inline void log_arrival(struct rrctl_thread *thread, struct pt_r
 	if (unlikely(thread->preemption.due_ns))
 		rrctl_preempt_cancel(thread);
 	rrctl_epoch_check_intrusions(process);
-	thread->point_ns = ktime_get_mono_fast_ns();
+	thread->point_ns = ktime_get_ns(); /* not the fast one: a program may be told this */
 	if (unlikely(thread->cpu.nr_moves))
 		rrctl_cpu_log_migrations(thread);
 	log_regs(thread, regs, is_call ? regs->orig_ax : regs->ax, RRCTL_LOG_POINT, kind);

@@ -2,7 +2,6 @@
 /* call.c - runs a system call that has been described, and logs what it did. */
 #include "syscall/call.h"
 
-#include <linux/hash.h>
 #include <linux/nospec.h>
 #include <linux/slab.h>
 
@@ -17,8 +16,7 @@
 #include "syscall/output.h"
 #include "syscall/table.h"
 
-/* One call in 64 is timed. One that seems to take longer than this was interrupted. */
-#define SAMPLE_BITS 6
+/* A call that seems to take longer than this was interrupted. */
 #define SAMPLE_MAX_NS (200 * NSEC_PER_USEC)
 #define UNFINISHED_MAX SZ_4M
 
@@ -164,7 +162,7 @@ static noinline long run_sampled(struct rrctl_call *call)
 	cost_ns += ktime_get_mono_fast_ns() - max(returned_ns, thread->resumed_ns);
 	if (rrctl_point_hold(thread))
 		rrctl_process_add_cost(thread->process, min_t(u64, cost_ns, SAMPLE_MAX_NS)
-								<< SAMPLE_BITS);
+								<< RRCTL_SAMPLE_BITS);
 	return ret;
 }
 
@@ -186,7 +184,7 @@ long rrctl_call_run(struct rrctl_call *call)
 	} else {
 		rrctl_claim_buffers(call);
 	}
-	if (unlikely(!hash_64(process->events, SAMPLE_BITS)))
+	if (unlikely(rrctl_call_is_sampled(process->events)))
 		return run_sampled(call);
 	return finish(call, invoke(call->regs, call->nr));
 }

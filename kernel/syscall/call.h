@@ -2,6 +2,7 @@
 #ifndef RRCTL_SYSCALL_CALL_H
 #define RRCTL_SYSCALL_CALL_H
 
+#include <linux/hash.h>
 #include <linux/ptrace.h>
 #include <linux/uio.h>
 
@@ -9,6 +10,8 @@
 #include "syscall/scratch.h"
 
 #define RRCTL_CALL_BUFFERS 4
+/* One call in 64 is timed. */
+#define RRCTL_SAMPLE_BITS 6
 
 struct rrctl_log;
 struct rrctl_thread;
@@ -84,6 +87,11 @@ long rrctl_call_run_irrevocable(struct rrctl_call *call);
 long rrctl_call_run_unlogged(struct rrctl_call *call);
 bool rrctl_call_log_unfinished(struct rrctl_log *log, const struct rrctl_call *call);
 void rrctl_call_log_clone(struct rrctl_call *call);
+
+static inline bool rrctl_call_is_sampled(u64 event)
+{
+	return !hash_64(event, RRCTL_SAMPLE_BITS);
+}
 
 /* Until a call has a result, it has this one. */
 static inline bool rrctl_call_is_under_way(const struct pt_regs *regs)

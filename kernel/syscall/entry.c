@@ -15,6 +15,7 @@
 #include "point.h"
 #include "rollback/loan.h"
 #include "syscall/arguments.h"
+#include "syscall/clock.h"
 
 /* For the current thread, or one that has yet to run. */
 void rrctl_entry_arm(struct rrctl_thread *thread)
@@ -94,7 +95,7 @@ bool rrctl_wrap_syscall_user_dispatch(struct pt_regs *regs)
 	struct rrctl_thread *thread = rrctl_thread_current();
 	struct rrctl_arguments arguments = {};
 	int nr = regs->orig_ax;
-	bool checked = false;
+	bool checked = false, is_answered = false;
 
 	if (unlikely(thread->abroad))
 		return rrctl_loan_catch_call(thread);
@@ -115,6 +116,7 @@ bool rrctl_wrap_syscall_user_dispatch(struct pt_regs *regs)
 	if (rrctl_vdso_is_near(regs) && rrctl_vdso_made_call(regs)) {
 		rrctl_point_begin(thread, regs, RRCTL_POINT_VDSO);
 		current->syscall_dispatch.on_dispatch = true; /* skips the exit work */
+		is_answered = rrctl_clock_answer(thread, regs);
 	} else {
 		rrctl_point_begin(thread, regs, RRCTL_POINT_CALL);
 		rrctl_arguments_begin(&arguments, thread, nr);
@@ -122,10 +124,10 @@ bool rrctl_wrap_syscall_user_dispatch(struct pt_regs *regs)
 		if (checked)
 			nr = run_checks(thread, regs);
 	}
-	if (nr != -1)
+	if (nr != -1 && !is_answered)
 		regs->ax = rrctl_call_make(&thread->call, regs, nr);
 	rrctl_arguments_end(&arguments, thread, regs->ax);
-	if (nr != -1 && !checked && thread->call.plain)
+	if (is_answered || (nr != -1 && !checked && thread->call.plain))
 		rrctl_point_return(thread, regs->ax);
 	else
 		end_call(thread, regs);

@@ -168,3 +168,9 @@ load helpers
 		rrctl replay -q "$file"
 	done
 }
+
+# bats test_tags=one-kernel
+@test "the vDSO agrees with the kernel's clocks, also in a time namespace" {
+	record -- sh -c '"$1" && unshare --time --fork --monotonic 86400 --boottime 7 "$1"' - "$programs/clocks"
+	replays_whole clocks
+}
