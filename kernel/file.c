@@ -15,7 +15,6 @@
 #include "gfp.h"
 
 #define READ_MAX SZ_256K
-#define COPY_MAX SZ_64M
 
 void rrctl_files_init(struct rrctl_files *files)
 {
@@ -142,7 +141,7 @@ static void take_copy(struct rrctl_file *file)
 	void *copy;
 
 	lockdep_assert_held(&file->lock);
-	if (file->copy || size > COPY_MAX || rrctl_file_has_changed(file))
+	if (file->copy || size > RRCTL_FILE_COPY_MAX || rrctl_file_has_changed(file))
 		return;
 	copy = kvmalloc(size + 1, RRCTL_GFP);
 	if (copy && kernel_read(file->reopened, copy, size, &offset) == size &&

@@ -6,6 +6,9 @@
 #include <linux/hashtable.h>
 #include <linux/kref.h>
 #include <linux/rrctl.h>
+#include <linux/sizes.h>
+
+#define RRCTL_FILE_COPY_MAX SZ_64M
 
 /* The files that a recording's mappings refer to. It outlives them. */
 struct rrctl_files {

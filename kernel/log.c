@@ -18,6 +18,7 @@ void rrctl_log_init(struct rrctl_log *log, struct rrctl_blocks *source, size_t m
 {
 	*log = (struct rrctl_log){ .source = source, .max_bytes = max_bytes };
 	xa_init(&log->blocks);
+	xa_init(&log->referred);
 }
 
 void rrctl_log_deinit(struct rrctl_log *log)
@@ -28,6 +29,7 @@ void rrctl_log_deinit(struct rrctl_log *log)
 	xa_for_each(&log->blocks, index, block)
 		rrctl_blocks_put(log->source, block);
 	xa_destroy(&log->blocks);
+	xa_destroy(&log->referred);
 	rrctl_layout_deinit(&log->mapped);
 }
 

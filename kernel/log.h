@@ -26,6 +26,8 @@ struct rrctl_log {
 	struct xarray blocks;
 	struct rrctl_blocks *source;
 	struct rrctl_layout mapped; /* the file mappings of its MAP records */
+	struct xarray referred;	    /* by a file's id, the empty mapping that its references name */
+	unsigned int nr_referred;
 };
 
 void rrctl_log_init(struct rrctl_log *log, struct rrctl_blocks *source, size_t max_bytes);

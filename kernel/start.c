@@ -61,6 +61,8 @@ static int parse_options(struct genl_info *info, struct rrctl_options *options)
 		.finds_sites = flags & RRCTL_START_FINDS_SITES,
 		.serial = flags & RRCTL_START_SERIAL,
 		.parallel = flags & RRCTL_START_PARALLEL,
+		.refers = flags & RRCTL_START_REFERS,
+		.sync = flags & RRCTL_START_SYNC,
 		.chaos = info->attrs[RRCTL_A_CHAOS_SEED],
 	};
 	if (options->chaos)

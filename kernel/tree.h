@@ -31,6 +31,8 @@ struct rrctl_options {
 	bool finds_sites;
 	bool serial;
 	bool parallel;
+	bool sync;
+	bool refers;
 	bool chaos;
 	u64 chaos_seed;
 	u64 pt_bytes; /* 0: no PT */

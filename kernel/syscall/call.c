@@ -128,7 +128,8 @@ static __always_inline long finish(struct rrctl_call *call, long ret)
 
 		if (buffer->scratch)
 			size = rrctl_scratch_land(call, buffer, ret, &faulted);
-		log_buffer(log, call, buffer, size);
+		if (likely(!call->origin.file) || !rrctl_reference_log(log, call, size))
+			log_buffer(log, call, buffer, size);
 	}
 	if (call->sends && ret > 0)
 		rrctl_output_log_sent(log, call, ret);

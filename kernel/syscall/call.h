@@ -7,6 +7,7 @@
 #include <linux/uio.h>
 
 #include "syscall/output.h"
+#include "syscall/reference.h"
 #include "syscall/scratch.h"
 
 #define RRCTL_CALL_BUFFERS 4
@@ -55,6 +56,7 @@ struct rrctl_call {
 	unsigned int first_nr; /* what a restart_syscall goes on with */
 	unsigned int nr_buffers;
 	struct rrctl_buffer buffers[RRCTL_CALL_BUFFERS];
+	struct rrctl_origin origin;
 
 	/* Its one vector, which is either written or sent. */
 	bool sends;

@@ -2,6 +2,7 @@
 /* table.c - turns a row of linux/rrctl_calls.h into the description of one call. */
 #include "syscall/table.h"
 
+#include <asm/unistd.h>
 #include <linux/nospec.h>
 #include <linux/socket.h>
 
@@ -160,6 +161,9 @@ static __always_inline long run_row(struct rrctl_call *call, const struct row *r
 		apply(call, &row->rules[i]);
 	if (row->waiting == ON_FD)
 		apply_descriptor(call);
+	if ((call->nr == __NR_read || call->nr == __NR_pread64) &&
+	    call->args[2] >= RRCTL_REFERENCE_MIN && call->thread->process->tree->options.refers)
+		return rrctl_reference_run(call);
 	return rrctl_call_run(call);
 }
 

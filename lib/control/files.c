@@ -206,7 +206,9 @@ static int save_part(struct rrctl_saver *saver, enum rrctl_part part)
 	for (size_t i = 0; i < rrctl_buffer_count(&buffer, *mappings); i++) {
 		struct rrctl_read request = { .part = part, .index = i };
 
-		if (mappings[i].file && save_mapping(saver, request, &mappings[i]))
+		if (mappings[i].start == mappings[i].end)
+			saver->has_referred = true;
+		else if (mappings[i].file && save_mapping(saver, request, &mappings[i]))
 			return -1;
 	}
 	return 0;
@@ -252,10 +254,47 @@ static int save_table(struct rrctl_saver *saver)
 					  &saver->files_offset);
 }
 
-int rrctl_saver_save_files(struct rrctl_saver *saver, bool has_end, uint64_t *offset)
+int rrctl_saver_save_files(struct rrctl_saver *saver, bool has_end)
 {
-	if (save_part(saver, RRCTL_PART_START) || save_part(saver, RRCTL_PART_LOG) ||
-	    (has_end && save_part(saver, RRCTL_PART_END)) || save_table(saver))
+	saver->has_referred = false;
+	if (save_part(saver, RRCTL_PART_START) || save_part(saver, RRCTL_PART_LOG))
+		return -1;
+	return has_end ? save_part(saver, RRCTL_PART_END) : 0;
+}
+
+/*
+ * Reads from the file of the log's mapping number @index. If that is no longer as
+ * it was, the epoch lists it as lost.
+ */
+int rrctl_saver_read_referred(struct rrctl_saver *saver, uint32_t index, uint32_t id,
+			      uint64_t offset, void *bytes, size_t size)
+{
+	struct rrctl_read mapping = { .part = RRCTL_PART_LOG, .index = index };
+	ssize_t got =
+		rrctl_saver_read(saver, (struct rrctl_read){ RRCTL_PART_LOG, RRCTL_ITEM_FILE_DATA,
+							     index, offset, .size = size });
+	const struct rrctl_file_info *info;
+	struct saved_file *file;
+
+	memcpy(bytes, saver->scratch, size);
+	info = read_info(saver, mapping);
+	if (!info)
+		return -1;
+	if (got != (ssize_t)size || (info->flags & RRCTL_FILE_CHANGED)) {
+		file = get_file(saver, mapping, id);
+		if (!file)
+			return -1;
+		file->epoch = saver->epoch;
+		file->flags |= RRCTL_STORED_CHANGED | RRCTL_STORED_TOO_LATE;
+		memset(bytes, 0, size);
+	}
+	return 0;
+}
+
+/* Those that the epoch uses. */
+int rrctl_saver_list_files(struct rrctl_saver *saver, uint64_t *offset)
+{
+	if (save_table(saver))
 		return -1;
 	*offset = saver->files_offset;
 	forget_idle(saver);

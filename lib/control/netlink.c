@@ -269,6 +269,8 @@ int rrctl_netlink_start(int device, int pid, int pidfd, bool at_exec,
 		flags |= RRCTL_START_LOSSLESS;
 	else if (options->flags & RRCTL_RECORD_PACED)
 		flags |= RRCTL_START_PACED;
+	else
+		flags |= RRCTL_START_REFERS;
 	if (options->flags & RRCTL_RECORD_FINDS_SITES)
 		flags |= RRCTL_START_FINDS_SITES;
 	if (options->flags & RRCTL_RECORD_NO_FOLLOW)

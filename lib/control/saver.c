@@ -192,34 +192,6 @@ static int save_checkpoint(struct rrctl_saver *saver, struct base *base, enum rr
 	return 0;
 }
 
-static int save_log(struct rrctl_saver *saver, struct rrctl_epoch_entry *entry)
-{
-	struct rrctl_read request = { .part = RRCTL_PART_LOG, .item = RRCTL_ITEM_BLOCK };
-	ssize_t size;
-
-	for (; (size = rrctl_saver_read(saver, request)) > 0; request.index++) {
-		if (rrctl_writer_chunk(saver->writer, RRCTL_CHUNK_LOG, saver->scratch, size,
-				       request.index ? NULL : &entry->log))
-			return -1;
-	}
-	entry->nr_blocks = request.index;
-	return size;
-}
-
-static int save_marks(struct rrctl_saver *saver, struct rrctl_epoch_entry *entry)
-{
-	size_t size = saver->marks.size;
-
-	if (!size)
-		return 0;
-	entry->info.marks += saver->nr_marks;
-	entry->info.log_bytes += size;
-	saver->nr_marks = 0;
-	saver->marks.size = 0;
-	return rrctl_writer_chunk(saver->writer, RRCTL_CHUNK_LOG, saver->marks.data, size,
-				  entry->nr_blocks++ ? NULL : &entry->log);
-}
-
 static int save_epoch(struct rrctl_saver *saver, struct base *base)
 {
 	const struct rrctl_epoch_info *info = &saver->current;
@@ -227,9 +199,9 @@ static int save_epoch(struct rrctl_saver *saver, struct base *base)
 
 	saver->epoch++;
 	/* Files first: they are the only part that can still change. */
-	if (rrctl_saver_save_files(saver, info->end_id, &entry.files) ||
+	if (rrctl_saver_save_files(saver, info->end_id) ||
 	    save_checkpoint(saver, base, RRCTL_PART_START, info->start_id, &entry.start) ||
-	    save_log(saver, &entry) || save_marks(saver, &entry) ||
+	    rrctl_saver_save_log(saver, &entry) || rrctl_saver_list_files(saver, &entry.files) ||
 	    (info->end_id &&
 	     save_checkpoint(saver, base, RRCTL_PART_END, info->end_id, &entry.end)))
 		return -1;

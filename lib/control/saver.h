@@ -14,7 +14,8 @@ struct rrctl_saver {
 	uint64_t epoch;		   /* counts those of all processes, up to the current one */
 	struct rrctl_buffer marks; /* records to end the current epoch's log with */
 	uint32_t nr_marks;
-	bool is_stale; /* the last read failed because the module was short of memory */
+	bool has_referred; /* its log has, to a file */
+	bool is_stale;	   /* the last read failed because the module was short of memory */
 
 	struct rrctl_buffer bases;	 /* each live process's last checkpoint, by process */
 	struct rrctl_buffer files;	 /* those stored lately */
@@ -36,8 +37,14 @@ int rrctl_saver_add_mark(struct rrctl_saver *saver, const char *label);
 int rrctl_saver_read_all(struct rrctl_saver *saver, enum rrctl_part part, enum rrctl_item item,
 			 struct rrctl_buffer *buffer);
 
+/* In blocks.c. */
+int rrctl_saver_save_log(struct rrctl_saver *saver, struct rrctl_epoch_entry *entry);
+
 /* In files.c. */
-int rrctl_saver_save_files(struct rrctl_saver *saver, bool has_end, uint64_t *offset);
+int rrctl_saver_save_files(struct rrctl_saver *saver, bool has_end);
+int rrctl_saver_read_referred(struct rrctl_saver *saver, uint32_t index, uint32_t id,
+			      uint64_t offset, void *bytes, size_t size);
+int rrctl_saver_list_files(struct rrctl_saver *saver, uint64_t *offset);
 void rrctl_saver_forget_files(struct rrctl_saver *saver);
 
 #endif /* RRCTL_CONTROL_SAVER_H */

@@ -50,3 +50,21 @@ load helpers
 	cmp data copy
 	replays shortage info='.shortages == 1 and (.limits[0] | contains("lack of memory"))'
 }
+
+# bats test_tags=one-kernel
+@test "a ring refers to a file at rest, keeps it from the process's own change, and names another's" {
+	head -c 1M /usr/bin/python3 | tee own >other
+	touch -d yesterday own other
+	serve
+	attach --epoch 1h --keep 9epochs
+	order study own
+	order truncate own
+	rrctl checkpoint "$pid"
+	(($(state .memory_bytes) < 4 << 20))
+	export_ring
+	replays referred info='.epoch_list[0].log_bytes > 8 * 1024 * 1024'
+	order study other
+	echo more >>other
+	export_ring
+	replays referred-lost diverges='other was changed before it could be saved'
+}

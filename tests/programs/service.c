@@ -81,6 +81,24 @@ static long fork_child(int signal)
 	return child;
 }
 
+/* Reads it in pieces of several sizes, in order and at random, many times over. */
+static long study(const char *path)
+{
+	static unsigned char piece[300 << 10];
+	int fd = open(path, O_RDONLY);
+	long sum = 0, size;
+
+	for (int pass = 0; pass < 8; pass++) {
+		CHECK(!lseek(fd, 0, SEEK_SET));
+		while ((size = read(fd, piece + pass, sizeof(piece) / (pass + 1) - pass)) > 0)
+			sum = sum / 2 + piece[pass] + piece[pass + size - 1];
+		CHECK(pread(fd, piece, 3 * PAGE, random_word() % PAGE) == 3 * PAGE);
+		sum += piece[PAGE];
+	}
+	CHECK(!close(fd));
+	return sum;
+}
+
 static long obey(const char *order, const char *argument)
 {
 	if (!strcmp(order, "crash"))
@@ -99,6 +117,10 @@ static long obey(const char *order, const char *argument)
 		start_thread(call, NULL);
 	else if (!strcmp(order, "rewrite"))
 		rewrite(strtol(argument, NULL, 10));
+	else if (!strcmp(order, "study"))
+		return study(argument);
+	else if (!strcmp(order, "truncate"))
+		return truncate(argument, 0);
 	else if (!strcmp(order, "grow"))
 		grow_for_ever();
 	else if (!strcmp(order, "fork"))

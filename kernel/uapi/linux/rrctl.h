@@ -160,6 +160,13 @@ enum rrctl_attr {
 #define RRCTL_START_SERIAL (1U << 8)
 /* They run in parallel as soon as they can, and give that up only late. */
 #define RRCTL_START_PARALLEL (1U << 9)
+/*
+ * They run in parallel without locks, except while their &struct rrctl_gate says that they synchronise.
+ * Only a run without data races replays in the log's order. It needs AT_EXEC.
+ */
+#define RRCTL_START_SYNC (1U << 10)
+/* The log may have RRCTL_LOG_REFERENCE. */
+#define RRCTL_START_REFERS (1U << 11)
 
 /* Go ahead in spite of findings that are no obstacles. */
 #define RRCTL_ROLLBACK_ALLOW_IRREVERSIBLE (1U << 0)
@@ -313,7 +320,8 @@ enum rrctl_part {
  * @RRCTL_ITEM_BLOCK: of the log, block number index
  * @RRCTL_ITEM_THREADS: of a checkpoint, a &struct rrctl_thread_state and image per thread
  * @RRCTL_ITEM_MAPPINGS: an array of &struct rrctl_mapping, from element index: a checkpoint's
- *	whole address space in order, or the file mappings that the log makes
+ *	whole address space in order, or the file mappings that the log makes, and an empty one
+ *	for each file that it refers to
  * @RRCTL_ITEM_FILE_INFO: a &struct rrctl_file_info and a path, for mapping number index
  * @RRCTL_ITEM_FILE_DATA: the contents of that mapping's file. File ids span the recording.
  * @RRCTL_ITEM_PROCESS: of a farewell's log or the subject, a &struct rrctl_process_info and the

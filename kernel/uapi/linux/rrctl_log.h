@@ -174,6 +174,19 @@ enum rrctl_record_type {
 	RRCTL_NR_RECORD_TYPES
 };
 
+/*
+ * A record that only the module has, with RRCTL_START_REFERS. A &struct rrctl_reference follows, and arg
+ * is the number of its file's mapping. It stands for a WRITE of those bytes.
+ */
+#define RRCTL_LOG_REFERENCE 0x80
+
+struct rrctl_reference {
+	__u64 addr;
+	__u64 offset;
+	__u32 size;
+	__u32 file;
+};
+
 /* At a call, rax is its number and rip is past the instruction. At a trap, rip is on it. */
 enum rrctl_point {
 	RRCTL_POINT_CALL,

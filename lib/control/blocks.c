@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+/* blocks.c - saves an epoch's log, with the bytes that its references stand for. */
+#include "control/saver.h"
+
+#define WRITE_MAX (16U << 10)
+
+struct packing {
+	struct rrctl_saver *saver;
+	struct rrctl_epoch_entry *entry;
+	struct rrctl_buffer records; /* for the next block */
+};
+
+static void packing_deinit(struct packing *packing)
+{
+	rrctl_buffer_deinit(&packing->records);
+}
+
+static int put_block(struct packing *packing, const void *records, size_t size)
+{
+	struct rrctl_epoch_entry *entry = packing->entry;
+
+	entry->info.log_bytes += size;
+	return rrctl_writer_chunk(packing->saver->writer, RRCTL_CHUNK_LOG, records, size,
+				  entry->nr_blocks++ ? NULL : &entry->log);
+}
+
+static int flush(struct packing *packing)
+{
+	size_t size = packing->records.size;
+
+	packing->records.size = 0;
+	return size ? put_block(packing, packing->records.data, size) : 0;
+}
+
+/* Returns room for a record's body, after its @head; or NULL. */
+static void *add_record(struct packing *packing, struct rrctl_record head)
+{
+	size_t size = ALIGN_UP(head.size, RRCTL_RECORD_ALIGN);
+	struct rrctl_buffer *records = &packing->records;
+	struct rrctl_record *record;
+
+	if ((records->size + size > RRCTL_LOG_BLOCK_MAX && flush(packing)) ||
+	    rrctl_buffer_resize(records, records->size + size, packing->saver->error))
+		return NULL;
+	record = records->data + records->size - size;
+	memset((void *)record + head.size, 0, size - head.size);
+	*record = head;
+	return record + 1;
+}
+
+static int resolve(struct packing *packing, const struct rrctl_record *record)
+{
+	const struct rrctl_reference *reference = (const void *)(record + 1);
+
+	for (size_t done = 0, step; done < reference->size; done += step) {
+		struct rrctl_record head = { .type = RRCTL_LOG_WRITE };
+		uint64_t *body;
+
+		step = min_u64(reference->size - done, WRITE_MAX);
+		head.size = sizeof(head) + sizeof(*body) + step;
+		body = add_record(packing, head);
+		if (!body || rrctl_saver_read_referred(packing->saver, record->arg, reference->file,
+						       reference->offset + done, body + 1, step))
+			return -1;
+		body[0] = reference->addr + done;
+	}
+	return 0;
+}
+
+static const struct rrctl_record *next_of(const struct rrctl_record *record)
+{
+	return (const void *)record + ALIGN_UP(record->size, RRCTL_RECORD_ALIGN);
+}
+
+static bool has_references(const struct rrctl_record *record, const void *end)
+{
+	while ((const void *)record < end && record->type != RRCTL_LOG_REFERENCE)
+		record = next_of(record);
+	return (const void *)record < end;
+}
+
+/* That in the scratch window. */
+static int repack(struct packing *packing, size_t size)
+{
+	struct rrctl_buffer block __cleanup_buffer = {};
+	const struct rrctl_record *record;
+
+	if (rrctl_buffer_append(&block, packing->saver->scratch, size, packing->saver->error))
+		return -1;
+	for (record = block.data; (const void *)record < block.data + size;
+	     record = next_of(record)) {
+		void *body =
+			record->type == RRCTL_LOG_REFERENCE ? NULL : add_record(packing, *record);
+
+		if (body)
+			memcpy(body, record + 1, record->size - sizeof(*record));
+		else if (record->type != RRCTL_LOG_REFERENCE || resolve(packing, record))
+			return -1;
+	}
+	return flush(packing);
+}
+
+/* With the marks that were added. It fills in what @entry says of the log. */
+int rrctl_saver_save_log(struct rrctl_saver *saver, struct rrctl_epoch_entry *entry)
+{
+	struct rrctl_read request = { .part = RRCTL_PART_LOG, .item = RRCTL_ITEM_BLOCK };
+	struct packing packing __cleanup(packing_deinit) = { saver, .entry = entry };
+	ssize_t size;
+
+	entry->info.log_bytes = 0;
+	for (; (size = rrctl_saver_read(saver, request)) > 0; request.index++) {
+		bool is_plain = !saver->has_referred ||
+				!has_references(saver->scratch, saver->scratch + size);
+
+		if (is_plain ? put_block(&packing, saver->scratch, size) : repack(&packing, size))
+			return -1;
+	}
+	if (size < 0 ||
+	    (saver->marks.size && put_block(&packing, saver->marks.data, saver->marks.size)))
+		return -1;
+	entry->info.marks += saver->nr_marks;
+	saver->nr_marks = 0;
+	saver->marks.size = 0;
+	return 0;
+}
