@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* heap_check.c - record's side of --heap-check: preloads the allocator, and tells what is found. */
+/* heap_check.c - record's side of --heap-check: has epochs end, and tells what is found. */
 #include "heap_check.h"
-
-#include <libgen.h>
-#include <limits.h>
 
 #include "control/control.h"
 #include "report.h"
@@ -11,7 +8,6 @@
 #include "text.h"
 #include "units.h"
 
-#define LIBRARY "librrctl-heap.so"
 #define UNCHECKED_MAX 5
 #define ROUND_MIN_NS (NS_PER_SECOND / 10)
 #define ROUND_MAX_NS NS_PER_SECOND
@@ -23,48 +19,6 @@ struct sleeper {
 	uint64_t since_ns;	 /* when that was first seen open */
 	uint64_t checked_events; /* how many it had when we last ended one */
 };
-
-/* It is beside us in the build folder, and in lib/rrctl once installed. */
-static char *find_library(struct rrctl_error *error)
-{
-	static const char *const places[] = { LIBRARY, "../lib/rrctl/" LIBRARY };
-	char self[PATH_MAX];
-	const char *folder = realpath("/proc/self/exe", self) ? dirname(self) : "/proc/self/exe";
-
-	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
-		char path[PATH_MAX + 64], *found;
-
-		snprintf(path, sizeof(path), "%s/%s", folder, places[i]);
-		found = access(path, R_OK) ? NULL : realpath(path, NULL);
-		if (found)
-			return found;
-	}
-	rrctl_error_set(error, RRCTL_FAILED,
-			"--heap-check needs " LIBRARY ", in %s or %s/../lib/rrctl", folder, folder);
-	rrctl_error_hint(error, "'make' builds it, and 'make install' installs it");
-	return NULL;
-}
-
-/* Ours comes last, so that a library which wraps or replaces malloc still does. */
-int heap_check_preload(struct rrctl_error *error)
-{
-	char *library __cleanup_free = find_library(error), *list __cleanup_free = NULL;
-	const char *others = getenv("LD_PRELOAD") ?: "";
-
-	if (!library)
-		return -1;
-	if (strpbrk(library, " :$")) {
-		rrctl_error_set(
-			error, RRCTL_FAILED,
-			"cannot preload %s: LD_PRELOAD has no way to quote a space, a colon or a dollar",
-			library);
-		rrctl_error_hint(error, "install rrctl in another folder");
-		return -1;
-	}
-	if (asprintf(&list, "%s%s%s", others, others[0] ? ":" : "", library) < 0)
-		list = NULL;
-	return !list || setenv("LD_PRELOAD", list, 1) ? rrctl_fail_memory(error) : 0;
-}
 
 static void advise(const char *path)
 {

@@ -19,7 +19,6 @@ struct heap_check {
 	struct rrctl_buffer sleepers;
 };
 
-int heap_check_preload(struct rrctl_error *error);
 void heap_check_init(struct heap_check *check, struct rrctl_recorder *recorder,
 		     const struct rrctl_record_options *options, const char *path);
 void heap_check_deinit(struct heap_check *check);

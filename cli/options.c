@@ -40,24 +40,27 @@ static int parse_pt(uint64_t *bytes)
 	return rrctl_pmus_require_pt(&error) ? report_error(&error) : 0;
 }
 
-static int refuse_heap_check(void)
+static int refuse_preloading(const char *option)
 {
-	report("--heap-check replaces malloc, which can only be done as a program starts");
-	fputs("hint: start the service under record, as in its unit's ExecStart:\n"
-	      "  rrctl record --heap-check --keep 30s -o FILE -- COMMAND\n",
-	      stderr);
+	report("%s replaces malloc, which can only be done as a program starts", option);
+	fprintf(stderr,
+		"hint: start the service under record, as in its unit's ExecStart:\n"
+		"  rrctl record %s --keep 30s -o FILE -- COMMAND\n",
+		option);
 	return EXIT_USAGE;
 }
 
-static int parse_threads(uint64_t *flags)
+int parse_threads(uint64_t *flags)
 {
-	*flags &= ~(uint64_t)(RRCTL_RECORD_SERIAL | RRCTL_RECORD_PARALLEL);
+	*flags &= ~(uint64_t)(RRCTL_RECORD_SERIAL | RRCTL_RECORD_PARALLEL | RRCTL_RECORD_SYNC);
 	if (!strcasecmp(optarg, "serial"))
 		*flags |= RRCTL_RECORD_SERIAL;
 	else if (!strcasecmp(optarg, "parallel"))
 		*flags |= RRCTL_RECORD_PARALLEL;
+	else if (!strcasecmp(optarg, "sync"))
+		*flags |= RRCTL_RECORD_SYNC;
 	else if (strcasecmp(optarg, "auto"))
-		return usage_error("--threads is auto, serial or parallel, not '%s'", optarg);
+		return usage_error("--threads is auto, serial, parallel or sync, not '%s'", optarg);
 	return 0;
 }
 
@@ -97,14 +100,16 @@ int parse_recording_option(struct rrctl_record_options *options, int option)
 					   optarg);
 		return 0;
 	case OPTION_THREADS:
-		return parse_threads(&options->flags);
+		if (parse_threads(&options->flags))
+			return EXIT_USAGE;
+		return options->flags & RRCTL_RECORD_SYNC ? refuse_preloading("--threads sync") : 0;
 	case OPTION_NO_COUNTER:
 		options->flags |= RRCTL_RECORD_NO_COUNTER;
 		return 0;
 	case OPTION_PT:
 		return parse_pt(&options->pt_bytes);
 	case OPTION_HEAP_CHECK:
-		return refuse_heap_check();
+		return refuse_preloading("--heap-check");
 	default:
 		return EXIT_USAGE;
 	}

@@ -44,6 +44,7 @@ enum {
 
 /* These return 0, or an exit status that they have explained. */
 int parse_recording_option(struct rrctl_record_options *options, int option);
+int parse_threads(uint64_t *flags);
 int parse_span(const char *name, const char *text, uint64_t *ns, uint64_t *epochs);
 int parse_pid(const char *text, int *pid);
 int parse_only_pid(int argc, char **argv, int *pid);

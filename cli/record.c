@@ -5,9 +5,9 @@
 
 #include "command.h"
 #include "describe.h"
-#include "heap_check.h"
 #include "launch.h"
 #include "options.h"
+#include "preload.h"
 #include "report.h"
 #include "run.h"
 #include "text.h"
@@ -57,6 +57,8 @@ static int parse_option(struct request *request, int option)
 	case OPTION_HEAP_CHECK:
 		request->plan.checks_heap = true;
 		return 0;
+	case OPTION_THREADS:
+		return parse_threads(&options->flags);
 	case 'c':
 		return parse_chaos(options, optarg);
 	case 'u':
@@ -140,7 +142,8 @@ static int record(const struct request *request, struct run_result *result)
 
 	if (!can_record(request))
 		return EXIT_OWN_FAILURE;
-	if (plan->checks_heap && heap_check_preload(&error))
+	if ((plan->checks_heap && preload_heap_check(&error)) ||
+	    ((plan->options.flags & RRCTL_RECORD_SYNC) && preload_sync(&error)))
 		return run_fail(&error);
 	if (output_init(&output, request->path, plan->command[0], request->force, &error))
 		return run_fail(&error);
@@ -181,6 +184,10 @@ static int run(int argc, char **argv)
 		usage_error("name a command to record");
 		return EXIT_OWN_FAILURE;
 	}
+	if (request.plan.checks_heap && (request.plan.options.flags & RRCTL_RECORD_SYNC)) {
+		usage_error("--heap-check and --threads sync each replace malloc; choose one");
+		return EXIT_OWN_FAILURE;
+	}
 	request.plan.options.flags |= RRCTL_RECORD_FINDS_SITES;
 	request.plan.command = argv + optind;
 	request.plan.options.argv = (const char *const *)request.plan.command;
@@ -203,6 +210,7 @@ const struct command record_command = {
 		"                         run it again and again, and save only the run that fails\n"
 		"      --timeout DURATION then save the hang, kill every process and end with 124\n"
 		"      --heap-check       catch heap overflows, uses after free and bad frees\n"
+		"      --threads sync     order only their synchronisation; a data race may not replay\n"
 		"      --keep SPAN        save only the end, such as 30s or 3epochs\n" RECORDING_OPTIONS_HELP
 		"  -q, --quiet            print only errors\n",
 	.run = run,

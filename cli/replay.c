@@ -8,12 +8,15 @@
 #include "epoch/names.h"
 #include "evidence.h"
 #include "options.h"
+#include "output.h"
 #include "pick.h"
 #include "progress.h"
 #include "report.h"
 #include "store.h"
 #include "text.h"
 #include "units.h"
+
+#define DEFAULT_TRIES 32
 
 struct session {
 	bool raw;
@@ -24,7 +27,10 @@ struct session {
 	bool no_counter;
 	int host;	     /* the process to replay inside, or 0 */
 	const char *process; /* as the user named it, or NULL */
+	const char *copy;    /* where to save the schedules that are found, or NULL */
+	bool force;
 	uint64_t jobs;
+	uint64_t tries;
 	uint64_t from; /* an epoch's number, or 0 */
 	bool on_terminal[RRCTL_NR_STREAMS];
 	struct escaper escapers[RRCTL_NR_STREAMS];
@@ -108,7 +114,7 @@ static void report_identical(const struct rrctl_recording *recording,
 
 static void report_verdict(const struct rrctl_recording *recording,
 			   const struct rrctl_summary *summary,
-			   const struct rrctl_replay_result *result)
+			   const struct rrctl_replay_result *result, bool is_saved)
 {
 	const struct rrctl_process *child = summary->only ? NULL : summary->process;
 
@@ -119,6 +125,14 @@ static void report_verdict(const struct rrctl_recording *recording,
 	if (result->unclosed_epochs)
 		report("note: %s without a closing checkpoint, verified by events alone",
 		       format_count(result->unclosed_epochs, "epoch").text);
+	if (result->rescheduled && !result->divergences)
+		report("note: threads raced; a schedule that verifies was found at try %" PRIu64
+		       "%s",
+		       result->retries + 1,
+		       is_saved ? "" : ". For other commands, save it with -o");
+	else if (result->retries)
+		report("note: %s tried in all; see --tries",
+		       format_count(result->retries + 1, "schedule").text);
 	if (result->processes_left)
 		report("note: %s not replayed, whose output is missing; see --keep-going",
 		       format_count(result->processes_left, "later process").text);
@@ -163,6 +177,30 @@ static int choose(const struct session *session, struct rrctl_recording *recordi
 	return 0;
 }
 
+/* The copy is kept only if all of it has verified. */
+static int replay_into_copy(struct session *session, struct rrctl_recording *recording,
+			    struct rrctl_replay_options *options,
+			    struct rrctl_replay_result *result, struct rrctl_error *error)
+{
+	struct output output __cleanup(output_deinit) = OUTPUT_NONE;
+	struct rrctl_amendment amendment __cleanup(rrctl_amendment_deinit) = {};
+	struct rrctl_replay_options own = *options;
+
+	own.amendment = &amendment;
+	if (output_init(&output, session->copy, NULL, session->force, error))
+		return -1;
+	output_guard(&output);
+	if (output_draft(&output, error) ||
+	    rrctl_amendment_init(&amendment, recording, output.fd, output.path, error) ||
+	    rrctl_replay(recording, &own, result, error))
+		return -1;
+	if (result->divergences)
+		return 0;
+	return rrctl_amendment_seal(&amendment)	     ?:
+		       output_commit(&output, error) ?:
+						       output_close(&output, error);
+}
+
 static int replay(struct session *session, struct rrctl_recording *recording,
 		  struct rrctl_error *error)
 {
@@ -175,6 +213,7 @@ static int replay(struct session *session, struct rrctl_recording *recording,
 		.no_counter = session->no_counter,
 		.host = session->host,
 		.jobs = session->jobs,
+		.tries = session->tries,
 		.output = session->json || session->quiet ? NULL : show_output,
 		.diverged = show_divergence,
 		.context = session,
@@ -186,7 +225,8 @@ static int replay(struct session *session, struct rrctl_recording *recording,
 	    choose(session, recording, &summary, &options, error))
 		return -1;
 	options.progress = progress_begin("replaying");
-	failed = rrctl_replay(recording, &options, &result, error);
+	failed = session->copy ? replay_into_copy(session, recording, &options, &result, error) :
+				 rrctl_replay(recording, &options, &result, error);
 	end_output(session);
 	if (failed)
 		return -1;
@@ -194,10 +234,10 @@ static int replay(struct session *session, struct rrctl_recording *recording,
 	if (session->translate)
 		report("ran %s under the translator",
 		       format_count(result.instructions, "instruction").text);
-	report_verdict(recording, &summary, &result);
+	report_verdict(recording, &summary, &result, session->copy);
 	if (session->json)
 		print_json(json_pack(
-			"{s:o,s:b,s:b,s:I,s:I,s:I,s:b,s:O,s:o,s:I,s:b,s:I,s:o,s:I,s:I,s:I,s:I}",
+			"{s:o,s:b,s:b,s:I,s:I,s:I,s:b,s:O,s:o,s:I,s:b,s:I,s:o,s:I,s:I,s:I,s:I,s:I}",
 			"path", json_text(recording->source.path), "identical",
 			result.epochs && !result.divergences, "complete", recording->sealed,
 			"epochs", (json_int_t)result.epochs, "events", (json_int_t)result.events,
@@ -210,7 +250,7 @@ static int replay(struct session *session, struct rrctl_recording *recording,
 			"counted_preemptions", (json_int_t)result.counted, "by_counter",
 			(json_int_t)result.by_counter, "counter_setbacks",
 			(json_int_t)result.counter_setbacks, "prompted_calls",
-			(json_int_t)result.prompted));
+			(json_int_t)result.prompted, "tries", (json_int_t)result.retries + 1));
 	if (result.divergences)
 		return RRCTL_DIVERGED;
 	if (!recording->sealed)
@@ -226,6 +266,9 @@ static int run(int argc, char **argv)
 		{ "in-place", no_argument, NULL, 'i' },
 		{ "keep-going", no_argument, NULL, 'k' },
 		{ "jobs", required_argument, NULL, 'j' },
+		{ "tries", required_argument, NULL, 'T' },
+		{ "output", required_argument, NULL, 'o' },
+		{ "force", no_argument, NULL, 'F' },
 		{ "translate", no_argument, NULL, 't' },
 		{ "no-counter", no_argument, NULL, 'c' },
 		{ "quiet", no_argument, NULL, 'q' },
@@ -237,13 +280,13 @@ static int run(int argc, char **argv)
 	};
 	struct rrctl_recording *recording __cleanup_recording = NULL;
 	json_auto_t *divergences = json_array();
-	struct session session = { .divergences = divergences };
+	struct session session = { .tries = DEFAULT_TRIES, .divergences = divergences };
 	const char *live = NULL;
 	bool in_place = false;
 	struct rrctl_error error;
 	int option, status;
 
-	while ((option = next_option(argc, argv, ":hj:p:q", options)) >= 0) {
+	while ((option = next_option(argc, argv, ":hj:o:p:q", options)) >= 0) {
 		if (option == OPTION_HELP || option == OPTION_BAD)
 			return option == OPTION_HELP ? 0 : EXIT_USAGE;
 		if (option == 'f' && (!parse_count(optarg, &session.from) || !session.from))
@@ -252,11 +295,18 @@ static int run(int argc, char **argv)
 				      session.jobs > RRCTL_JOBS_MAX))
 			return usage_error("--jobs needs a number from 1 to %d, not '%s'",
 					   RRCTL_JOBS_MAX, optarg);
+		if (option == 'T' &&
+		    (!parse_count(optarg, &session.tries) || session.tries > RRCTL_TRIES_MAX))
+			return usage_error("--tries needs a number up to %d, not '%s'",
+					   RRCTL_TRIES_MAX, optarg);
+		if (option == 'o')
+			session.copy = optarg;
 		if (option == OPTION_LIVE)
 			live = optarg;
 		if (option == 'p')
 			session.process = optarg;
 		in_place |= option == 'i';
+		session.force |= option == 'F';
 		session.keep_going |= option == 'k';
 		session.translate |= option == 't';
 		session.no_counter |= option == 'c';
@@ -268,9 +318,11 @@ static int run(int argc, char **argv)
 		return usage_error("--in-place needs --live, and replays just that process");
 	if (in_place && session.jobs > 1)
 		return usage_error("--in-place has only the one process, and no use for --jobs");
+	if (session.copy && (session.jobs > 1 || !strcmp(session.copy, "-")))
+		return usage_error("-o needs the name of a file, and has no use for --jobs");
 	/* The machine of a live process has other work to do. */
 	if (!session.jobs)
-		session.jobs = live ? 1 : RRCTL_JOBS_AUTO;
+		session.jobs = live || session.copy ? 1 : RRCTL_JOBS_AUTO;
 	if (in_place && parse_pid(live, &session.host))
 		return EXIT_USAGE;
 	for (int stream = RRCTL_STREAM_STDOUT; stream < RRCTL_NR_STREAMS; stream++) {
@@ -292,6 +344,9 @@ const struct command replay_command = {
 	"      --in-place         with --live: inside the process itself, which waits meanwhile\n"
 	"      --keep-going       after a divergence, go on from the next checkpoint\n"
 	"  -j, --jobs COUNT       replay so many epochs at once (one for each CPU, up to 8)\n"
+	"      --tries COUNT      after --threads sync: other schedules for each race (32)\n"
+	"  -o, --output COPY      save a copy that has the schedules which were found\n"
+	"      --force            replace COPY if it exists\n"
 	"      --translate        run all of it under the translator, and count instructions\n"
 	"      --no-counter       do not use this machine's branch counter\n"
 	"  -q, --quiet            do not show the program's output\n"

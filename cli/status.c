@@ -33,6 +33,8 @@ static unsigned int threading_of(const struct rrctl_state *state)
 
 static const char *threading_word(const struct rrctl_state *state)
 {
+	if (threading_of(state) == RRCTL_PARALLEL_SYNC)
+		return "sync";
 	return threading_of(state) == RRCTL_PARALLEL ? "parallel" : "serial";
 }
 
@@ -44,12 +46,16 @@ static const char *threading_reason(const struct rrctl_state *state)
 		[RRCTL_SERIAL_ASKED] = "that was asked for",
 		[RRCTL_SERIAL_CONTENDED] = "running in parallel has cost more than it gained",
 		[RRCTL_SERIAL_NO_KEYS] = "this machine has no protection keys",
-		[RRCTL_SERIAL_OWN_KEYS] = "the program uses protection keys itself",
+		[RRCTL_SERIAL_OWN_KEYS] =
+			"the program uses protection keys itself, or saves their register",
 		[RRCTL_SERIAL_SHARES] = "it shares memory with another process",
 		[RRCTL_SERIAL_CODE] = "it has writable code",
 		[RRCTL_SERIAL_MEMORY] = "it has touched memory that cannot be locked by pages",
 		[RRCTL_SERIAL_TRACED] = "it is being traced",
 		[RRCTL_SERIAL_ASYNC_IO] = "it uses io_uring or AIO",
+		[RRCTL_SERIAL_NO_GATE] = "it has not loaded librrctl-sync.so",
+		[RRCTL_PARALLEL_SYNC] =
+			"they run in parallel, and only their synchronisation is ordered",
 	};
 
 	return threading_of(state) < ARRAY_SIZE(reasons) ? reasons[threading_of(state)] : "unknown";

@@ -4,6 +4,10 @@
  *
  * Two moments of one segment can differ only in registers and in the pages that it writes. So if
  * those agree, it is the same moment, or one that nothing can tell from it.
+ *
+ * Without locks, those pages may have other open segments' writes, which replay makes later. The clues
+ * are then only the top of the stack, and what changed while the others were halted. They may fit
+ * an earlier moment too, and then replay diverges.
  */
 #include "clues.h"
 
@@ -39,6 +43,7 @@ void rrctl_survey_reset(struct rrctl_survey *survey)
 {
 	xa_destroy(&survey->written);
 	survey->nr_watched = 0;
+	survey->is_blurred = false;
 }
 
 /* Pages are looked at past their protection keys. Returns NULL if that fails. */
@@ -86,8 +91,9 @@ static int watch_pages(struct rrctl_survey *survey, struct xarray *pages, long c
  */
 long rrctl_survey_look(struct rrctl_thread *thread, bool watch)
 {
-	unsigned long keys = thread->runner.keys ?: RRCTL_ALL_KEYS;
 	struct rrctl_process *process = thread->process;
+	unsigned long keys =
+		(process->lanes.is_keyless ? 0 : thread->runner.keys) ?: RRCTL_ALL_KEYS;
 	struct rrctl_survey *survey = &process->survey;
 	struct xarray recent;
 	unsigned long index;
@@ -95,6 +101,7 @@ long rrctl_survey_look(struct rrctl_thread *thread, bool watch)
 	void *entry;
 	long count;
 
+	survey->is_blurred |= rrctl_lanes_halt_unlocked(thread);
 	xa_init(&recent);
 	count = rrctl_dirty_harvest(current->mm, 0, TASK_SIZE_MAX, keys, &recent);
 	rrctl_sharing_note_written(process, count < 0 ? NULL : &recent);
@@ -175,7 +182,7 @@ static void log_words(struct rrctl_log *log, const struct rrctl_survey *survey)
 		rrctl_log_commit(log, RRCTL_LOG_CLUE, RRCTL_CLUE_WORDS, 0, 2 * count * sizeof(u64));
 }
 
-/* What the segment has not written cannot tell its moments apart. */
+/* What the segment has not @written cannot tell its moments apart. NULL if that is not known. */
 static void log_bytes(struct rrctl_log *log, struct xarray *written, unsigned long start,
 		      size_t size)
 {
@@ -186,7 +193,7 @@ static void log_bytes(struct rrctl_log *log, struct xarray *written, unsigned lo
 		u64 *body;
 
 		step = min(size, PAGE_SIZE - offset_in_page(start));
-		if (!rrctl_bitset_has(written, start >> PAGE_SHIFT))
+		if (written && !rrctl_bitset_has(written, start >> PAGE_SHIFT))
 			continue;
 		body = rrctl_log_reserve(log, sizeof(u64) + step);
 		words = body ? map_page(start, &page) : NULL;
@@ -209,10 +216,13 @@ void rrctl_survey_log_clues(struct rrctl_process *process, const struct pt_regs 
 	if (!log)
 		return;
 	rrctl_cpu_log_extended_as(log, current, RRCTL_LOG_CLUE, RRCTL_CLUE_EXTENDED);
+	log_words(log, &process->survey);
+	log_bytes(log, process->lanes.is_keyless ? NULL : written, regs->sp - RED_ZONE_BYTES,
+		  STACK_BYTES);
+	if (process->survey.is_blurred)
+		return;
 	while (number != ULONG_MAX && (number = rrctl_bitset_next(written, number)) != ULONG_MAX)
 		number = log_hashes(log, written, number);
-	log_words(log, &process->survey);
-	log_bytes(log, written, regs->sp - RED_ZONE_BYTES, STACK_BYTES);
 	for (unsigned int i = 0; i <= RRCTL_RDI; i++)
 		log_bytes(log, written, rrctl_cpu_reg(regs, i), POINTED_BYTES);
 }

@@ -13,6 +13,7 @@ struct rrctl_thread;
 /* What has been learnt about the running segment, on the way to a preemption. Under the token. */
 struct rrctl_survey {
 	struct xarray written; /* a bitset of pages */
+	bool is_blurred;       /* other segments are open, which may have written to those too */
 	unsigned int nr_watched;
 	unsigned long watched[RRCTL_WATCHED_MAX]; /* addresses of some that were written lately */
 	u64 *copies; /* what those held then; allocated at first need */

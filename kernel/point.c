@@ -11,6 +11,7 @@
 
 #include "epoch.h"
 #include "pt.h"
+#include "rseq.h"
 #include "signal.h"
 #include "syscall/entry.h"
 
@@ -60,25 +61,39 @@ bool rrctl_point_retake(struct rrctl_thread *thread)
 				(!thread->runner.wants_all || rrctl_lanes_await_all(thread)));
 }
 
-/*
- * As rrctl_point_hold(), at a point, for what may touch any memory or show the thread's PKRU. Until it
- * returns to user mode, it has the token only while no other thread runs user code.
- */
-bool rrctl_point_hold_all(struct rrctl_thread *thread)
+static bool hold_and_close(struct rrctl_thread *thread)
 {
-	struct rrctl_process *process = thread->process;
 	bool holds = rrctl_point_hold(thread);
 
-	thread->runner.wants_all = true;
 	rrctl_lane_set_rights(thread, RRCTL_OWN_RIGHTS);
 	if (holds && thread->runner.keys)
 		rrctl_preempt_cancel(thread);
 	rrctl_lane_close(thread);
+	return holds;
+}
+
+/*
+ * As rrctl_point_hold(), at a point. Until the thread returns to user mode, it has the token only
+ * while no other has a segment open.
+ */
+bool rrctl_point_hold_all(struct rrctl_thread *thread)
+{
+	struct rrctl_process *process = thread->process;
+	bool holds = hold_and_close(thread);
+
+	thread->runner.wants_all = true;
 	if (holds && READ_ONCE(process->lanes.open))
 		holds = rrctl_point_regain(thread, rrctl_lanes_await_all(thread));
 	if (unlikely(rrctl_process_is_stopped(process)))
 		rrctl_lanes_end(process);
 	return holds;
+}
+
+/* Likewise, for what may touch any memory or show the thread's PKRU, if pages are locked at all. */
+bool rrctl_point_hold_pages(struct rrctl_thread *thread)
+{
+	return thread->process->lanes.is_keyless ? hold_and_close(thread) :
+						   rrctl_point_hold_all(thread);
 }
 
 /* A POINT record starts with the time; a REGS record has only the registers. */
@@ -143,6 +158,8 @@ static __always_inline void log_arrival(struct rrctl_thread *thread, struct pt_r
 	thread->point_ns = ktime_get_ns(); /* not the fast one: a program may be told this */
 	if (unlikely(thread->cpu.nr_moves))
 		rrctl_cpu_log_migrations(thread);
+	if (unlikely(thread->rseq_unlogged))
+		rrctl_rseq_catch_up(thread);
 	log_regs(thread, regs, is_call ? regs->orig_ax : regs->ax, RRCTL_LOG_POINT, kind);
 	if (process->log && !process->log->failed)
 		process->events++;
@@ -209,7 +226,8 @@ static void restart_count(struct rrctl_thread *thread)
 static bool let_others_run(struct rrctl_thread *thread)
 {
 	rrctl_governor_consider(thread);
-	if (thread->process->lanes.is_parallel || thread->point_ns <= thread->resumed_ns + SLICE_NS)
+	if (rrctl_lanes_need_no_turns(&thread->process->lanes) ||
+	    thread->point_ns <= thread->resumed_ns + SLICE_NS)
 		return true;
 	rrctl_point_yield(thread);
 	return rrctl_point_hold(thread);

@@ -28,6 +28,7 @@ bool rrctl_point_resume(struct rrctl_thread *thread);
 bool rrctl_point_regain(struct rrctl_thread *thread, bool has_token);
 bool rrctl_point_retake(struct rrctl_thread *thread);
 bool rrctl_point_hold_all(struct rrctl_thread *thread);
+bool rrctl_point_hold_pages(struct rrctl_thread *thread);
 
 /*
  * Takes its tokens, if it has lost them, and keeps them from passing. Returns false if the recording has

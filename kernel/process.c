@@ -109,7 +109,7 @@ struct rrctl_process *rrctl_process_create(struct rrctl_tree *tree, struct rrctl
 	spin_lock_init(&process->threads_lock);
 	INIT_LIST_HEAD(&process->threads);
 	rrctl_token_init(&process->token, &process->finish);
-	rrctl_lanes_init(&process->lanes);
+	rrctl_lanes_init(&process->lanes, tree->options.sync);
 	mutex_init(&process->vdso.lock);
 	sema_init(&process->errand_turn, 1);
 	rrctl_sharer_init(&process->sharer);

@@ -5,7 +5,12 @@
  * Until the next one no other thread of the process can touch what this one has, so a stale CPU
  * number is harmless. But a program may be waiting for an abort or a new number, so the thread is
  * preempted soon if either is due.
+ *
+ * None of that holds for a segment that runs without locks. It gets its updates at once, and the log
+ * has them as if they had come before it.
  */
+#include "rseq.h"
+
 #include <linux/uaccess.h>
 
 #include "compat/rseq.h"
@@ -56,11 +61,24 @@ static bool is_up_to_date(void)
 	       rrctl_rseq_has_concurrency_id(&area);
 }
 
-/* For a thread that has arrived. Returns false if it is not being recorded. */
+/* The thread holds the token, and is about to log a point. */
+void rrctl_rseq_catch_up(struct rrctl_thread *thread)
+{
+	thread->rseq_unlogged = false;
+	if (current->rseq)
+		rrctl_log_memory(thread->process->log, current->rseq, AREA_SIZE);
+}
+
+/* For a thread that has arrived. Returns false to leave it to the kernel. */
 static bool update_or_defer(struct rrctl_thread *thread, struct ksignal *ksig, struct pt_regs *regs)
 {
 	bool is_at_point = rrctl_point_is_reached(current_pt_regs());
 
+	if (!is_at_point && thread->process->lanes.is_keyless &&
+	    READ_ONCE(thread->process->lanes.is_parallel)) {
+		thread->rseq_unlogged |= !is_up_to_date();
+		return false;
+	}
 	/* Waiting for the token would be another context switch, and bring it here again. */
 	if (thread->runner.keys && !rrctl_process_is_stopped(thread->process)) {
 		if (is_up_to_date())

@@ -201,7 +201,7 @@ void rrctl_wrap_arch_do_signal_or_restart(struct pt_regs *regs)
 		bool at_point = rrctl_point_is_reached(regs);
 
 		if (at_point)
-			rrctl_point_hold_all(thread);
+			rrctl_point_hold_pages(thread);
 		else
 			rrctl_lane_set_rights(thread, RRCTL_OWN_RIGHTS);
 		thread->handler_chosen = false;

@@ -83,8 +83,12 @@ static int parse_options(struct genl_info *info, struct rrctl_options *options)
 		GENL_SET_ERR_MSG(info, "a lossless recording keeps everything");
 		return -EINVAL;
 	}
-	if (options->serial && options->parallel) {
-		GENL_SET_ERR_MSG(info, "threads run either serially or in parallel");
+	if (options->serial + options->parallel + options->sync > 1) {
+		GENL_SET_ERR_MSG(info, "there is more than one way for threads to run");
+		return -EINVAL;
+	}
+	if (options->sync && !options->at_exec) {
+		GENL_SET_ERR_MSG(info, "a recording of synchronisation has to begin at an exec");
 		return -EINVAL;
 	}
 	if (options->paced && (options->lossless || !options->at_exec)) {

@@ -59,6 +59,8 @@ static bool follow_process(struct rrctl_thread *parent, struct task_struct *chil
 	rrctl_sharer_inherit(&process->sharer, &parent->process->sharer);
 	if (parent->process->armed_mm == current->mm)
 		rrctl_sites_note_armed(process, child->mm);
+	process->lanes.governor.uses_rights =
+		READ_ONCE(parent->process->lanes.governor.uses_rights);
 	process->present = parent->process->present;
 	process->exec_id = parent->process->exec_id;
 	process->vdso_state = parent->process->vdso_state;
@@ -182,7 +184,7 @@ void rrctl_wrap_exit_mm_release(struct task_struct *task, struct mm_struct *mm)
 		if (thread->ran_unlogged)
 			rrctl_epoch_close(process, NULL, RRCTL_END_STALL, 0);
 		rrctl_preempt_cancel(thread);
-		log = rrctl_point_hold_all(thread) ? process->log : NULL;
+		log = rrctl_point_hold_pages(thread) ? process->log : NULL;
 	}
 	/* An exec or a rollback holds the token, and waits for this thread to be gone. */
 	if (!thread->doomed && !READ_ONCE(task->signal->group_exec_task))

@@ -54,6 +54,7 @@ struct rrctl_thread {
 	bool signal_deferred;
 	bool handler_chosen; /* by the last get_signal() */
 	bool rseq_deferred;
+	bool rseq_unlogged; /* its area has been updated since its last point */
 	bool in_entry_checks;
 	bool in_exit_stop;
 	bool is_cloning;

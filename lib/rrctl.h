@@ -55,6 +55,8 @@ const char *rrctl_version(void);
 /* Run threads one at a time, or in parallel where they can. By default that depends on what pays. */
 #define RRCTL_RECORD_SERIAL (1U << 7)
 #define RRCTL_RECORD_PARALLEL (1U << 8)
+/* Order only their synchronisation. The command must have librrctl-sync.so preloaded. */
+#define RRCTL_RECORD_SYNC (1U << 9)
 
 /* Zero selects the default. Without a keep limit, nothing is dropped; attached, 30 s stay. */
 struct rrctl_record_options {

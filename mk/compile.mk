@@ -14,7 +14,7 @@ build/flags: FORCE
 
 # Whatever links a wildcard's objects depends on this, to lose those of deleted sources.
 build/sources: FORCE
-	$(call remember,$(INTERNAL_SOURCES) $(HEAP_SOURCES) $(CLI_SOURCES) $(UNIT_SUPPORT_SOURCES))
+	$(call remember,$(INTERNAL_SOURCES) $(HEAP_SOURCES) $(SYNC_SOURCES) $(CLI_SOURCES) $(UNIT_SUPPORT_SOURCES))
 
 COMPILE = $(CC) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
 INPUTS = $(filter %.o %.a,$^)

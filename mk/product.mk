@@ -3,8 +3,10 @@
 
 LIB_SOURCES := $(sort $(wildcard lib/util/*.c lib/control/*.c lib/epoch/*.c))
 HEAP_SOURCES := $(sort $(wildcard lib/preload/*.c)) lib/canary/check.c
+SYNC_SOURCES := $(sort $(wildcard lib/preload/sync/*.c)) lib/preload/rival.c lib/preload/variants.c
 INTERNAL_SOURCES := $(sort $(filter-out lib/preload/%,$(wildcard lib/*/*.c lib/*/*.S)))
 CLI_SOURCES := $(sort $(wildcard cli/*.c))
+PRELOADS := build/librrctl-heap.so build/librrctl-sync.so
 MAN_PAGES := $(patsubst docs/man/%.scd,build/man/%,$(wildcard docs/man/*.scd))
 
 build/$(SONAME): $(call objects,obj,$(LIB_SOURCES)) lib/librrctl.map build/sources
@@ -17,6 +19,9 @@ build/librrctl.so: build/$(SONAME)
 build/librrctl-heap.so: $(call objects,obj,$(HEAP_SOURCES)) lib/preload/heap.map build/sources
 	$(call step,LD) $(CC) -shared $(ALL_LDFLAGS) -o $@ $(INPUTS) \
 		-Wl,--version-script,lib/preload/heap.map,--no-undefined
+
+build/librrctl-sync.so: $(call objects,obj,$(SYNC_SOURCES)) build/sources
+	$(call step,LD) $(CC) -shared $(ALL_LDFLAGS) -o $@ $(INPUTS) -Wl,--no-undefined
 
 build/obj/internal.a: $(call objects,obj,$(INTERNAL_SOURCES))
 

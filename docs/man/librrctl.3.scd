@@ -96,7 +96,8 @@ recorder is destroyed.
 The *rrctl_process_* functions do what the commands of *rrctl*(1) do, and need no handle.
 *RRCTL_RECORD_TREE*, *RRCTL_RECORD_NO_FOLLOW*, *RRCTL_RECORD_HOLD* and *RRCTL_RECORD_DEFER_ALL* are
 the options of *attach*; *RRCTL_RECORD_NO_COUNTER* and *pt_bytes* are *--no-counter* and *--pt*, and
-*RRCTL_RECORD_SERIAL* and *RRCTL_RECORD_PARALLEL*, which exclude each other, are *--threads*. To
+*RRCTL_RECORD_SERIAL* and *RRCTL_RECORD_PARALLEL* are *--threads*. So is *RRCTL_RECORD_SYNC*, for a
+command that has _librrctl-sync.so_ preloaded; the three exclude each other. To
 test a counter, starting a recording moves the calling thread between CPUs for a moment.
 *rrctl_process_rollback*() calls the request's *found* for each thing that
 cannot be undone or is in the way, whether it then succeeds or not.

@@ -133,6 +133,12 @@ of code.
 	*parallel* begins sooner and gives up later. It needs a CPU with protection keys, and a process
 	that uses none, shares no memory and is not traced; *status* names what is in the way.
 
+*--threads* *sync*
+	Run them beside each other without locking any page, and record only the order of their calls
+	to pthreads, semaphores, stdio and malloc. It preloads a library and sets *LD_BIND_NOW*, so it
+	is for *record* alone, and not with *--heap-check*. After a data race, or any use of an atomic
+	variable, *replay* has to search for a schedule and may find none.
+
 *--defer-close* *files*|*all*
 	What *rollback* can bring back after it was closed. With *all*, sockets, pipes and devices that
 	were open as an epoch began stay open until it ends, so their peers see the close late.
@@ -188,7 +194,7 @@ and *stopped*.
 	*outcome*, *oom_killed*, *threads*, *first_epoch*, *last_epoch*, *held_ns*, *span_ns*, *gaps*,
 	*keep_ns*, *keep_epochs*, *epoch_ns*, *memory_bytes*, *max_memory_bytes*, *events*, *cost_ns*,
 	*overhead_percent*, *shortages*, *export_requests*, *export_reason*, *irrevocable_calls*,
-	*threading* (*serial* or *parallel*), *threading_reason*, *counter*, *pt* and *limits*.
+	*threading* (*serial*, *parallel* or *sync*), *threading_reason*, *counter*, *pt* and *limits*.
 
 # EXPORT
 
@@ -316,6 +322,14 @@ shown, without the share of those processes. Of an incomplete file, the whole ep
 	verdict are the same for any count. Each job holds its own copy of a process's memory, so fewer
 	run if those would take more than half of what the machine or the cgroup has to spare. The
 	default is the number of CPUs, up to 8, and 1 with *--live*.
+
+*--tries* _COUNT_
+	If an epoch of *--threads sync* diverges, try other orders of what ran in parallel, until so many
+	in a row (32; at most 10,000) have got no further. JSON's *tries* is 1 more than how many it tried.
+
+*-o*, *--output* _COPY_, *--force*
+	If all of it verifies, save a copy with the schedules that were found. The other commands
+	do not search, and open that. *--force* replaces _COPY_ if it exists.
 
 *--translate*
 	Run all of the program under the block translator, which is otherwise used

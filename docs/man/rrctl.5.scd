@@ -118,7 +118,7 @@ that the epoch cannot be trusted.
 |  2 _u32_
 :  Why it ended, and the call's or signal's number: 0 time, 1 size, 2 request, 3 pause, 4 call, 5 exec, 6 exit, 7 crash, 8 return, 9 stray, 10 stall, 11 shortage, 12 stop, 13 rollback; see *rrctl*(1)
 |  _u32_
-:  What may have changed memory unrecorded: 1 io_uring or AIO, 2 an irrevocable call, 4 a tracer, 8 a device, 16 shared memory
+:  What may have changed memory unrecorded: 1 io_uring or AIO, 2 an irrevocable call, 4 a tracer, 8 a device, 16 shared memory, 32 a race between threads that ran without locks
 |  2 _u32_
 :  The most threads that it had, and the process's number in the recording, from 1
 |  2 _u32_
@@ -232,7 +232,8 @@ logged for that thread.
 	_u64_ address and the XXH64 (seed 0) of it and of each page after it, which together cover
 	all that the thread wrote since its last POINT; 2, pairs of _u64_, an address and its value;
 	3, a _u64_ address and the words from there; 4, in place of those three, a _u64_ count of the
-	conditional branches since its last POINT.
+	conditional branches since its last POINT. In an epoch whose threads ran without locks, the
+	hashes may be few or none.
 
 18: ORDER
 	_u64_ time, which places the next SENT and RELAYED among the output of other processes.

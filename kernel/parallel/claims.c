@@ -170,7 +170,7 @@ void rrctl_claim_mappings(struct rrctl_thread *thread, struct rrctl_range range)
 	struct claim claim = { { rivals_of_mappings }, lanes, .range = range };
 
 	if (range.start >= range.end || !rrctl_point_hold(thread) || !lanes->is_parallel ||
-	    !rrctl_lanes_obtain(thread, &claim.need))
+	    lanes->is_keyless || !rrctl_lanes_obtain(thread, &claim.need))
 		return;
 	mmap_write_lock(current->mm);
 	if (READ_ONCE(lanes->is_parallel)) {

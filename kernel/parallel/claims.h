@@ -14,7 +14,9 @@ void rrctl_claim_mappings(struct rrctl_thread *thread, struct rrctl_range range)
 
 static __always_inline bool rrctl_call_has_to_claim(const struct rrctl_call *call)
 {
-	return unlikely(READ_ONCE(call->thread->process->lanes.open)) &&
+	const struct rrctl_lanes *lanes = &call->thread->process->lanes;
+
+	return unlikely(READ_ONCE(lanes->open)) && !lanes->is_keyless &&
 	       (call->nr_buffers || call->sends);
 }
 

@@ -30,11 +30,11 @@ static enum rrctl_threading find_lasting_obstacle(const struct rrctl_process *pr
 
 	if (options->serial || options->chaos)
 		return RRCTL_SERIAL_ASKED;
-	if (!cpu_feature_enabled(X86_FEATURE_OSPKE))
+	if (!options->sync && !cpu_feature_enabled(X86_FEATURE_OSPKE))
 		return RRCTL_SERIAL_NO_KEYS;
 	if (options->pt_bytes)
 		return RRCTL_SERIAL_TRACED;
-	if (READ_ONCE(process->lanes.governor.has_set_rights))
+	if (!options->sync && READ_ONCE(process->lanes.governor.uses_rights))
 		return RRCTL_SERIAL_OWN_KEYS;
 	if (READ_ONCE(process->sharer.shares) || READ_ONCE(process->nr_lodgers))
 		return RRCTL_SERIAL_SHARES;
@@ -51,7 +51,8 @@ enum rrctl_threading rrctl_governor_finds_obstacle(struct rrctl_thread *thread)
 
 	if (reason)
 		return reason;
-	if (READ_ONCE(current->mm->context.pkey_allocation_map) != BIT(RRCTL_KEY_NONE))
+	if (!process->lanes.is_keyless &&
+	    READ_ONCE(current->mm->context.pkey_allocation_map) != BIT(RRCTL_KEY_NONE))
 		return RRCTL_SERIAL_OWN_KEYS;
 	if (current->ptrace)
 		return RRCTL_SERIAL_TRACED;
@@ -111,13 +112,16 @@ void rrctl_governor_consider(struct rrctl_thread *thread)
 {
 	struct rrctl_process *process = thread->process;
 	struct rrctl_governor *governor = &process->lanes.governor;
+	bool is_asked = process->tree->options.parallel || process->tree->options.sync;
 	u64 now_ns = thread->point_ns;
 	enum rrctl_threading obstacle;
 
 	if (process->lanes.is_parallel || now_ns < max(governor->retry_ns, governor->window_ns) ||
-	    !process->epoch || (!process->tree->options.parallel && !is_congested(process, now_ns)))
+	    !process->epoch || (!is_asked && !is_congested(process, now_ns)))
 		return;
 	obstacle = rrctl_governor_finds_obstacle(thread);
+	if (!obstacle && process->lanes.is_keyless && !thread->runner.gate)
+		obstacle = RRCTL_SERIAL_NO_GATE;
 	if (obstacle) {
 		WRITE_ONCE(governor->reason, obstacle);
 		return;
@@ -199,6 +203,6 @@ void rrctl_governor_note_step(struct rrctl_governor *governor, u64 taken_ns)
 enum rrctl_threading rrctl_governor_state(const struct rrctl_process *process)
 {
 	if (READ_ONCE(process->lanes.is_parallel))
-		return RRCTL_PARALLEL;
+		return process->lanes.is_keyless ? RRCTL_PARALLEL_SYNC : RRCTL_PARALLEL;
 	return find_lasting_obstacle(process) ?: READ_ONCE(process->lanes.governor.reason);
 }

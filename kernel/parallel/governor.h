@@ -10,8 +10,8 @@ struct rrctl_thread;
 /* Under the token, unless noted. */
 struct rrctl_governor {
 	enum rrctl_threading
-		reason;	       /* for which it last stayed or became serial; also read racily */
-	bool has_set_rights;   /* the program has written PKRU; set without the token */
+		reason;	  /* for which it last stayed or became serial; also read racily */
+	bool uses_rights; /* the program has written PKRU, or may save it; set without the token */
 	unsigned int failures; /* in a row */
 	u64 retry_ns;
 	u64 began_ns;

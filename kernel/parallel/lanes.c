@@ -4,6 +4,7 @@
 
 #include <asm/pkru.h>
 
+#include "parallel/gate.h"
 #include "point.h"
 
 /* Another thread's lane may become an annex after so long a rest. */
@@ -11,9 +12,11 @@
 /* A hot segment whose thread was kept off its CPU gets this long to end by itself. */
 #define STEPS_OF_WARNING 32
 
-void rrctl_lanes_init(struct rrctl_lanes *lanes)
+void rrctl_lanes_init(struct rrctl_lanes *lanes, bool is_keyless)
 {
+	lanes->is_keyless = is_keyless;
 	spin_lock_init(&lanes->lock);
+	INIT_LIST_HEAD(&lanes->runners);
 	INIT_LIST_HEAD(&lanes->queue);
 	mutex_init(&lanes->switching);
 	rrctl_owners_init(&lanes->owners);
@@ -26,7 +29,8 @@ void rrctl_lanes_begin(struct rrctl_process *process)
 
 	mutex_lock(&lanes->switching);
 	if (!rrctl_process_is_stopped(process)) {
-		rrctl_keys_begin(&lanes->tagged, current->mm);
+		if (!lanes->is_keyless)
+			rrctl_keys_begin(&lanes->tagged, current->mm);
 		WRITE_ONCE(lanes->is_parallel, true);
 	}
 	mutex_unlock(&lanes->switching);
@@ -40,7 +44,8 @@ void rrctl_lanes_end(struct rrctl_process *process)
 	mutex_lock(&lanes->switching);
 	if (lanes->is_parallel) {
 		WRITE_ONCE(lanes->is_parallel, false);
-		rrctl_keys_end(&lanes->tagged);
+		if (!lanes->is_keyless)
+			rrctl_keys_end(&lanes->tagged);
 		rrctl_owners_deinit(&lanes->owners);
 		rrctl_lanes_wake_all(lanes);
 	}
@@ -50,12 +55,42 @@ void rrctl_lanes_end(struct rrctl_process *process)
 /* Works in a timer too. */
 void rrctl_lanes_kick(struct rrctl_lanes *lanes)
 {
-	unsigned int key;
+	struct rrctl_thread *thread;
 
 	spin_lock_bh(&lanes->lock);
-	for_each_set_bit(key, &lanes->open, RRCTL_NR_KEYS)
-		rrctl_thread_kick(lanes->by_key[key].thread);
+	rrctl_for_each_runner(thread, lanes)
+		rrctl_thread_kick(thread);
 	spin_unlock_bh(&lanes->lock);
+}
+
+static void enter_kernel(void *unused)
+{
+}
+
+/*
+ * Returns whether other segments are open that may have written anywhere. They then run no more user
+ * code until @thread gives the token up.
+ */
+bool rrctl_lanes_halt_unlocked(struct rrctl_thread *thread)
+{
+	struct rrctl_lanes *lanes = &thread->process->lanes;
+	struct rrctl_thread *other;
+	bool has_found = false;
+
+	if (!lanes->is_keyless)
+		return false;
+	spin_lock_bh(&lanes->lock);
+	rrctl_for_each_runner(other, lanes) {
+		if (other == thread)
+			continue;
+		rrctl_thread_kick(other);
+		has_found = true;
+	}
+	spin_unlock_bh(&lanes->lock);
+	/* A kick does not wait for its interrupt. */
+	if (has_found)
+		on_each_cpu_mask(mm_cpumask(current->mm), enter_kernel, NULL, true);
+	return has_found;
 }
 
 void rrctl_lane_set_rights(struct rrctl_thread *thread, enum rrctl_rights rights)
@@ -71,7 +106,7 @@ void rrctl_lane_set_rights(struct rrctl_thread *thread, enum rrctl_rights rights
 		runner->own_pkru = pkru;
 	} else if (runner->rights == RRCTL_LANE_RIGHTS && pkru != runner->lane_pkru) {
 		runner->own_pkru = pkru;
-		WRITE_ONCE(thread->process->lanes.governor.has_set_rights, true);
+		WRITE_ONCE(thread->process->lanes.governor.uses_rights, true);
 	}
 	if (rights == RRCTL_OWN_RIGHTS)
 		current->thread.pkru = runner->own_pkru;
@@ -156,8 +191,13 @@ static struct choice choose_keys(struct rrctl_thread *thread, bool is_hot)
 /* Those in the way of any such segment. */
 unsigned long rrctl_lane_rivals(struct rrctl_thread *thread, struct rrctl_need *need, bool is_hot)
 {
-	unsigned long keys = choose_keys(thread, is_hot).keys;
+	unsigned long keys;
 
+	if (thread->process->lanes.is_keyless) {
+		need->opens = BIT(RRCTL_FIRST_LANE);
+		return 0;
+	}
+	keys = choose_keys(thread, is_hot).keys;
 	need->takes_any = !keys;
 	need->opens = keys ?: RRCTL_ALL_LANES;
 	return need->opens;
@@ -206,7 +246,9 @@ static void take_loans_back(struct rrctl_lanes *lanes, unsigned int key)
 void rrctl_lane_open(struct rrctl_thread *thread, bool is_hot)
 {
 	struct rrctl_lanes *lanes = &thread->process->lanes;
-	struct choice choice = choose_keys(thread, is_hot);
+	struct choice choice = lanes->is_keyless ?
+				       (struct choice){ .keys = BIT(RRCTL_FIRST_LANE) } :
+				       choose_keys(thread, is_hot);
 	struct rrctl_runner *runner = &thread->runner;
 	u64 now_ns = ktime_get_ns();
 	unsigned int key;
@@ -217,7 +259,10 @@ void rrctl_lane_open(struct rrctl_thread *thread, bool is_hot)
 		lanes->by_key[key].opened_ns = now_ns;
 	}
 	lanes->governor.steps++;
+	if (lanes->is_keyless)
+		rrctl_log_hazard(thread->process->log, RRCTL_HAZARD_RACE);
 	runner->keys = choice.keys;
+	runner->opened_ns = now_ns;
 	runner->lane_pkru = rrctl_keys_rights(choice.keys);
 	runner->home = choice.home ?: runner->home;
 	runner->annex = choice.annex;
@@ -225,6 +270,7 @@ void rrctl_lane_open(struct rrctl_thread *thread, bool is_hot)
 	for_each_set_bit(key, &choice.keys, RRCTL_NR_KEYS)
 		lanes->by_key[key].thread = thread;
 	WRITE_ONCE(lanes->open, lanes->open | choice.keys);
+	list_add_tail(&runner->among_open, &lanes->runners);
 	spin_unlock_bh(&lanes->lock);
 }
 
@@ -247,7 +293,9 @@ void rrctl_lane_close(struct rrctl_thread *thread)
 	if (runner->rights == RRCTL_LANE_RIGHTS)
 		rrctl_lane_set_rights(thread, RRCTL_ALL_RIGHTS);
 	spin_lock_bh(&lanes->lock);
-	WRITE_ONCE(lanes->open, lanes->open & ~runner->keys);
+	list_del(&runner->among_open);
+	if (!lanes->is_keyless || list_empty(&lanes->runners))
+		WRITE_ONCE(lanes->open, lanes->open & ~runner->keys);
 	WRITE_ONCE(runner->due_ns, 0);
 	rrctl_lanes_advance(lanes);
 	spin_unlock_bh(&lanes->lock);
@@ -288,6 +336,8 @@ static bool open_any(struct rrctl_thread *thread)
 		/* Another thread may have changed anything during the wait. */
 		if (!thread->process->lanes.is_parallel || rrctl_governor_finds_obstacle(thread))
 			continue;
+		if (thread->process->lanes.is_keyless && !rrctl_gate_lets_out(thread))
+			return false;
 		rrctl_lane_open(thread, false);
 		return true;
 	}
@@ -317,7 +367,8 @@ void rrctl_lane_depart(struct rrctl_thread *thread)
 	}
 	if (!needs_token_again(thread))
 		rrctl_token_release(&process->token, thread);
-	rrctl_lane_set_rights(thread, RRCTL_LANE_RIGHTS);
+	if (!process->lanes.is_keyless)
+		rrctl_lane_set_rights(thread, RRCTL_LANE_RIGHTS);
 }
 
 /* The thread is no longer one of its process's. */

@@ -7,6 +7,9 @@
  *
  * Nobody waits for a page with a segment open, so there is no deadlock. The token's holder may
  * touch whatever no open segment has the right to.
+ *
+ * With --threads sync there are no locks. All segments are in one lane, which has no pages, and a
+ * thread opens none while its gate says that it is synchronising.
  */
 #ifndef RRCTL_PARALLEL_LANES_H
 #define RRCTL_PARALLEL_LANES_H
@@ -25,7 +28,7 @@ struct rrctl_thread;
 
 /* Under the token. A lane's pages stay with it, whichever thread comes next. */
 struct rrctl_lane {
-	struct rrctl_thread *thread; /* its last; alive while it is open. Also under the lock. */
+	struct rrctl_thread *thread; /* its last, which may be gone. Also under the lock. */
 	u64 opened_ns;
 	unsigned int nr_loans;
 	struct rrctl_range loans[RRCTL_LANE_LOANS_MAX]; /* which its next segment lacks */
@@ -35,8 +38,10 @@ struct rrctl_lane {
  * struct rrctl_lanes - how a process's threads run beside each other
  * @is_parallel: changes under @switching; and under the token with no segment open, unless the
  *	recording has stopped
+ * @is_keyless: no page is locked; fixed
  * @open: the keys of the open segments. A bit is set under the token, and changes under @lock.
- * @lock: guards @queue and the lanes' threads; taken by timers, and outside the runqueue lock
+ * @lock: guards the lists and the lanes' threads; taken by timers, and outside the runqueue lock
+ * @runners: the threads that have an open segment, oldest first. That keeps them alive.
  * @queue: those who wait for segments to close. No latecomer opens those keys meanwhile.
  * @switching: guards @tagged; nests inside the token, and outside the mmap lock
  * @tagged: the address space
@@ -46,8 +51,10 @@ struct rrctl_lane {
  */
 struct rrctl_lanes {
 	bool is_parallel;
+	bool is_keyless;
 	unsigned long open;
 	spinlock_t lock;
+	struct list_head runners;
 	struct list_head queue;
 	struct mutex switching;
 	struct rrctl_tagged tagged;
@@ -67,7 +74,9 @@ enum rrctl_rights {
 struct rrctl_runner {
 	enum rrctl_rights rights; /* read by checkpoints, with acquire semantics */
 	u32 own_pkru;
-	u32 lane_pkru;	  /* that of its open segment */
+	u32 lane_pkru;		     /* that of its open segment */
+	struct list_head among_open; /* under the lanes' lock, as are the next two if it is */
+	u64 opened_ns;
 	u16 keys;	  /* of that segment, or 0 */
 	u8 home;	  /* its last lane, or 0 */
 	u8 annex;	  /* its second one, or 0; see hot.c */
@@ -78,6 +87,7 @@ struct rrctl_runner {
 
 	unsigned int misses; /* faults in a row that found no page to tag */
 	struct rrctl_heat heat;
+	struct rrctl_gate __user *gate; /* or NULL */
 };
 
 /* What somebody needs to go on. */
@@ -97,10 +107,20 @@ static inline u64 rrctl_lanes_spin_ns(const struct rrctl_lanes *lanes)
 	return RRCTL_STEPS_OF_SPINNING * READ_ONCE(lanes->governor.step_ns);
 }
 
-void rrctl_lanes_init(struct rrctl_lanes *lanes);
+/* Whether every thread gives the token up before it runs user code. */
+static inline bool rrctl_lanes_need_no_turns(const struct rrctl_lanes *lanes)
+{
+	return READ_ONCE(lanes->is_parallel) && !lanes->is_keyless;
+}
+
+#define rrctl_for_each_runner(thread, lanes) \
+	list_for_each_entry(thread, &(lanes)->runners, runner.among_open)
+
+void rrctl_lanes_init(struct rrctl_lanes *lanes, bool is_keyless);
 void rrctl_lanes_begin(struct rrctl_process *process);
 void rrctl_lanes_end(struct rrctl_process *process);
 void rrctl_lanes_kick(struct rrctl_lanes *lanes);
+bool rrctl_lanes_halt_unlocked(struct rrctl_thread *thread);
 
 unsigned int rrctl_lane_choose(struct rrctl_thread *thread);
 struct rrctl_lane *rrctl_lane_annex(struct rrctl_thread *thread);

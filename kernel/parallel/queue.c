@@ -80,40 +80,29 @@ static unsigned long reserved_keys(struct rrctl_lanes *lanes, const struct place
 	return reserved;
 }
 
-static unsigned int oldest_of(const struct rrctl_lanes *lanes, unsigned long keys)
-{
-	unsigned int oldest = __ffs(keys), key;
-
-	for_each_set_bit(key, &keys, RRCTL_NR_KEYS) {
-		if (lanes->by_key[key].opened_ns < lanes->by_key[oldest].opened_ns)
-			oldest = key;
-	}
-	return oldest;
-}
-
 static void ask(struct rrctl_thread *asker, unsigned long keys, bool takes_any)
 {
 	struct rrctl_process *process = asker->process;
 	struct rrctl_lanes *lanes = &process->lanes;
 	u64 run_ns = STEPS_OF_GRACE * lanes->governor.step_ns;
-	unsigned int key;
+	struct rrctl_thread *thread;
 
-	if (takes_any) {
-		keys = BIT(oldest_of(lanes, keys));
+	if (takes_any)
 		run_ns = rrctl_preempt_slice_ns(process);
-	} else if (!asker->visitor && !asker->runner.wants_all) {
+	else if (!asker->visitor && !asker->runner.wants_all)
 		run_ns = max(run_ns, RUN_PER_COST * process->pace.cost_ns);
-	}
 	spin_lock_bh(&lanes->lock);
-	keys &= lanes->open;
-	for_each_set_bit(key, &keys, RRCTL_NR_KEYS) {
-		struct rrctl_lane *lane = &lanes->by_key[key];
-		struct rrctl_runner *runner = &lane->thread->runner;
+	rrctl_for_each_runner(thread, lanes) {
+		struct rrctl_runner *runner = &thread->runner;
 
-		if (runner->due_ns && runner->due_ns <= lane->opened_ns + run_ns)
+		if (!(runner->keys & keys))
 			continue;
-		WRITE_ONCE(runner->due_ns, lane->opened_ns + run_ns);
-		rrctl_thread_kick(lane->thread);
+		if (!runner->due_ns || runner->due_ns > runner->opened_ns + run_ns) {
+			WRITE_ONCE(runner->due_ns, runner->opened_ns + run_ns);
+			rrctl_thread_kick(thread);
+		}
+		if (takes_any)
+			break;
 	}
 	spin_unlock_bh(&lanes->lock);
 }
@@ -121,16 +110,13 @@ static void ask(struct rrctl_thread *asker, unsigned long keys, bool takes_any)
 /* One that sleeps, as for a userfaultfd, may be waiting for a thread that we hold up. */
 static bool any_is_awake(struct rrctl_lanes *lanes)
 {
+	const struct rrctl_thread *thread;
 	bool is_awake;
-	unsigned int key;
 
 	spin_lock_bh(&lanes->lock);
 	is_awake = !lanes->open;
-	for_each_set_bit(key, &lanes->open, RRCTL_NR_KEYS) {
-		const struct rrctl_thread *thread = lanes->by_key[key].thread;
-
+	rrctl_for_each_runner(thread, lanes)
 		is_awake |= task_is_running(thread->task) || !list_empty(&thread->waiting);
-	}
 	spin_unlock_bh(&lanes->lock);
 	return is_awake;
 }

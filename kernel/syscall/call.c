@@ -38,12 +38,12 @@ long rrctl_call_invoke(unsigned int nr, unsigned long arg0, unsigned long arg1, 
 	return rrctl_call_invoke_with(nr, &(struct pt_regs){ .di = arg0, .si = arg1, .dx = arg2 });
 }
 
-/* No other thread runs user code meanwhile, unless it may pass. The caller does the logging. */
+/* It has every page meanwhile, unless it may pass. The caller does the logging. */
 long rrctl_call_run_unlogged(struct rrctl_call *call)
 {
 	bool may_pass = call->thread->may_pass;
 
-	rrctl_point_hold_all(call->thread);
+	rrctl_point_hold_pages(call->thread);
 	WRITE_ONCE(call->thread->may_pass, may_pass);
 	return invoke(call->regs, call->nr);
 }

@@ -70,7 +70,7 @@ long rrctl_handle_clone(struct rrctl_call *call)
 	struct rrctl_thread *thread = call->thread;
 	long ret;
 
-	rrctl_point_hold_all(thread);
+	rrctl_point_hold_pages(thread);
 	thread->unborn = create_unborn(thread, clone_args_of(call).flags);
 	thread->is_cloning = true;
 	ret = rrctl_call_run_unlogged(call);
@@ -192,9 +192,10 @@ long rrctl_handle_exit(struct rrctl_call *call)
 	struct rrctl_process *process = call->thread->process;
 	u32 status = (call->args[0] & 0xff) << 8;
 
-	if (rrctl_point_hold_all(call->thread) && !fatal_signal_pending(current) &&
+	if (rrctl_point_hold_pages(call->thread) &&
 	    ((call->nr == __NR_exit_group && !call->thread->lodger) ||
-	     READ_ONCE(process->nr_threads) == 1)) {
+	     READ_ONCE(process->nr_threads) == 1) &&
+	    rrctl_point_hold_all(call->thread) && !fatal_signal_pending(current)) {
 		rrctl_epoch_close_here(process, RRCTL_END_EXIT, 0);
 		/* Other threads must not get away before they are killed. The first to die stops it. */
 		if (READ_ONCE(process->nr_threads) == 1)
@@ -221,7 +222,7 @@ long rrctl_handle_sigreturn(struct rrctl_call *call)
 long rrctl_handle_yield(struct rrctl_call *call)
 {
 	if (!rrctl_thread_is_awaited(call->thread) ||
-	    READ_ONCE(call->thread->process->lanes.is_parallel))
+	    rrctl_lanes_need_no_turns(&call->thread->process->lanes))
 		return rrctl_call_run(call);
 	rrctl_point_yield(call->thread);
 	return 0;

@@ -155,8 +155,10 @@ long rrctl_handle_mmap(struct rrctl_call *call)
 	bool is_hugetlb;
 	long ret;
 
-	if ((call->args[2] & PROT_EXEC) || (call->args[3] & MAP_TYPE) != MAP_PRIVATE)
+	if ((call->args[3] & MAP_TYPE) != MAP_PRIVATE)
 		rrctl_point_hold_all(call->thread);
+	else if (call->args[2] & PROT_EXEC)
+		rrctl_point_hold_pages(call->thread);
 	if (call->args[3] & MAP_FIXED)
 		range = pages_of(call->args[0], call->args[1]);
 	ret = run_unmapping(call, range);
@@ -225,7 +227,7 @@ long rrctl_handle_mprotect(struct rrctl_call *call)
 		return rrctl_call_run_irrevocable(call);
 
 	if (call->args[2] & PROT_EXEC)
-		rrctl_point_hold_all(call->thread);
+		rrctl_point_hold_pages(call->thread);
 	ret = run_within(call, pages_of(call->args[0], call->args[1]));
 	log = rrctl_point_log(call->thread);
 	if (scan(log, &layout, pages_of(call->args[0], call->args[1]))) {
@@ -248,7 +250,7 @@ long rrctl_handle_brk(struct rrctl_call *call)
 	long ret;
 
 	if (call->args[0] && call->args[0] < READ_ONCE(current->mm->brk))
-		rrctl_point_hold_all(call->thread);
+		rrctl_point_hold_pages(call->thread);
 	before = PAGE_ALIGN(READ_ONCE(current->mm->brk));
 	ret = rrctl_call_invoke_with(call->nr, call->regs);
 	after = PAGE_ALIGN(READ_ONCE(current->mm->brk));
@@ -263,7 +265,7 @@ long rrctl_handle_mremap(struct rrctl_call *call)
 	u64 kept;
 
 	if (call->args[3] & MREMAP_FIXED)
-		rrctl_point_hold_all(call->thread);
+		rrctl_point_hold_pages(call->thread);
 	rrctl_claim_mappings(call->thread, old);
 	rrctl_sharing_publish(call->thread->process, 0, TASK_SIZE_MAX);
 	ret = rrctl_call_invoke_with(call->nr, call->regs);

@@ -282,7 +282,7 @@ static long receive(struct rrctl_call *call, struct batch *batch)
 	struct rrctl_process *process = call->thread->process;
 	long ret;
 
-	rrctl_point_hold_all(call->thread);
+	rrctl_point_hold_pages(call->thread);
 	if (!import_batch(batch))
 		return rrctl_call_run_irrevocable(call);
 	if (call->waits && rrctl_process_has_company(process) && !rrctl_process_is_stopped(process))
@@ -330,7 +330,7 @@ long rrctl_handle_sendmmsg(struct rrctl_call *call)
 
 	if (call->args[3] & MSG_DONTWAIT)
 		call->waits = false;
-	rrctl_point_hold_all(call->thread);
+	rrctl_point_hold_pages(call->thread);
 	rrctl_call_fills(call, 1, RRCTL_FILLED,
 			 min_t(u32, call->args[2], UIO_MAXIOV) * sizeof(*headers));
 	rrctl_output_prepare(call, call->args[0]);

@@ -96,7 +96,7 @@ void rrctl_output_prepare(struct rrctl_call *call, unsigned int fd)
 	}
 	fdput(held);
 	if (unlikely(target->is_process_memory))
-		rrctl_point_hold_all(call->thread);
+		rrctl_point_hold_pages(call->thread);
 
 	/* The time tells the order of the bytes, unless a writer is held up for long. */
 	if (target->stream != RRCTL_STREAM_OTHER && READ_ONCE(tree->running) > 1) {

@@ -31,7 +31,7 @@ long rrctl_handle_sysfs(struct rrctl_call *call)
 	const char __user *name = (const char __user *)call->args[2];
 	long ret;
 
-	rrctl_point_hold_all(call->thread);
+	rrctl_point_hold_pages(call->thread);
 	ret = rrctl_call_run(call);
 	if ((int)call->args[0] == SYSFS_GET_NAME && (!ret || ret == -EFAULT))
 		rrctl_log_memory(rrctl_point_log(call->thread), name,

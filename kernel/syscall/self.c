@@ -3,6 +3,7 @@
 #include <linux/uaccess.h>
 
 #include "epoch.h"
+#include "parallel/gate.h"
 #include "point.h"
 #include "syscall/handlers.h"
 #include "thread.h"
@@ -37,6 +38,8 @@ long rrctl_handle_getpid(struct rrctl_call *call)
 	call->plain = true;
 	if (call->args[0] != RRCTL_SELF_MAGIC || !rrctl_point_hold(call->thread))
 		return rrctl_call_run(call);
+	if (call->args[1] == RRCTL_SELF_GATE)
+		return rrctl_gate_pass(call->thread, (struct rrctl_gate __user *)call->args[2]);
 	return serve(call->thread, call->args[1], (const char __user *)call->args[2],
 		     call->args[3]);
 }

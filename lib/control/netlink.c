@@ -283,6 +283,8 @@ int rrctl_netlink_start(int device, int pid, int pidfd, bool at_exec,
 		flags |= RRCTL_START_SERIAL;
 	if (options->flags & RRCTL_RECORD_PARALLEL)
 		flags |= RRCTL_START_PARALLEL;
+	if (options->flags & RRCTL_RECORD_SYNC)
+		flags |= RRCTL_START_SYNC;
 	if (!(options->flags & RRCTL_RECORD_NO_COUNTER))
 		flags |= RRCTL_START_COUNTS;
 	if (find_vdso_functions(vdso, error) || request_begin(&request, RRCTL_CMD_START, device))

@@ -34,8 +34,8 @@ int rrctl_source_incomplete(const struct rrctl_source *source, struct rrctl_erro
 	return -1;
 }
 
-static int read_exactly(struct rrctl_source *source, void *data, size_t size, uint64_t offset,
-			struct rrctl_error *error)
+int rrctl_source_read(struct rrctl_source *source, void *data, size_t size, uint64_t offset,
+		      struct rrctl_error *error)
 {
 	ssize_t got = rrctl_read_at(source->fd, data, size, offset);
 
@@ -54,7 +54,7 @@ static int check_file_head(struct rrctl_source *source, struct rrctl_error *erro
 
 	if (!size)
 		return rrctl_fail(error, "%s is empty", source->path);
-	if (read_exactly(source, &head, size, 0, error))
+	if (rrctl_source_read(source, &head, size, 0, error))
 		return -1;
 	has_magic = !memcmp(head.magic, RRCTL_MAGIC, min_u64(size, sizeof(head.magic)));
 	mended = head;
@@ -112,7 +112,7 @@ int rrctl_source_probe(struct rrctl_source *source, uint64_t offset, struct rrct
 {
 	if (offset > source->size || source->size - offset < sizeof(*head))
 		return RRCTL_HEAD_CUT;
-	if (read_exactly(source, head, sizeof(*head), offset, error))
+	if (rrctl_source_read(source, head, sizeof(*head), offset, error))
 		return -1;
 	if (rrctl_chunk_head_check(head, offset) != head->check)
 		return RRCTL_HEAD_DAMAGED;
@@ -143,7 +143,7 @@ static int read_stored(struct rrctl_source *source, uint64_t offset,
 		       struct rrctl_error *error)
 {
 	if (rrctl_buffer_resize(stored, head->stored_size, error) ||
-	    read_exactly(source, stored->data, stored->size, offset + sizeof(*head), error))
+	    rrctl_source_read(source, stored->data, stored->size, offset + sizeof(*head), error))
 		return -1;
 	if (rrctl_chunk_payload_check(stored->data, stored->size) != head->payload_check)
 		return rrctl_source_damaged(source, offset, error);

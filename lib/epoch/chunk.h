@@ -25,6 +25,8 @@ enum rrctl_head_state {
 int rrctl_source_init(struct rrctl_source *source, const char *path, struct rrctl_error *error);
 void rrctl_source_deinit(struct rrctl_source *source);
 
+int rrctl_source_read(struct rrctl_source *source, void *data, size_t size, uint64_t offset,
+		      struct rrctl_error *error);
 int rrctl_source_probe(struct rrctl_source *source, uint64_t offset, struct rrctl_chunk_head *head,
 		       struct rrctl_error *error);
 int rrctl_source_head(struct rrctl_source *source, uint64_t offset, struct rrctl_chunk_head *head,

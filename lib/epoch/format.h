@@ -118,6 +118,10 @@ struct rrctl_ending {
 	uint64_t flags;
 };
 
+#define RRCTL_SEAL_SIZE (sizeof(struct rrctl_chunk_head) + RRCTL_SHA256_SIZE)
+#define RRCTL_TRAILER_SIZE \
+	(sizeof(struct rrctl_chunk_head) + sizeof(struct rrctl_ending) + RRCTL_SEAL_SIZE)
+
 #define RRCTL_CPU_TRAPS_CPUID (1U << 0)
 /* As in QEMU: FXSAVE zeroes the x87's pointers, and skips its opcode and its registers' padding. */
 #define RRCTL_CPU_SPARSE_FXSAVE (1U << 1)

@@ -2,9 +2,6 @@
 /* index.c - finds a recording's epochs and farewells, and groups them by process. */
 #include "epoch/process.h"
 
-#define SEAL_SIZE (sizeof(struct rrctl_chunk_head) + RRCTL_SHA256_SIZE)
-#define TRAILER_SIZE (sizeof(struct rrctl_chunk_head) + sizeof(struct rrctl_ending) + SEAL_SIZE)
-
 struct place {
 	uint64_t process;
 	uint64_t offset;
@@ -53,10 +50,10 @@ static int follow_chains(struct rrctl_recording *recording, struct rrctl_error *
 {
 	const struct rrctl_ending *ending = &recording->ending;
 	struct rrctl_source *source = &recording->source;
-	uint64_t offset = source->size - TRAILER_SIZE;
+	uint64_t offset = source->size - RRCTL_TRAILER_SIZE;
 
 	if (rrctl_source_fixed(source, offset, RRCTL_CHUNK_END, &recording->ending, error) ||
-	    rrctl_source_fixed(source, source->size - SEAL_SIZE, RRCTL_CHUNK_SEAL,
+	    rrctl_source_fixed(source, source->size - RRCTL_SEAL_SIZE, RRCTL_CHUNK_SEAL,
 			       recording->sha256, error))
 		return -1;
 	if (ending->last_epoch >= offset || ending->last_process >= offset ||
@@ -107,8 +104,9 @@ static int find_chunks(struct rrctl_recording *recording, uint64_t offset,
 	struct rrctl_source *source = &recording->source;
 	struct rrctl_chunk_head head;
 
-	if (source->size - offset >= TRAILER_SIZE) {
-		int state = rrctl_source_probe(source, source->size - SEAL_SIZE, &head, error);
+	if (source->size - offset >= RRCTL_TRAILER_SIZE) {
+		int state =
+			rrctl_source_probe(source, source->size - RRCTL_SEAL_SIZE, &head, error);
 
 		if (state < 0)
 			return -1;

@@ -92,6 +92,22 @@ void rrctl_writer_destroy(struct rrctl_writer *writer)
 	free(writer);
 }
 
+/* Begins with @source's chunks up to @end, at the same offsets, and carries its processes over. */
+int rrctl_writer_copy(struct rrctl_writer *writer, struct rrctl_source *source, uint64_t end,
+		      uint64_t last_process)
+{
+	writer->last_process = last_process;
+	while (writer->offset < end) {
+		size_t size = min_u64(end - writer->offset, sizeof(writer->pending));
+
+		if (rrctl_source_read(source, writer->pending, size, writer->offset,
+				      writer->error) ||
+		    put(writer, writer->pending, size))
+			return -1;
+	}
+	return 0;
+}
+
 static int put_chunk(struct rrctl_writer *writer, enum rrctl_chunk_type type, const void *data,
 		     size_t size)
 {

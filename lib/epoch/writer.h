@@ -2,8 +2,7 @@
 #ifndef RRCTL_EPOCH_WRITER_H
 #define RRCTL_EPOCH_WRITER_H
 
-#include "epoch/format.h"
-#include "util/buffer.h"
+#include "epoch/chunk.h"
 
 struct rrctl_writer;
 
@@ -11,6 +10,8 @@ struct rrctl_writer;
 struct rrctl_writer *rrctl_writer_create(int fd, const char *name, struct rrctl_error *error);
 void rrctl_writer_destroy(struct rrctl_writer *writer);
 
+int rrctl_writer_copy(struct rrctl_writer *writer, struct rrctl_source *source, uint64_t end,
+		      uint64_t last_process);
 int rrctl_writer_chunk(struct rrctl_writer *writer, enum rrctl_chunk_type type, const void *data,
 		       size_t size, uint64_t *offset);
 int rrctl_writer_page(struct rrctl_writer *writer, const void *page, uint64_t *ref);

@@ -12,13 +12,9 @@
 #include <pthread.h>
 
 #include "canary/check.h"
+#include "preload/preload.h"
 
 #pragma GCC visibility push(hidden)
-
-#define likely(condition) __builtin_expect(!!(condition), 1)
-#define unlikely(condition) __builtin_expect(!!(condition), 0)
-/* x86 keeps stores in order, so only the compiler has to be told. */
-#define in_order() __atomic_signal_fence(__ATOMIC_SEQ_CST)
 
 #define SMALL_MAX (RRCTL_SLOT_MAX - RRCTL_GUARD_BYTES)
 #define RECIPROCAL_SHIFT 40
@@ -110,18 +106,6 @@ void slot_report_bad_free(const unsigned char *pointer);
 extern __thread struct cache *idle_cache __attribute__((__tls_model__("initial-exec")));
 struct cache *cache_enter(void);
 void cache_leave(struct cache *cache);
-
-/* In rival.c: the allocator that the program has brought along, which then gets every call. */
-struct rival {
-	void *(*malloc)(size_t size);
-	void *(*calloc)(size_t count, size_t size);
-	void *(*realloc)(void *pointer, size_t size);
-	int (*posix_memalign)(void **result, size_t alignment, size_t size);
-	size_t (*malloc_usable_size)(void *pointer);
-	void (*free)(void *pointer);
-};
-
-const struct rival *rival_find(void);
 
 /* In report.c. */
 void report_damage(const struct rrctl_damage *damage);

@@ -268,24 +268,9 @@ static void *resize(void *pointer, size_t size)
 	return pointer;
 }
 
-/* Too much for anybody, if it overflows. */
-static size_t product(size_t count, size_t size)
+void *allocate_aligned(size_t size, size_t alignment)
 {
-	return __builtin_mul_overflow(count, size, &size) ? SIZE_MAX : size;
-}
-
-/* As in glibc 2.36, an alignment is rounded up to a power of two. */
-static void *allocate_aligned(size_t alignment, size_t size)
-{
-	size_t power = 1;
-
-	if (alignment > SIZE_MAX / 2 + 1) {
-		errno = EINVAL;
-		return NULL;
-	}
-	while (power < alignment)
-		power *= 2;
-	return allocate_slowly(size, power, false);
+	return allocate_slowly(size, alignment, false);
 }
 
 void *malloc(size_t size)
@@ -306,48 +291,6 @@ void free(void *ptr)
 void *realloc(void *ptr, size_t size)
 {
 	return resize(ptr, size);
-}
-
-/* By way of the program's realloc, since an allocator that comes before ours may lack this one. */
-void *reallocarray(void *ptr, size_t nmemb, size_t size)
-{
-	static void *(*volatile const reallocate)(void *ptr, size_t size) = realloc;
-
-	return reallocate(ptr, product(nmemb, size));
-}
-
-void *memalign(size_t alignment, size_t size)
-{
-	return allocate_aligned(alignment, size);
-}
-
-void *aligned_alloc(size_t alignment, size_t size)
-{
-	return allocate_aligned(alignment, size);
-}
-
-int posix_memalign(void **memptr, size_t alignment, size_t size)
-{
-	void *block;
-
-	if (alignment < sizeof(void *) || (alignment & (alignment - 1)))
-		return EINVAL;
-	block = allocate_slowly(size, alignment, false);
-	if (!block)
-		return ENOMEM;
-	*memptr = block;
-	return 0;
-}
-
-void *valloc(size_t size)
-{
-	return allocate_slowly(size, RRCTL_HEAP_PAGE, false);
-}
-
-void *pvalloc(size_t size)
-{
-	return allocate_slowly(max_u64(ALIGN_UP(size, RRCTL_HEAP_PAGE), size), RRCTL_HEAP_PAGE,
-			       false);
 }
 
 /* What was asked for, since the canaries begin there. */

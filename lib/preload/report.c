@@ -50,3 +50,17 @@ void report_unchecked(const char *allocator)
 	ask(RRCTL_SELF_MARK, label);
 	errno = saved;
 }
+
+/* The program's malloc may come before ours, and may or may not lead to it. Only a call tells. */
+static void __attribute__((__constructor__)) check_in_charge(void)
+{
+	void *(*allocate)(size_t size) = dlsym(RTLD_DEFAULT, "malloc");
+	void (*release)(void *pointer) = dlsym(RTLD_DEFAULT, "free");
+	void *block = allocate(1);
+
+	if (block && unit_kind(block) == UNIT_FOREIGN)
+		report_unchecked(
+			home_of(rival_find() ? RTLD_NEXT : RTLD_DEFAULT, "malloc").dli_fname);
+	release(block);
+	in_order(); /* no tail call: diagnose knows both calls as ours by their return addresses */
+}

@@ -3,11 +3,9 @@
  * rival.c - stands aside for any allocator but the C library's.
  * A program that links jemalloc, say, may hand malloc's blocks to functions that only jemalloc has.
  */
-#include <dlfcn.h>
+#include "preload/preload.h"
 
-#include "preload/heap.h"
-
-static Dl_info home_of(void *handle, const char *name)
+Dl_info home_of(void *handle, const char *name)
 {
 	Dl_info info = { .dli_fname = "" };
 
@@ -37,20 +35,6 @@ const struct rival *rival_find(void)
 		};
 	}
 	return rival.malloc ? &rival : NULL;
-}
-
-/* The program's malloc may come before ours, and may or may not lead to it. Only a call tells. */
-static void __attribute__((__constructor__)) check_in_charge(void)
-{
-	void *(*allocate)(size_t size) = dlsym(RTLD_DEFAULT, "malloc");
-	void (*release)(void *pointer) = dlsym(RTLD_DEFAULT, "free");
-	void *block = allocate(1);
-
-	if (block && unit_kind(block) == UNIT_FOREIGN)
-		report_unchecked(
-			home_of(rival_find() ? RTLD_NEXT : RTLD_DEFAULT, "malloc").dli_fname);
-	release(block);
-	in_order(); /* no tail call: diagnose knows both calls as ours by their return addresses */
 }
 
 /* Otherwise AddressSanitizer refuses to start behind a preloaded library. */

@@ -63,20 +63,22 @@ static int run_log(struct rrctl_player *player, struct rrctl_log *log)
 	return more;
 }
 
-static int run_epoch(struct rrctl_player *player, uint64_t reached)
+static int run_epoch(struct rrctl_player *player, struct rrctl_log *log, uint64_t reached)
 {
 	struct rrctl_replayer *replayer = &player->replayer;
 	/* An observer looks at the tracee at each event, and a borrowed one is not ours to arrange. */
 	bool is_alone = !player->options.observer && !player->options.host;
-	struct rrctl_log log __cleanup_log;
 	int failed;
 
-	rrctl_log_init(&log, replayer->recording, &replayer->epoch);
+	replayer->search.found = 0;
+	replayer->search.found_by_count = 0;
+	replayer->counter.uses = 0;
+	replayer->script.answered = 0;
 	replayer->order_ns = replayer->epoch.info.start_ns;
-	replayer->script.log = is_alone ? &log : NULL;
+	replayer->script.log = is_alone ? log : NULL;
 	replayer->tracee.huddle.is_allowed = is_alone;
 	failed = rrctl_replayer_begin_epoch(replayer, reached) ?:
-			 run_log(player, &log)		       ?:
+			 run_log(player, log)		       ?:
 								 rrctl_replayer_end_epoch(replayer);
 	replayer->script.log = NULL;
 	replayer->tracee.huddle.is_allowed = false;
@@ -86,26 +88,26 @@ static int run_epoch(struct rrctl_player *player, uint64_t reached)
 
 static int run_afresh(struct rrctl_player *player, uint64_t reached)
 {
-	struct rrctl_replayer *replayer = &player->replayer;
+	struct rrctl_log log __cleanup_log;
 
-	replayer->search.found = 0;
-	replayer->search.found_by_count = 0;
-	replayer->counter.uses = 0;
-	replayer->script.answered = 0;
-	return run_epoch(player, reached);
+	rrctl_log_init(&log, player->replayer.recording, &player->replayer.epoch);
+	return run_epoch(player, &log, reached);
 }
 
-/* A counter's interrupt can come too late, and there is no way back but from the epoch's start. */
-static int run_without_counter(struct rrctl_player *player)
+/* From the start of the epoch that it has just failed in; with these @records, or its own if NULL. */
+int rrctl_player_run_again(struct rrctl_player *player, const struct rrctl_buffer *records)
 {
 	struct rrctl_replayer *replayer = &player->replayer;
 	int failed;
 
-	rrctl_counter_widen_margin(&replayer->counter);
+	replayer->outputs_shown = max_u64(replayer->outputs_shown, replayer->outputs);
 	replayer->counter.is_barred = true;
-	replayer->outputs_shown = replayer->outputs;
-	failed = run_afresh(player, 0);
-	replayer->outputs_shown = 0;
+	if (records)
+		failed = run_epoch(
+			player,
+			&(struct rrctl_log){ &replayer->recording->source, .block = *records }, 0);
+	else
+		failed = run_afresh(player, 0);
 	replayer->counter.is_barred = false;
 	return failed;
 }
@@ -116,14 +118,22 @@ int rrctl_player_play(struct rrctl_player *player, const struct rrctl_epoch_entr
 {
 	struct rrctl_replayer *replayer = &player->replayer;
 	uint64_t instructions = rrctl_translator_count(replayer->translator);
+	uint64_t retries = 0;
 	bool is_set_back;
 	int failed;
 
 	replayer->epoch = *epoch;
+	replayer->outputs_shown = 0;
 	failed = run_afresh(player, player->reached);
+	/* A counter's interrupt can come too late, and there is no way back but from the start. */
 	is_set_back = failed && replayer->error->status == RRCTL_DIVERGED && replayer->counter.uses;
-	if (is_set_back)
-		failed = run_without_counter(player);
+	if (is_set_back) {
+		rrctl_counter_widen_margin(&replayer->counter);
+		failed = rrctl_player_run_again(player, NULL);
+	}
+	if (failed && replayer->error->status == RRCTL_DIVERGED && player->options.tries &&
+	    (epoch->info.hazards & RRCTL_HAZARD_RACE))
+		failed = rrctl_player_reschedule(player, &retries);
 	player->reached = failed ? 0 : epoch->end;
 
 	*verdict = (struct rrctl_verdict){
@@ -132,6 +142,7 @@ int rrctl_player_play(struct rrctl_player *player, const struct rrctl_epoch_entr
 		.counted = replayer->search.found_by_count,
 		.by_counter = replayer->counter.uses,
 		.counter_setbacks = is_set_back,
+		.retries = retries,
 		.prompted = replayer->script.answered,
 		.same_cpu = replayer->same_cpu,
 	};

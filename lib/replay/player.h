@@ -20,6 +20,7 @@ struct rrctl_verdict {
 	uint64_t counted;
 	uint64_t by_counter;
 	uint64_t counter_setbacks;
+	uint64_t retries;
 	uint64_t instructions;
 	uint64_t prompted;
 	bool same_cpu;
@@ -41,5 +42,9 @@ int rrctl_player_init(struct rrctl_player *player, struct rrctl_recording *recor
 void rrctl_player_deinit(struct rrctl_player *player);
 int rrctl_player_play(struct rrctl_player *player, const struct rrctl_epoch_entry *epoch,
 		      struct rrctl_verdict *verdict);
+int rrctl_player_run_again(struct rrctl_player *player, const struct rrctl_buffer *records);
+
+/* In reschedule.c. */
+int rrctl_player_reschedule(struct rrctl_player *player, uint64_t *tries);
 
 #endif /* RRCTL_REPLAY_PLAYER_H */

@@ -47,6 +47,8 @@ static int play(struct run *run, const struct rrctl_epoch_entry *epoch,
 	result->counted += verdict->counted;
 	result->by_counter += verdict->by_counter;
 	result->counter_setbacks += verdict->counter_setbacks;
+	result->retries += verdict->retries;
+	result->rescheduled += verdict->retries && !failed;
 	result->instructions += verdict->instructions;
 	result->prompted += verdict->prompted;
 	result->same_cpu = verdict->same_cpu;

@@ -3,12 +3,14 @@
 #define RRCTL_REPLAY_REPLAY_H
 
 #include "epoch/process.h"
+#include "replay/amendment.h"
 #include "replay/evidence.h"
 #include "replay/observer.h"
 
 #define RRCTL_JOBS_MAX 64
 /* As many as there are CPUs, where that is worth it. */
 #define RRCTL_JOBS_AUTO (~0U)
+#define RRCTL_TRIES_MAX 10000
 
 struct rrctl_divergence {
 	const struct rrctl_process *process;
@@ -28,6 +30,9 @@ struct rrctl_replay_options {
 	int host; /* the pid of a recorded process to replay inside, or 0 */
 	/* More than one forks the caller, unless there is a host or an observer. */
 	uint32_t jobs;
+	/* After a race, how many schedules in a row may get no further. Excludes an observer. */
+	uint32_t tries;
+	struct rrctl_amendment *amendment; /* for those that verify, or NULL. It needs one job. */
 	bool keep_going;
 	bool no_counter; /* leaves the counting of branches to the translator */
 	bool translate;	 /* runs everything under the translator, and counts the instructions */
@@ -51,6 +56,8 @@ struct rrctl_replay_result {
 	uint64_t by_counter;	   /* and of those, approached with this machine's counter */
 	uint64_t counter_setbacks; /* epochs that had to be run again without it */
 	uint64_t unclosed_epochs;  /* those of them that had no closing checkpoint to arrive at */
+	uint64_t rescheduled;	   /* epochs that verified only in another order */
+	uint64_t retries;	   /* how many other orders were tried, also in vain */
 	uint64_t divergences;
 	uint64_t instructions; /* if they were counted */
 	bool same_cpu;

@@ -153,7 +153,7 @@ static int differs(struct rrctl_replayer *replayer, struct rrctl_thread *thread,
 		   struct rrctl_miss *miss)
 {
 	struct rrctl_clues *clues = &replayer->search.clues;
-	bool registers = registers_differ(replayer, miss);
+	bool registers = registers_differ(replayer, miss), pages;
 
 	if (words_differ(replayer, &clues->words, miss) || count_differs(replayer) || registers) {
 		miss->distance += 1 + miss->nr_words;
@@ -163,10 +163,8 @@ static int differs(struct rrctl_replayer *replayer, struct rrctl_thread *thread,
 		return -1;
 	if (extended_differs(replayer, thread, miss))
 		return 1;
-	if (!pages_differ(replayer, miss))
-		return 0;
-	words_differ(replayer, &clues->bytes, miss);
-	return 1;
+	pages = pages_differ(replayer, miss);
+	return words_differ(replayer, &clues->bytes, miss) || pages;
 }
 
 /* The tracee stands at the point's instruction. Returns 1 if this is the point, 0 or -1. */

@@ -233,6 +233,7 @@ enum rrctl_end {
 #define RRCTL_HAZARD_TRACER (1U << 2)
 #define RRCTL_HAZARD_DEVICE (1U << 3) /* a mapping of a device */
 #define RRCTL_HAZARD_SHARED (1U << 4) /* a mapping that unrecorded processes can write to */
+#define RRCTL_HAZARD_RACE (1U << 5)   /* threads that ran in parallel without locks */
 
 /**
  * struct rrctl_epoch_info - an epoch that has ended
@@ -397,6 +398,8 @@ struct rrctl_pages {
 };
 
 #define RRCTL_SITES_MAX 4096
+/* As the last offset: the file has an XSAVE that may store PKRU, and would show our keys. */
+#define RRCTL_SITE_SEES_KEYS (~0ULL)
 
 /**
  * struct rrctl_sites - the argument of RRCTL_IOC_SITES
@@ -437,6 +440,8 @@ enum rrctl_threading {
 	RRCTL_SERIAL_MEMORY,	/* or huge TLB pages or a device, or a page could not be had */
 	RRCTL_SERIAL_TRACED,	/* by ptrace or Intel PT */
 	RRCTL_SERIAL_ASYNC_IO,
+	RRCTL_SERIAL_NO_GATE, /* with RRCTL_START_SYNC, the program has named none */
+	RRCTL_PARALLEL_SYNC,  /* without locks */
 	RRCTL_NR_THREADINGS
 };
 
@@ -525,7 +530,23 @@ enum rrctl_self_request {
 	RRCTL_SELF_MARK,
 	RRCTL_SELF_CHECKPOINT,
 	RRCTL_SELF_EXPORT,
+	RRCTL_SELF_GATE, /* the text is the thread's &struct rrctl_gate, and the size is ignored */
 };
+
+/**
+ * struct rrctl_gate - how a thread tells that it is synchronising, for RRCTL_START_SYNC
+ * @seal: RRCTL_GATE_SEAL() of its address. Without a valid one, the thread always is.
+ * @depth: above 0 while it is. Only one thread at a time then runs such code.
+ * @must_call: set by the kernel. The thread has to ask for RRCTL_SELF_GATE after @depth has left 0,
+ *	and after it has come back there.
+ */
+struct rrctl_gate {
+	__u64 seal;
+	__u32 depth;
+	__u32 must_call;
+};
+
+#define RRCTL_GATE_SEAL(addr) (RRCTL_SELF_MAGIC ^ (addr))
 
 #define RRCTL_IOC_MAGIC 0xB9
 

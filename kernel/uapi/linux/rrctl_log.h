@@ -210,7 +210,8 @@ enum rrctl_point {
  *	POINT. It takes the place of the hashes: no earlier pass of the instruction had that count.
  * @RRCTL_NR_CLUES: one past the last
  *
- * WORDS and BYTES say nothing that the hashes do not. They let replay pass wrong places quickly.
+ * WORDS and BYTES let replay pass wrong places quickly. With RRCTL_HAZARD_RACE they may be all that
+ * there is, or the hashes may be too few; and another thread may have written the BYTES.
  */
 enum rrctl_clue {
 	RRCTL_CLUE_EXTENDED,
