@@ -76,6 +76,7 @@ void rrctl_program_begin(struct rrctl_thread *thread)
 	process->retry_ns = 0;
 	process->irrevocable_calls = 0;
 	process->lasting_hazards = 0;
+	WRITE_ONCE(process->lanes.governor.uses_rights, false);
 	rrctl_program_set_present(process, true);
 	thread->tid = task_pid_nr_ns(current, tree->pid_ns);
 	rrctl_cpu_arm(thread);

@@ -3,7 +3,8 @@
  * sites.c - makes RDRAND, RDSEED and RDPID fault, where CPUID cannot be trapped to hide them.
  *
  * Telling instructions from data is for user space, which is asked once about each file. One byte of
- * each is then replaced in the process's private copy of the page, and trap.c does the rest.
+ * each is then replaced in the process's private copy of the page, and trap.c does the rest. The same
+ * answer says whether the file's code could see the keys of a parallel run.
  */
 #include "sites.h"
 
@@ -194,10 +195,27 @@ static void replace(struct mm_struct *mm, const struct text *text, const struct 
 }
 
 /* A program that has been running has already asked CPUID. */
+static bool need_traps(const struct rrctl_options *options)
+{
+	return !options->at_exec || !boot_cpu_has(X86_FEATURE_CPUID_FAULT);
+}
+
 static bool are_wanted(const struct rrctl_tree *tree)
 {
-	return tree->options.finds_sites &&
-	       !(tree->options.at_exec && boot_cpu_has(X86_FEATURE_CPUID_FAULT));
+	const struct rrctl_options *options = &tree->options;
+	bool may_use_keys =
+		cpu_feature_enabled(X86_FEATURE_OSPKE) && !options->serial && !options->sync;
+
+	return options->finds_sites && (need_traps(options) || may_use_keys);
+}
+
+static void arm(struct rrctl_process *process, const struct text *text,
+		const struct rrctl_code *code)
+{
+	if (need_traps(&process->tree->options))
+		replace(current->mm, text, code, OPCODE_ESCAPE, RRCTL_SITE_TRAP, process->log);
+	if (code->count && code->offsets[code->count - 1] == RRCTL_SITE_SEES_KEYS)
+		WRITE_ONCE(process->lanes.governor.uses_rights, true);
 }
 
 /* Asks about all that @mm has mapped, so that its process will not have to wait for the answers. */
@@ -240,8 +258,7 @@ void rrctl_sites_arm(struct rrctl_thread *thread, unsigned long start, unsigned 
 		hash_for_each_possible(table->files, code, node, info.inode) {
 			/* Once it has stopped, a thread may have left for good. */
 			if (is_version(code, &info) && !rrctl_process_is_stopped(process))
-				replace(current->mm, &text, code, OPCODE_ESCAPE, RRCTL_SITE_TRAP,
-					process->log);
+				arm(process, &text, code);
 		}
 		mutex_unlock(&table->lock);
 	}

@@ -1,8 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* sites.c - finds RDRAND, RDSEED and RDPID in the code of an ELF file, while a process waits. */
+/*
+ * sites.c - finds RDRAND, RDSEED and RDPID in the code of an ELF file, while a process waits; and
+ * whether any XSAVE there may store PKRU.
+ */
 #include "replay/sites.h"
 
 #include <gelf.h>
+#include <linux/rrctl.h>
 
 #include "replay/decode.h"
 #include "util/buffer.h"
@@ -11,6 +15,8 @@
 #define CODE_BYTES_MAX (1ULL << 30)
 /* The decoder may want a whole run of instructions after a site. */
 #define MARGIN (4UL * RRCTL_DECODE_CONTEXT)
+#define MASK_DISTANCE_MAX 96
+#define PKRU_COMPONENT BIT(9)
 #define WORD sizeof(uint64_t)
 #define EACH_BYTE(value) (0x0101010101010101ULL * (value))
 
@@ -27,17 +33,60 @@ struct search {
 	uint64_t *offsets;
 	size_t count;
 	size_t room;
+	bool sees_keys;
 };
 
-/* Whether 0f c7 begins in this word. The first byte alone is too common to stop at. */
+static uint64_t has_zero_byte(uint64_t word)
+{
+	return (word - EACH_BYTE(1)) & ~word & EACH_BYTE(0x80);
+}
+
+/* Whether 0f c7 or 0f ae begins in this word. The first byte alone is too common to stop at. */
 static bool has_opcode(const uint8_t *code)
 {
-	uint64_t first, second, misses;
+	uint64_t first, second;
 
 	memcpy(&first, code, WORD);
 	memcpy(&second, code + 1, WORD);
-	misses = (first ^ EACH_BYTE(0x0f)) | (second ^ EACH_BYTE(0xc7));
-	return (misses - EACH_BYTE(1)) & ~misses & EACH_BYTE(0x80);
+	first ^= EACH_BYTE(0x0f);
+	return has_zero_byte(first | (second ^ EACH_BYTE(0xc7))) |
+	       has_zero_byte(first | (second ^ EACH_BYTE(0xae)));
+}
+
+/* XSAVE, XSAVEOPT or XSAVEC. */
+static bool has_saving_opcode(const uint8_t *code)
+{
+	unsigned int extension = (code[2] >> 3) % 8;
+
+	return code[0] == 0x0f && code[2] < 0xc0 &&
+	       (code[1] == 0xae ? extension == 4 || extension == 6 :
+				  code[1] == 0xc7 && extension == 4);
+}
+
+/* As in the dynamic linker: "mov $MASK, %eax; xor %edx, %edx" shortly before @at. */
+static bool leaves_keys_out(const uint8_t *code, size_t at)
+{
+	for (size_t distance = 7; distance <= min_u64(at, MASK_DISTANCE_MAX); distance++) {
+		const uint8_t *load = code + at - distance;
+		uint32_t mask;
+
+		memcpy(&mask, load + 1, sizeof(mask));
+		if (load[0] == 0xb8 && load[5] == 0x31 && load[6] == 0xd2)
+			return !(mask & PKRU_COMPONENT);
+	}
+	return false;
+}
+
+static bool sees_keys(const uint8_t *code, size_t size, size_t at, size_t to)
+{
+	size_t start;
+
+	for (; at < to; at++) {
+		if (has_saving_opcode(code + at) && !leaves_keys_out(code, at) &&
+		    rrctl_decode_find(code, size, at, at + 1, RRCTL_SPECIAL_XSAVE, &start) == at)
+			return true;
+	}
+	return false;
 }
 
 /* Returns false at the end of the file, which may have shrunk. */
@@ -59,6 +108,7 @@ static bool search_window(struct search *search, const struct segment *segment, 
 		if (!has_opcode(code + word))
 			continue;
 		to = min_u64(word + WORD, end);
+		search->sees_keys = search->sees_keys || sees_keys(code, size, at, to);
 		while (search->count < search->room &&
 		       (at = rrctl_decode_find(code, size, at, to, RRCTL_SPECIAL_RANDOM, &start)) <
 			       to)
@@ -126,5 +176,7 @@ size_t rrctl_sites_find(void *unused, int fd, uint64_t *offsets, size_t room)
 		list_code(fd, &segments);
 	for (size_t i = 0; i < rrctl_buffer_count(&segments, struct segment); i++)
 		search_segment(&search, (const struct segment *)segments.data + i);
+	if (search.sees_keys && search.count < room)
+		offsets[search.count++] = RRCTL_SITE_SEES_KEYS;
 	return search.count;
 }

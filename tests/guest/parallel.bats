@@ -44,6 +44,8 @@ is_threading() {
 	replays_whole parallel-forks
 	in_parallel keys
 	replays_whole parallel-keys
+	record --force --threads parallel -- "$programs/vectors"
+	replays_whole parallel-vectors
 }
 
 # bats test_tags=one-kernel

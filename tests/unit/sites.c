@@ -3,6 +3,7 @@
 #include "replay/sites.h"
 
 #include <elf.h>
+#include <linux/rrctl.h>
 #include <sys/mman.h>
 
 #include "support/random.h"
@@ -86,6 +87,27 @@ TEST(no_site_is_lost_between_two_words_or_windows)
 	}
 }
 
+TEST(an_xsave_is_reported_unless_its_mask_lacks_pkru)
+{
+	static const uint8_t saves[][3] = { { 0x0f, 0xae, 0x27 },
+					    { 0x0f, 0xae, 0x37 },
+					    { 0x0f, 0xc7, 0x27 } };
+	static const uint8_t linkers_mask[] = { 0xb8, 0xee, 0, 0, 0, 0x31, 0xd2 };
+	static const uint8_t stmxcsr[] = { 0x0f, 0xae, 0x1f };
+
+	for (size_t i = 0; i < ARRAY_SIZE(saves); i++) {
+		reset();
+		memcpy(image.bytes + CODE + 500, stmxcsr, sizeof(stmxcsr));
+		memcpy(image.bytes + CODE + 1000 + i, saves[i], sizeof(saves[i]));
+		assert_int_equal(find(sizeof(image), ARRAY_SIZE(found)), 1);
+		assert_int_equal(found[0], RRCTL_SITE_SEES_KEYS);
+		memcpy(image.bytes + CODE + 929, linkers_mask, sizeof(linkers_mask));
+		assert_int_equal(find(sizeof(image), ARRAY_SIZE(found)), 0);
+		image.bytes[CODE + 931] = 2;
+		assert_int_equal(find(sizeof(image), ARRAY_SIZE(found)), 1);
+	}
+}
+
 TEST(damaged_headers_invent_no_site)
 {
 	uint64_t seed = 1;
@@ -109,6 +131,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(only_instructions_in_code_are_found_and_each_once),
 		cmocka_unit_test(no_site_is_lost_between_two_words_or_windows),
+		cmocka_unit_test(an_xsave_is_reported_unless_its_mask_lacks_pkru),
 		cmocka_unit_test(damaged_headers_invent_no_site),
 	};
 
