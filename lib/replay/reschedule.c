@@ -48,13 +48,17 @@ static int read_schedule(struct quest *quest, struct rrctl_error *error)
 }
 
 /* Returns 1 for a divergence, 0 or -1. */
-static int try_schedule(struct quest *quest)
+static int try_schedule(struct quest *quest, bool is_guess)
 {
 	struct rrctl_replayer *replayer = &quest->player->replayer;
+	int failed;
 
 	if (rrctl_schedule_write(&quest->schedule, &quest->log, replayer->error))
 		return -1;
-	if (!rrctl_player_run_again(quest->player, &quest->log))
+	replayer->is_trying = is_guess;
+	failed = rrctl_player_run_again(quest->player, &quest->log);
+	replayer->is_trying = false;
+	if (!failed)
 		return 0;
 	quest->events = events_begun(replayer);
 	return replayer->error->status == RRCTL_DIVERGED ? 1 : -1;
@@ -77,7 +81,7 @@ static int try_changes(struct quest *quest, bool *has_advanced)
 
 		rrctl_schedule_change(&quest->schedule, changes[i]);
 		++*quest->tries;
-		outcome = try_schedule(quest);
+		outcome = try_schedule(quest, true);
 		*has_advanced = outcome > 0 &&
 				rrctl_schedule_progress(&quest->schedule, quest->events) > reached;
 		if (outcome <= 0 || *has_advanced)
@@ -103,7 +107,7 @@ int rrctl_player_reschedule(struct rrctl_player *player, uint64_t *tries)
 		outcome = try_changes(&quest, &has_advanced);
 	/* What is reported is the divergence of the best one. */
 	if (outcome > 0 && quest.changes.size)
-		outcome = try_schedule(&quest);
+		outcome = try_schedule(&quest, false);
 	if (outcome)
 		return -1;
 	return options->amendment ?

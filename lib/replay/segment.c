@@ -15,6 +15,8 @@
 /* A segment has diverged if it takes this much more CPU time than passed when it was recorded. */
 #define OVERRUN_FACTOR 50
 #define OVERRUN_NS (5 * NS_PER_SECOND)
+/* One of many schedules is given up sooner. */
+#define TRY_IMPATIENCE 8
 /* After writable code has run, so many segments do not wait for a fault to show that they need it. */
 #define SEGMENTS_TRANSLATED 16
 
@@ -287,6 +289,8 @@ void rrctl_segment_aim(struct rrctl_replayer *replayer, const struct rrctl_recor
 	segment->allowed_ns =
 		OVERRUN_NS +
 		min_u64(segment->elapsed_ns, INT64_MAX / OVERRUN_FACTOR) * OVERRUN_FACTOR;
+	if (replayer->is_trying)
+		segment->allowed_ns /= TRY_IMPATIENCE;
 	rrctl_tracee_allow(&replayer->tracee, segment->allowed_ns);
 	replayer->event++;
 	replayer->event_ns = time_ns;

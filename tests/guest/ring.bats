@@ -62,7 +62,7 @@ load helpers
 	rrctl checkpoint "$pid"
 	(($(state .memory_bytes) < 4 << 20))
 	export_ring
-	replays referred info='.epoch_list[0].log_bytes > 8 * 1024 * 1024'
+	replays referred info='.log_bytes > 8 * 1024 * 1024'
 	order study other
 	echo more >>other
 	export_ring

@@ -45,9 +45,10 @@ first_try() {
 
 # bats test_tags=slow
 @test "sync: hazards leave the program unharmed, and status says how its threads run" {
-	for name in threads signals rseq family futexes alone-static; do
-		synced --epoch 10ms -- "$programs/$name"
-		replays "sync-$name" may_diverge='data race' output=any
+	for name in threads signals rseq family 'futexes threads' alone-static; do
+		# shellcheck disable=SC2086 # with its argument
+		synced --epoch 10ms -- "$programs"/$name
+		replays "sync-${name% *}" may_diverge='data race' output=any
 	done
 	synced -- sh -c '"$1" 100000000 >/dev/null &
 		until rrctl status --json $! | jq -e ".[0].threading == \"sync\""; do sleep 0.1; done
