@@ -11,13 +11,15 @@
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
+#include "account.h"
 #include "compat/fs.h"
 #include "gfp.h"
 
 #define READ_MAX SZ_256K
 
-void rrctl_files_init(struct rrctl_files *files)
+void rrctl_files_init(struct rrctl_files *files, struct rrctl_account *account)
 {
+	files->account = account;
 	spin_lock_init(&files->lock);
 	hash_init(files->table);
 }
@@ -102,6 +104,8 @@ static void file_destroy(struct kref *refs)
 	hash_del(&file->node);
 	spin_unlock(&file->files->lock);
 	fput(file->reopened);
+	if (file->copy)
+		rrctl_account_add(file->files->account, -(long)file->info.size);
 	kvfree(file->copy);
 	kfree(file);
 }
@@ -141,14 +145,17 @@ static void take_copy(struct rrctl_file *file)
 	void *copy;
 
 	lockdep_assert_held(&file->lock);
-	if (file->copy || size > RRCTL_FILE_COPY_MAX || rrctl_file_has_changed(file))
+	if (file->copy || size > RRCTL_FILE_COPY_MAX || rrctl_file_has_changed(file) ||
+	    !rrctl_account_try_add(file->files->account, size))
 		return;
 	copy = kvmalloc(size + 1, RRCTL_GFP);
 	if (copy && kernel_read(file->reopened, copy, size, &offset) == size &&
-	    !rrctl_file_has_changed(file))
+	    !rrctl_file_has_changed(file)) {
 		file->copy = copy;
-	else
-		kvfree(copy);
+		return;
+	}
+	kvfree(copy);
+	rrctl_account_add(file->files->account, -(long)size);
 }
 
 /* @inode is about to be written. Epochs that map it keep what it holds now, if it is not too large. */

@@ -10,9 +10,12 @@
 
 #define RRCTL_FILE_COPY_MAX SZ_64M
 
+struct rrctl_account;
+
 /* The files that a recording's mappings refer to. It outlives them. */
 struct rrctl_files {
-	spinlock_t lock; /* guards the rest */
+	struct rrctl_account *account; /* pays for the copies; the tree keeps it */
+	spinlock_t lock;	       /* guards the rest */
 	DECLARE_HASHTABLE(table, 8);
 	u32 last_id;
 };
@@ -52,7 +55,7 @@ struct rrctl_file {
 	void *copy;	   /* its contents, once a recorded process has begun to change them */
 };
 
-void rrctl_files_init(struct rrctl_files *files);
+void rrctl_files_init(struct rrctl_files *files, struct rrctl_account *account);
 void rrctl_files_preserve(struct rrctl_files *files, const struct inode *inode);
 struct rrctl_file_info rrctl_file_describe(const struct file *file);
 struct rrctl_file *rrctl_file_get(struct rrctl_files *files, struct file *mapped);

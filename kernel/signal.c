@@ -300,8 +300,8 @@ static void hold_crash(struct rrctl_thread *thread)
 	struct rrctl_process *process = thread->process;
 	kernel_siginfo_t info;
 
-	if (thread->lodger || current->ptrace || !peek_crash(&info) || !rrctl_point_hold(thread) ||
-	    process->is_held)
+	if (thread->lodger || current->ptrace || !peek_crash(&info) ||
+	    !rrctl_point_hold_all(thread) || process->is_held)
 		return;
 	log_signal(process->log, &info, true);
 	rrctl_epoch_close_here(process, RRCTL_END_CRASH, info.si_signo);

@@ -108,7 +108,8 @@ void rrctl_wrap_wake_up_new_task(struct task_struct *child)
 	struct rrctl_thread *parent = rrctl_thread_current();
 	bool parent_waits = child->vfork_done || current->ptrace;
 
-	if (READ_ONCE(parent->process->lanes.tagged.mm) && child->mm && child->mm != current->mm) {
+	/* The parent may have lost its keys since they were copied. */
+	if (READ_ONCE(parent->process->lanes.has_tagged) && child->mm && child->mm != current->mm) {
 		mmap_read_lock(child->mm);
 		rrctl_keys_strip(child->mm, 0, TASK_SIZE_MAX);
 		mmap_read_unlock(child->mm);

@@ -199,20 +199,27 @@ bool rrctl_wrap_fixup_vdso_exception(struct pt_regs *regs, int trap, unsigned lo
 				     unsigned long addr)
 {
 	struct rrctl_thread *thread = rrctl_thread_current();
+	enum rrctl_rights rights = thread->runner.rights;
 	struct decoded decoded = {};
 	enum rrctl_point kind;
 
 	if (unlikely(thread->abroad))
 		return rrctl_loan_catch_trap(thread, trap, addr);
-	if (trap == X86_TRAP_GP && (thread->cpu.armed || thread->stray))
+	if (trap == X86_TRAP_GP && (thread->cpu.armed || thread->stray)) {
+		/* Its segment may not read code. */
+		if (rights == RRCTL_LANE_RIGHTS)
+			rrctl_lane_set_rights(thread, RRCTL_ALL_RIGHTS);
 		decoded = decode(regs);
+	}
 	if (thread->stray && decoded.instruction >= RDRAND) {
 		emulate_random(regs, &decoded);
 		regs->ip += decoded.length;
 		return true;
 	}
-	if (thread->stray || !is_ours(&thread->cpu, decoded.instruction))
+	if (thread->stray || !is_ours(&thread->cpu, decoded.instruction)) {
+		rrctl_lane_set_rights(thread, rights);
 		return rrctl_original(fixup_vdso_exception)(regs, trap, error_code, addr);
+	}
 	if (decoded.instruction >= RDRAND)
 		kind = RRCTL_POINT_RANDOM;
 	else

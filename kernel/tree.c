@@ -131,7 +131,7 @@ struct rrctl_tree *rrctl_tree_create(const struct rrctl_options *options)
 	xa_init(&tree->processes);
 	rrctl_ring_init(&tree->ring, account);
 	rrctl_blocks_init(&tree->blocks, account);
-	rrctl_files_init(&tree->files);
+	rrctl_files_init(&tree->files, account);
 	rrctl_sharing_init(&tree->sharing);
 	rrctl_sites_init(&tree->sites);
 	rrctl_streams_init(&tree->streams);

@@ -36,7 +36,7 @@ struct fault {
 	bool is_mapped;
 	bool roams;		    /* the page does */
 	bool is_entering;	    /* a hot segment, which the page is to learn of */
-	enum rrctl_breadth breadth; /* of the instruction */
+	enum rrctl_breadth breadth; /* of the instruction, which the segment may not read */
 	struct rrctl_access access;
 	struct rrctl_grant grant;
 };
@@ -304,10 +304,14 @@ static bool serve_with_token(struct fault *fault, enum verdict verdict)
 	if (verdict != UNFIT)
 		verdict = try_to_take(fault);
 	rrctl_governor_note_step(&thread->process->lanes.governor, ktime_get_ns() - start_ns);
+	if (verdict == WANTED || verdict == UNFIT) {
+		rrctl_lane_set_rights(thread, RRCTL_ALL_RIGHTS);
+		fault->breadth = rrctl_step_breadth(fault->regs);
+	}
+	if (verdict == WANTED && is_midway(fault))
+		verdict = try_to_take(fault);
 	/* No call must change the mapping before the fault is in the log. */
 	thread->runner.keeps_token |= verdict == REFUSED;
-	if (verdict == WANTED || verdict == UNFIT)
-		rrctl_lane_set_rights(thread, RRCTL_ALL_RIGHTS);
 	if (verdict == WANTED)
 		take_in_new_segment(fault);
 	if (verdict == UNFIT) {
@@ -340,7 +344,6 @@ static void serve(struct rrctl_thread *thread, struct pt_regs *regs, unsigned lo
 	if (verdict == SERVED)
 		return;
 
-	fault.breadth = rrctl_step_breadth(regs);
 	/* Unlike other wrappers, this one keeps the segment's rights for as long as it can. */
 	thread->depth++;
 	is_refused = serve_with_token(&fault, verdict);

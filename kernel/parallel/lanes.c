@@ -29,6 +29,7 @@ void rrctl_lanes_begin(struct rrctl_process *process)
 
 	mutex_lock(&lanes->switching);
 	if (!rrctl_process_is_stopped(process)) {
+		WRITE_ONCE(lanes->has_tagged, !lanes->is_keyless);
 		if (!lanes->is_keyless)
 			rrctl_keys_begin(&lanes->tagged, current->mm);
 		WRITE_ONCE(lanes->is_parallel, true);
@@ -105,7 +106,9 @@ void rrctl_lane_set_rights(struct rrctl_thread *thread, enum rrctl_rights rights
 	if (runner->rights == RRCTL_OWN_RIGHTS) {
 		runner->own_pkru = pkru;
 	} else if (runner->rights == RRCTL_LANE_RIGHTS && pkru != runner->lane_pkru) {
-		runner->own_pkru = pkru;
+		/* Otherwise it has put back what it saw in an earlier segment. */
+		if (__pkru_allows_read(pkru, RRCTL_KEY_NONE))
+			runner->own_pkru = pkru;
 		WRITE_ONCE(thread->process->lanes.governor.uses_rights, true);
 	}
 	if (rights == RRCTL_OWN_RIGHTS)
@@ -314,12 +317,13 @@ void rrctl_lane_attend(struct rrctl_thread *thread, bool is_empty)
 	if (thread->runner.keys & BIT(RRCTL_KEY_HOT))
 		due_ns = max(due_ns,
 			     now_ns + STEPS_OF_WARNING * thread->process->lanes.governor.step_ns);
-	if (now_ns < due_ns || !is_empty) {
+	/* A timer that has run out since its point would not be set again. */
+	if (is_empty)
+		rrctl_preempt_cancel(thread);
+	if (now_ns < due_ns || !is_empty)
 		rrctl_preempt_after(thread, due_ns - min(now_ns, due_ns));
-		return;
-	}
-	rrctl_preempt_cancel(thread);
-	rrctl_lane_close(thread);
+	else
+		rrctl_lane_close(thread);
 }
 
 static unsigned long rivals_of_lane(struct rrctl_thread *thread, struct rrctl_need *need)
@@ -331,6 +335,9 @@ static bool open_any(struct rrctl_thread *thread)
 {
 	struct rrctl_need need = { .rivals = rivals_of_lane };
 
+	/* It may have left the gate since its last point, and what it did there is not in the log. */
+	if (thread->process->lanes.is_keyless && !rrctl_point_is_reached(current_pt_regs()))
+		return false;
 	while (rrctl_point_hold(thread) && rrctl_governor_permits(thread) &&
 	       rrctl_lanes_obtain(thread, &need)) {
 		/* Another thread may have changed anything during the wait. */

@@ -39,6 +39,7 @@ struct rrctl_lane {
  * @is_parallel: changes under @switching; and under the token with no segment open, unless the
  *	recording has stopped
  * @is_keyless: no page is locked; fixed
+ * @has_tagged: pages have had keys at some time; set under @switching
  * @open: the keys of the open segments. A bit is set under the token, and changes under @lock.
  * @lock: guards the lists and the lanes' threads; taken by timers, and outside the runqueue lock
  * @runners: the threads that have an open segment, oldest first. That keeps them alive.
@@ -52,6 +53,7 @@ struct rrctl_lane {
 struct rrctl_lanes {
 	bool is_parallel;
 	bool is_keyless;
+	bool has_tagged;
 	unsigned long open;
 	spinlock_t lock;
 	struct list_head runners;

@@ -181,9 +181,14 @@ static void settle_in(struct rrctl_lanes *lanes, struct place *place, const stru
 {
 	spin_lock_bh(&lanes->lock);
 	place->awaited = keys;
-	/* Those who run may overtake it at first, so that they need not all sleep in turn. */
-	place->reserved |=
-		place->rounds++ < OVERTAKINGS_MAX ? keys & ~BIT(RRCTL_KEY_HOT) : keys | need->opens;
+	/*
+	 * Those who run may overtake it at first, so that they need not all sleep in turn. But only if it
+	 * looks again as soon as the hot key is free, since they have not been asked to close.
+	 */
+	if (place->rounds++ >= OVERTAKINGS_MAX)
+		place->reserved |= keys | need->opens;
+	else if (keys != BIT(RRCTL_KEY_HOT))
+		place->reserved |= keys;
 	place->opens = need->opens;
 	place->takes_any = keys && need->takes_any;
 	WRITE_ONCE(place->is_ready, false);

@@ -103,6 +103,7 @@ bool rrctl_wrap_syscall_user_dispatch(struct pt_regs *regs)
 		return rrctl_original(syscall_user_dispatch)(regs);
 	if (unlikely(is_other_abi(regs))) {
 		rrctl_process_stop(thread->process, RRCTL_STOP_ABI, 0);
+		rrctl_lane_set_rights(thread, RRCTL_OWN_RIGHTS);
 		rrctl_thread_release_tokens(thread);
 		/* The call may be an exec. */
 		rrctl_vdso_restore(&thread->process->vdso);

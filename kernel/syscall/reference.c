@@ -6,6 +6,7 @@
 #include "syscall/reference.h"
 
 #include <asm/unistd.h>
+#include <linux/fs_struct.h>
 #include <linux/magic.h>
 #include <linux/mount.h>
 
@@ -27,12 +28,20 @@ static bool is_on_plain_storage(const struct inode *inode)
 						   storage->s_magic != FUSE_SUPER_MAGIC);
 }
 
+/* Keeping it open must not be what makes an umount fail. The mounts are only compared. */
+static bool is_on_busy_mount(const struct file *file)
+{
+	return file->f_path.mnt == READ_ONCE(current->fs->root.mnt) ||
+	       file->f_path.mnt == READ_ONCE(current->fs->pwd.mnt);
+}
+
 /* One that a recorded process goes on to change has to be small enough for a copy then. */
 static bool is_at_rest(const struct file *file)
 {
 	const struct inode *inode = file_inode(file);
 
-	return S_ISREG(inode->i_mode) && !inode_is_open_for_write(inode) &&
+	return S_ISREG(inode->i_mode) && inode->i_nlink && !inode_is_open_for_write(inode) &&
+	       !mapping_writably_mapped(inode->i_mapping) && is_on_busy_mount(file) &&
 	       is_on_plain_storage(inode) && !(READ_ONCE(file->f_flags) & O_DIRECT) &&
 	       inode_get_mtime(inode).tv_sec + REST_SECONDS < ktime_get_real_seconds() &&
 	       (i_size_read(inode) <= RRCTL_FILE_COPY_MAX || sb_rdonly(inode->i_sb));

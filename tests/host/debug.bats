@@ -106,6 +106,12 @@ without() {
 	jq -se '.[1].signals > 0 and .[2].epochs > 0' crossed
 }
 
+@test "debug: so they do where threads ran in parallel, and their faults were points" {
+	from_guest parallel-crowd
+	"$RRCTL_BUILD/tests/tools/wander" parallel-crowd.rrctl 4 6 | jq -e '.switches > 0'
+	rrctl trace -o /dev/null parallel-crowd.rrctl
+}
+
 @test "debug: a program that has been stripped since keeps its lines" {
 	local program=$RRCTL_BUILD/tests/programs/culprit
 
