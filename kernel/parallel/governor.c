@@ -24,6 +24,7 @@
 /* Entering the kernel and refilling the TLB cost about twice what can be timed of a step. */
 #define STEP_PER_TIMED 3
 
+/* Returns RRCTL_PARALLEL if there is none, as does the next. */
 static enum rrctl_threading find_lasting_obstacle(const struct rrctl_process *process)
 {
 	const struct rrctl_options *options = &process->tree->options;
@@ -40,16 +41,15 @@ static enum rrctl_threading find_lasting_obstacle(const struct rrctl_process *pr
 		return RRCTL_SERIAL_SHARES;
 	if (READ_ONCE(process->lasting_hazards) & RRCTL_HAZARD_ASYNC_IO)
 		return RRCTL_SERIAL_ASYNC_IO;
-	return 0;
+	return RRCTL_PARALLEL;
 }
 
-/* Returns 0 if there is none. */
-enum rrctl_threading rrctl_governor_finds_obstacle(struct rrctl_thread *thread)
+static enum rrctl_threading find_obstacle(struct rrctl_thread *thread)
 {
 	struct rrctl_process *process = thread->process;
 	enum rrctl_threading reason = find_lasting_obstacle(process);
 
-	if (reason)
+	if (reason != RRCTL_PARALLEL)
 		return reason;
 	if (!process->lanes.is_keyless &&
 	    READ_ONCE(current->mm->context.pkey_allocation_map) != BIT(RRCTL_KEY_NONE))
@@ -59,7 +59,12 @@ enum rrctl_threading rrctl_governor_finds_obstacle(struct rrctl_thread *thread)
 	if (!process->present || process->token.closed || READ_ONCE(thread->summoned) ||
 	    READ_ONCE(process->tree->phase) != RRCTL_RECORDING)
 		return RRCTL_SERIAL_IDLE;
-	return 0;
+	return RRCTL_PARALLEL;
+}
+
+bool rrctl_governor_finds_obstacle(struct rrctl_thread *thread)
+{
+	return find_obstacle(thread) != RRCTL_PARALLEL;
 }
 
 /* In user mode, of all threads, since the last call. It is sampled by the tick. */
@@ -119,10 +124,10 @@ void rrctl_governor_consider(struct rrctl_thread *thread)
 	if (process->lanes.is_parallel || now_ns < max(governor->retry_ns, governor->window_ns) ||
 	    !process->epoch || (!is_asked && !is_congested(process, now_ns)))
 		return;
-	obstacle = rrctl_governor_finds_obstacle(thread);
-	if (!obstacle && process->lanes.is_keyless && !thread->runner.gate)
+	obstacle = find_obstacle(thread);
+	if (obstacle == RRCTL_PARALLEL && process->lanes.is_keyless && !thread->runner.gate)
 		obstacle = RRCTL_SERIAL_NO_GATE;
-	if (obstacle) {
+	if (obstacle != RRCTL_PARALLEL) {
 		WRITE_ONCE(governor->reason, obstacle);
 		return;
 	}
@@ -178,12 +183,12 @@ bool rrctl_governor_permits(struct rrctl_thread *thread)
 
 	if (!process->lanes.is_parallel)
 		return false;
-	reason = rrctl_governor_finds_obstacle(thread);
-	if (!reason && !has_credit(process, thread->point_ns))
+	reason = find_obstacle(thread);
+	if (reason == RRCTL_PARALLEL && !has_credit(process, thread->point_ns))
 		reason = RRCTL_SERIAL_CONTENDED;
-	if (reason)
+	if (reason != RRCTL_PARALLEL)
 		rrctl_governor_retreat(thread, reason);
-	return !reason;
+	return reason == RRCTL_PARALLEL;
 }
 
 /* A step that was interrupted tells nothing, so the estimate follows the quick ones. */
@@ -202,7 +207,9 @@ void rrctl_governor_note_step(struct rrctl_governor *governor, u64 taken_ns)
 /* Needs no token. */
 enum rrctl_threading rrctl_governor_state(const struct rrctl_process *process)
 {
+	enum rrctl_threading reason = find_lasting_obstacle(process);
+
 	if (READ_ONCE(process->lanes.is_parallel))
 		return process->lanes.is_keyless ? RRCTL_PARALLEL_SYNC : RRCTL_PARALLEL;
-	return find_lasting_obstacle(process) ?: READ_ONCE(process->lanes.governor.reason);
+	return reason != RRCTL_PARALLEL ? reason : READ_ONCE(process->lanes.governor.reason);
 }

@@ -27,7 +27,7 @@ struct rrctl_governor {
 };
 
 void rrctl_governor_consider(struct rrctl_thread *thread);
-enum rrctl_threading rrctl_governor_finds_obstacle(struct rrctl_thread *thread);
+bool rrctl_governor_finds_obstacle(struct rrctl_thread *thread);
 bool rrctl_governor_permits(struct rrctl_thread *thread);
 void rrctl_governor_retreat(struct rrctl_thread *thread, enum rrctl_threading reason);
 void rrctl_governor_note_step(struct rrctl_governor *governor, u64 taken_ns);

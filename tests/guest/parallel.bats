@@ -51,7 +51,7 @@ is_threading() {
 # bats test_tags=one-kernel
 @test "parallel: status says how threads run; rollback, pause and detach take the keys away" {
 	serve
-	attach --epoch 1h --keep 9epochs
+	attach --epoch 1h --keep 9epochs --threads parallel
 	order muse
 	order muse
 	order rewrite 4
