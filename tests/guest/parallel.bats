@@ -22,6 +22,7 @@ is_threading() {
 	[[ $(<"$out") == "took turns" ]]
 }
 
+# bats test_tags=one-kernel
 @test "parallel: calls, string instructions and split stores race on the same buffers" {
 	in_parallel exchange --epoch 100ms
 	replays_whole parallel-exchange translate=yes
@@ -50,7 +51,7 @@ is_threading() {
 
 # bats test_tags=one-kernel
 @test "parallel: status says how threads run; rollback, pause and detach take the keys away" {
-	serve
+	serve nice -n 19
 	attach --epoch 1h --keep 9epochs --threads parallel
 	order muse
 	order muse
