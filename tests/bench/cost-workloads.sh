@@ -20,9 +20,9 @@ unprivileged=()
 #   icount       whether a guest should count instructions
 #   unit         what the time of a part of the run is divided by, if there is such a time
 describe() {
-	local threaded=(native parallel sync serial default strace rr)
+	local threaded=(native parallel sync serial default attached strace rr)
 
-	modes=(native default strace rr) trace_share=1 icount=false unit=''
+	modes=(native default attached strace rr) trace_share=1 icount=false unit=''
 	case $1 in
 	unrecorded-*)
 		describe "${1#*-}"
