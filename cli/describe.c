@@ -96,6 +96,10 @@ void describe_limits(const struct rrctl_recording *recording, const struct rrctl
 	if (forks && !summary->only)
 		tell(&listener, NULL, "%" PRIu64 " forked %s ran unrecorded", forks,
 		     forks == 1 ? "child" : "children");
+	if (summary->guessed_epochs)
+		tell(&listener, NULL,
+		     "the order of threads in %s was found by a search, not recorded",
+		     format_count(summary->guessed_epochs, "epoch").text);
 	tell(&listener, &summary->stalls, "%s where a debugger or a kill stopped a thread",
 	     format_count(summary->stalls.count, "gap").text);
 	tell(&listener, &summary->pauses, "%s where the recording was paused",

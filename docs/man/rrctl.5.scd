@@ -118,7 +118,7 @@ that the epoch cannot be trusted.
 |  2 _u32_
 :  Why it ended, and the call's or signal's number: 0 time, 1 size, 2 request, 3 pause, 4 call, 5 exec, 6 exit, 7 crash, 8 return, 9 stray, 10 stall, 11 shortage, 12 stop, 13 rollback; see *rrctl*(1)
 |  _u32_
-:  What may have changed memory unrecorded: 1 io_uring or AIO, 2 an irrevocable call, 4 a tracer, 8 a device, 16 shared memory, 32 a race between threads that ran without locks
+:  What may have changed memory unrecorded: 1 io_uring or AIO, 2 an irrevocable call, 4 a tracer, 8 a device, 16 shared memory, 32 a race between threads that ran without locks; and bit 31 if the log's order is one that replay found
 |  2 _u32_
 :  The most threads that it had, and the process's number in the recording, from 1
 |  2 _u32_

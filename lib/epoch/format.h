@@ -85,6 +85,9 @@ struct rrctl_stored_file {
 	uint32_t path_size;
 };
 
+/* Only in a file: the order of the log is one that replay has found. */
+#define RRCTL_HAZARD_GUESSED (1U << 31)
+
 /* The offsets are of chunks that come before this one, or 0 for none. */
 struct rrctl_epoch_entry {
 	struct rrctl_epoch_info info;

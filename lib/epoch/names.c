@@ -116,7 +116,8 @@ const char *rrctl_hazard_name(uint32_t hazard)
 	case RRCTL_HAZARD_ASYNC_IO:
 		return "the process used io_uring or AIO, whose writes are not recorded";
 	case RRCTL_HAZARD_RACE:
-		return "a data race or an atomic variable, whose order --threads sync does not record";
+		return "a data race or an atomic variable, whose order --threads sync does not record; "
+		       "replay searches for one, and -o saves it";
 	case RRCTL_HAZARD_TRACER:
 		return "a tracer was attached, and may have changed the process";
 	default:

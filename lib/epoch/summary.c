@@ -48,6 +48,7 @@ static int add_epoch(struct rrctl_summary *summary, const struct rrctl_process *
 	summary->events += info->events;
 	summary->log_bytes += info->log_bytes;
 	summary->unclosed_epochs += !entry->end;
+	summary->guessed_epochs += !!(info->hazards & RRCTL_HAZARD_GUESSED);
 	if (process == summary->process) {
 		summary->first_epoch = summary->first_epoch ?: info->number;
 		summary->last_epoch = info->number;

@@ -25,7 +25,8 @@ struct rrctl_summary {
 	uint64_t epochs;
 	uint64_t events;
 	uint64_t log_bytes;
-	uint64_t start_ns; /* of the earliest epoch */
+	uint64_t guessed_epochs; /* whose schedule replay has found */
+	uint64_t start_ns;	 /* of the earliest epoch */
 	uint64_t start_utc_ns;
 	uint64_t duration_ns;
 	uint64_t unclosed_epochs;

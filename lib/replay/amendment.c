@@ -91,6 +91,7 @@ int rrctl_amendment_seal(struct rrctl_amendment *amendment)
 			epoch.log = logs[index].offset;
 			epoch.nr_blocks = logs[index].nr_blocks;
 			epoch.info.log_bytes = logs[index].size;
+			epoch.info.hazards |= RRCTL_HAZARD_GUESSED;
 		}
 		if (rrctl_writer_epoch(amendment->writer, &epoch))
 			return -1;

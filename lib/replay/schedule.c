@@ -17,8 +17,9 @@ struct step {
 	uint32_t number; /* its place in the log */
 	bool runs;	 /* it ends in a POINT */
 	bool is_fixed;	 /* the thread had the token */
-	bool has_bytes;
-	bool drops_bytes;
+	bool has_clues;	 /* to its point, which may tell of other threads' writes */
+	bool drops_clues;
+	uint32_t moves;
 	/* One more than these places, or 0; up to date only within rrctl_schedule_suggest(). */
 	uint32_t after_own; /* of its thread's step before it */
 	uint32_t after_run; /* of the last one before it that runs */
@@ -46,9 +47,17 @@ static size_t padded_size(const struct rrctl_record *record)
 	return ALIGN_UP(record->size, RRCTL_RECORD_ALIGN);
 }
 
-static bool is_bytes(const struct rrctl_record *record)
+static bool is_clue(const struct rrctl_record *record, enum rrctl_clue kind)
 {
-	return record->type == RRCTL_LOG_CLUE && record->detail == RRCTL_CLUE_BYTES;
+	return record->type == RRCTL_LOG_CLUE && record->detail == kind;
+}
+
+/* Hashes hold only after all the segments that were logged before them. */
+static bool is_dropped(const struct step *step, const struct rrctl_record *record)
+{
+	if (is_clue(record, RRCTL_CLUE_HASHES))
+		return step->drops_clues || step->moves;
+	return step->drops_clues && is_clue(record, RRCTL_CLUE_BYTES);
 }
 
 /* A WRITE there is to the rseq area. Any other effect follows a POINT or a RESUME. */
@@ -89,7 +98,7 @@ int rrctl_schedule_add(struct rrctl_schedule *schedule, const struct rrctl_recor
 	step->size += padded_size(record);
 	step->runs = record->type == RRCTL_LOG_POINT;
 	step->is_fixed |= !may_lead_to_point(record);
-	step->has_bytes |= is_bytes(record);
+	step->has_clues |= is_clue(record, RRCTL_CLUE_BYTES) || is_clue(record, RRCTL_CLUE_HASHES);
 	schedule->is_in_step = !step->runs;
 	return append_record(&schedule->records, record, error);
 }
@@ -101,7 +110,7 @@ static int write_step(const struct rrctl_schedule *schedule, const struct step *
 
 	for (size_t done = 0; done < step->size; done += padded_size(record)) {
 		record = schedule->records.data + step->offset + done;
-		if (!(step->drops_bytes && is_bytes(record)) && append_record(log, record, error))
+		if (!is_dropped(step, record) && append_record(log, record, error))
 			return -1;
 	}
 	return 0;
@@ -230,7 +239,7 @@ int rrctl_schedule_suggest(struct rrctl_schedule *schedule, uint64_t events, siz
 	changes->size = 0;
 	if (!count || link_steps(schedule, error))
 		return count ? -1 : 0;
-	if (steps[wrong].has_bytes && !steps[wrong].drops_bytes &&
+	if (steps[wrong].has_clues && !steps[wrong].drops_clues &&
 	    offer(&suggestions, (struct rrctl_change){ wrong, wrong, 0 }) < 0)
 		return -1;
 	for (size_t from = count; from--;) {
@@ -245,7 +254,8 @@ void rrctl_schedule_change(struct rrctl_schedule *schedule, struct rrctl_change 
 {
 	struct step *steps = schedule->steps.data, moved = steps[change.from];
 
-	moved.drops_bytes |= change.from == change.to;
+	moved.drops_clues |= change.from == change.to;
+	moved.moves++;
 	memmove(steps + change.to + 1, steps + change.to,
 		(change.from - change.to) * sizeof(moved));
 	steps[change.to] = moved;
@@ -255,7 +265,8 @@ void rrctl_schedule_undo(struct rrctl_schedule *schedule, struct rrctl_change ch
 {
 	struct step *steps = schedule->steps.data, moved = steps[change.to];
 
-	moved.drops_bytes &= change.from != change.to;
+	moved.drops_clues &= change.from != change.to;
+	moved.moves--;
 	memmove(steps + change.to, steps + change.to + 1,
 		(change.from - change.to) * sizeof(moved));
 	steps[change.from] = moved;

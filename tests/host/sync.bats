@@ -16,6 +16,8 @@ programs=$RRCTL_BUILD/tests/programs
 	done
 	LD_PRELOAD=$library "$programs/synced" orderly >/dev/null
 	LD_PRELOAD=$library:$jemalloc "$programs/synced" orderly >/dev/null
+	run -134 env LD_PRELOAD="$library" "$programs/synced" careless
+	[[ $output == *'cannot open shared object'*'double free'* ]]
 }
 
 @test "sync: only record takes it, and not with --heap-check" {
@@ -36,6 +38,7 @@ programs=$RRCTL_BUILD/tests/programs
 
 	rrctl replay sync-hasty.rrctl -o copy.rrctl >first
 	rrctl verify copy.rrctl
+	rrctl info --json copy.rrctl | jq -e '.limits | any(contains("found by a search"))'
 	rrctl replay --tries 0 copy.rrctl | cmp - first
 	rrctl trace -o /dev/null copy.rrctl
 	diff <(rrctl dump sync-hasty.rrctl | grep -c getppid) <(rrctl dump copy.rrctl | grep -c getppid)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Threads for --threads sync: without a data race, and with one that another schedule explains. */
+#include <dlfcn.h>
 #include <semaphore.h>
 
 #include "subject.h"
@@ -15,6 +16,7 @@ static pthread_once_t once = PTHREAD_ONCE_INIT;
 static pthread_spinlock_t spin;
 static pthread_barrier_t barrier;
 static sem_t turn;
+static FILE *numbers;
 static uint64_t by_lock, by_table, by_spin, by_turn, by_once, slots[THREADS];
 
 static struct parcel {
@@ -96,12 +98,15 @@ static void *mingle(void *number)
 {
 	uint64_t value = (long)number;
 	void *result;
+	char letter;
 
 	CHECK(!pthread_once(&once, initialise));
 	for (int round = 0; round < ROUNDS; round++) {
 		value = churn(value + by_once, 1500000);
 		value = take_other_locks(swap_parcels(value));
 		printf("%ld has %lx\n", (long)number, value);
+		CHECK(fscanf(numbers, "%c", &letter) == 1);
+		value += letter + ftell(numbers);
 		if (round % 4)
 			continue;
 		slots[(long)number] = value;
@@ -117,6 +122,7 @@ static void *mingle(void *number)
 static void orderly(void)
 {
 	CHECK(!pthread_spin_init(&spin, PTHREAD_PROCESS_PRIVATE) && !sem_init(&turn, 0, 1));
+	numbers = fopen("/dev/urandom", "r");
 	run_threads(mingle, THREADS);
 }
 
@@ -163,12 +169,28 @@ static void hasty(void)
 	run_threads(announce_or_listen, 2);
 }
 
+/* It keeps a dlerror() waiting, mixes in the C library's own allocator, and then frees twice. */
+static void careless(void)
+{
+	void *library = dlopen("libc.so.6", RTLD_NOW);
+	void *(*allocate)(size_t size) = dlsym(library, "malloc");
+	void (*release)(void *block) = dlsym(library, "free");
+	void *volatile block = allocate(40);
+
+	CHECK(!dlopen("./absent.so", RTLD_NOW) && !sem_init(&turn, 0, 0) && !sem_post(&turn));
+	CHECK(puts(dlerror()) >= 0 && !fflush(stdout));
+	release(strdup("foreign"));
+	free(block);
+	free(block); /* NOLINT(clang-analyzer-unix.Malloc) */
+}
+
 int main(int argc, char **argv)
 {
 	static const struct mode modes[] = {
 		{ "orderly", orderly },
 		{ "aloof", aloof },
 		{ "hasty", hasty },
+		{ "careless", careless },
 		{},
 	};
 

@@ -45,6 +45,12 @@ typedef long function(long rdi, long rsi, long rdx, long rcx, long r8, long r9);
 	each(getc) each(getchar) each(getline) each(getdelim) each(__getdelim)		\
 	each(fwrite) each(fputs) each(fputc) each(putc) each(putchar) each(puts)	\
 	each(vprintf) each(vfprintf) each(__vprintf_chk) each(__vfprintf_chk) each(perror)	\
+	each(vscanf) each(vfscanf) each(__isoc99_vscanf) each(__isoc99_vfscanf)		\
+	each(fseek) each(fseeko) each(fseeko64) each(ftell) each(ftello) each(ftello64)	\
+	each(fgetpos) each(fgetpos64) each(fsetpos) each(fsetpos64) each(rewind)	\
+	each(ungetc) each(feof) each(ferror) each(clearerr) each(setvbuf) each(setbuf)	\
+	each(freopen) each(freopen64) each(fmemopen) each(open_memstream) each(tmpfile)	\
+	each(tmpfile64) each(popen) each(pclose)					\
 	each(flockfile) each(ftrylockfile) each(funlockfile)				\
 	each(rand) each(srand) each(random) each(srandom)				\
 	each(localtime_r) each(gmtime_r) each(mktime) each(tzset)			\
@@ -55,7 +61,7 @@ typedef long function(long rdi, long rsi, long rdx, long rcx, long r8, long r9);
 FUNCTIONS(DEFINE_GATED)
 
 /* In place of @name, with the @parameters that come before its variable ones. */
-#define DEFINE_PRINTER(name, parameters, ...)       \
+#define DEFINE_VARIADIC(name, parameters, ...)      \
 	int gated_##name parameters __asm__(#name); \
 	int gated_##name parameters                 \
 	{                                           \
@@ -68,10 +74,17 @@ FUNCTIONS(DEFINE_GATED)
 		return result;                      \
 	}
 
-DEFINE_PRINTER(printf, (long format, ...), gated_vprintf(format, (long)list, 0, 0, 0, 0))
-DEFINE_PRINTER(fprintf, (long file, long format, ...),
-	       gated_vfprintf(file, format, (long)list, 0, 0, 0))
-DEFINE_PRINTER(__printf_chk, (long flag, long format, ...),
-	       gated___vprintf_chk(flag, format, (long)list, 0, 0, 0))
-DEFINE_PRINTER(__fprintf_chk, (long file, long flag, long format, ...),
-	       gated___vfprintf_chk(file, flag, format, (long)list, 0, 0))
+DEFINE_VARIADIC(printf, (long format, ...), gated_vprintf(format, (long)list, 0, 0, 0, 0))
+DEFINE_VARIADIC(fprintf, (long file, long format, ...),
+		gated_vfprintf(file, format, (long)list, 0, 0, 0))
+DEFINE_VARIADIC(__printf_chk, (long flag, long format, ...),
+		gated___vprintf_chk(flag, format, (long)list, 0, 0, 0))
+DEFINE_VARIADIC(__fprintf_chk, (long file, long flag, long format, ...),
+		gated___vfprintf_chk(file, flag, format, (long)list, 0, 0))
+DEFINE_VARIADIC(scanf, (long format, ...), gated_vscanf(format, (long)list, 0, 0, 0, 0))
+DEFINE_VARIADIC(fscanf, (long file, long format, ...),
+		gated_vfscanf(file, format, (long)list, 0, 0, 0))
+DEFINE_VARIADIC(__isoc99_scanf, (long format, ...),
+		gated___isoc99_vscanf(format, (long)list, 0, 0, 0, 0))
+DEFINE_VARIADIC(__isoc99_fscanf, (long file, long format, ...),
+		gated___isoc99_vfscanf(file, format, (long)list, 0, 0, 0))

@@ -15,6 +15,10 @@ struct start {
 	void *argument;
 };
 
+/* The linker makes these. */
+extern struct next __start_nexts[] __attribute__((__visibility__("hidden")));
+extern struct next __stop_nexts[] __attribute__((__visibility__("hidden")));
+
 __per_thread volatile struct rrctl_gate gate;
 
 void gate_call(void)
@@ -30,10 +34,20 @@ void gate_call(void)
 /* Before glibc 2.36, dlsym() found the obsolete condition variables. */
 void *find_next(const char *name)
 {
-	bool is_versioned = !strncmp(name, "pthread_cond_", strlen("pthread_cond_"));
+	void *found = dlsym(RTLD_NEXT, name);
 
-	return (is_versioned ? dlvsym(RTLD_NEXT, name, "GLIBC_2.3.2") : NULL) ?:
-		       dlsym(RTLD_NEXT, name);
+	if (!strncmp(name, "pthread_cond_", strlen("pthread_cond_")) &&
+	    found == dlvsym(RTLD_NEXT, name, "GLIBC_2.2.5"))
+		return dlvsym(RTLD_NEXT, name, "GLIBC_2.3.2");
+	return found;
+}
+
+/* All as the program starts: later, dlsym() could wait for a dlopen(), or erase its error. */
+static void find_nexts(void)
+{
+	for (struct next *next = __start_nexts; next < __stop_nexts; next++)
+		next->function = find_next(next->name);
+	dlerror();
 }
 
 static void show_gate(void)
@@ -44,6 +58,7 @@ static void show_gate(void)
 
 static void __attribute__((__constructor__)) begin_process(void)
 {
+	find_nexts();
 	pthread_atfork(NULL, NULL, show_gate);
 	show_gate();
 }

@@ -14,6 +14,11 @@
 
 #define __per_thread __thread __attribute__((__tls_model__("initial-exec")))
 
+struct next {
+	const char *name;
+	void *function;
+};
+
 extern __per_thread volatile struct rrctl_gate gate;
 
 void gate_call(void);
@@ -35,12 +40,12 @@ static inline void gate_leave(void)
 }
 
 /* The function that ours stands in for. Only inside the gate. */
-#define NEXT(name, type)                         \
-	({                                       \
-		static void *next;               \
-		if (unlikely(!next))             \
-			next = find_next(#name); \
-		(__typeof__(type))next;          \
+#define NEXT(name, type)                                                                         \
+	({                                                                                       \
+		static struct next next __attribute__((__section__("nexts"))) = { #name, NULL }; \
+		if (unlikely(!next.function))                                                    \
+			next.function = find_next(#name);                                        \
+		(__typeof__(type))next.function;                                                 \
 	})
 
 #pragma GCC visibility pop

@@ -2,11 +2,12 @@
 /*
  * heap.c - gives each thread a heap of its own, so that most allocations need no order.
  *
- * Its blocks are the C library's, which it takes and gives back in batches, inside the gate. That
- * library's own headers change as their neighbours do, so each block has one of ours as well.
+ * Its blocks are the C library's, which it takes and gives back in batches, inside the gate. So
+ * code that is bound straight to that library can free them, and we can free its blocks.
  */
 #include <errno.h>
 #include <malloc.h>
+#include <stdio.h>
 
 #include "preload/sync/gate.h"
 
@@ -18,16 +19,21 @@
 #define BATCH_BYTES (64 << 10)
 #define BATCH_MAX 64
 
-struct head {
-	size_t capacity;
-	union {
-		size_t offset;	   /* from the start of the C library's block to the program's */
-		struct head *next; /* in a bin */
-	};
+/* The word before a block of glibc's has its chunk's size, and these flags. */
+#define AFTER_USED BIT(0)
+#define MAPPED BIT(1)
+#define CHUNK_FLAGS 7UL
+
+#define FREED_SEAL(block) (0x66726565642e7272UL ^ (uintptr_t)(block))
+
+/* A block in a bin. */
+struct spare {
+	struct spare *next;
+	uintptr_t seal;
 };
 
 struct bin {
-	struct head *first;
+	struct spare *first;
 	size_t count;
 };
 
@@ -81,49 +87,57 @@ static bool is_cached(size_t capacity)
 	return capacity <= CACHED_MAX && gate.seal && !gate.depth;
 }
 
-static struct head *head_of(void *pointer)
+/* Other threads change one flag as they free the neighbour, so it must reach no register. */
+static size_t chunk_word(const void *block)
 {
-	return (struct head *)pointer - 1;
+	size_t word = ~AFTER_USED;
+
+	__asm__("andq %1, %0" : "+r"(word) : "m"(((const size_t *)block)[-1]));
+	return word;
 }
 
-static size_t with_room(size_t capacity, size_t offset)
+static size_t usable_size(const void *block)
 {
-	return __builtin_add_overflow(capacity, offset, &capacity) ? SIZE_MAX : capacity;
+	size_t word = chunk_word(block);
+
+	return (word & ~CHUNK_FLAGS) - (word & MAPPED ? 2 : 1) * sizeof(word);
 }
 
-static void *mark(void *block, size_t offset, size_t capacity)
+/* That of the bin which it belongs in. Returns 0 if it is for the C library to judge. */
+static size_t capacity_of(const void *block)
 {
-	if (!block)
-		return NULL;
-	*head_of(block + offset) = (struct head){ capacity, { offset } };
-	return block + offset;
+	size_t size =
+		(uintptr_t)block % GRAIN || (chunk_word(block) & MAPPED) ? 0 : usable_size(block);
+
+	return size < GRAIN || size > CACHED_MAX + GRAIN ? 0 : size & ~(step_of(size) - 1);
 }
 
-static void push(struct bin *bin, struct head *head)
+static void push(struct bin *bin, struct spare *block)
 {
-	head->next = bin->first;
-	bin->first = head;
+	*block = (struct spare){ bin->first, FREED_SEAL(block) };
+	bin->first = block;
 	bin->count++;
 }
 
-static struct head *pop(struct bin *bin)
+static void *pop(struct bin *bin)
 {
-	struct head *head = bin->first;
+	struct spare *block = bin->first;
 
-	if (head) {
-		bin->first = head->next;
+	if (block) {
+		bin->first = block->next;
 		bin->count--;
+		block->seal = 0;
 	}
-	return head;
+	return block;
 }
 
 static void refill(struct bin *bin, size_t capacity)
 {
-	struct head *head;
+	void *block;
 
 	gate_enter();
-	while (bin->count < batch_of(capacity) && (head = __libc_malloc(sizeof(*head) + capacity)))
-		push(bin, head);
+	while (bin->count < batch_of(capacity) && (block = __libc_malloc(capacity)))
+		push(bin, block);
 	gate_leave();
 }
 
@@ -143,56 +157,61 @@ void heap_flush(void)
 
 static void *allocate(size_t size, bool zeroed)
 {
-	size_t capacity = capacity_for(size), whole = with_room(capacity, sizeof(struct head));
+	size_t capacity = capacity_for(size);
 	struct bin *bin;
 	void *block;
 
 	if (!is_cached(capacity)) {
 		gate_enter();
-		block = zeroed ? __libc_calloc(1, whole) : __libc_malloc(whole);
+		block = zeroed ? __libc_calloc(1, capacity) : __libc_malloc(capacity);
 		gate_leave();
-		return mark(block, sizeof(struct head), capacity);
+		return block;
 	}
 	bin = bin_of(capacity);
 	if (!bin->first)
 		refill(bin, capacity);
-	block = mark(pop(bin), sizeof(struct head), capacity);
-	return block && zeroed ? memset(block, 0, capacity) : block;
+	block = pop(bin);
+	return block && zeroed ? memset(block, 0, usable_size(block)) : block;
 }
 
-static void release(void *pointer)
+static void release(struct spare *block)
 {
-	struct head *head = head_of(pointer);
+	size_t capacity = capacity_of(block);
 	struct bin *bin;
 
-	if (!is_cached(head->capacity) || head->offset != sizeof(*head)) {
+	if (capacity && block->seal == FREED_SEAL(block)) {
+		fputs("free(): double free detected\n", stderr);
+		abort();
+	}
+	if (!capacity || !is_cached(capacity)) {
 		gate_enter();
-		__libc_free(pointer - head->offset);
+		__libc_free(block);
 		gate_leave();
 		return;
 	}
-	bin = bin_of(head->capacity);
-	push(bin, head);
-	if (bin->count > 2 * batch_of(head->capacity))
-		drain(bin, batch_of(head->capacity));
+	bin = bin_of(capacity);
+	push(bin, block);
+	if (bin->count > 2 * batch_of(capacity))
+		drain(bin, batch_of(capacity));
 }
 
 static void *resize(void *pointer, size_t size)
 {
-	const struct head *head = head_of(pointer);
+	size_t usable;
 	void *block;
 
-	if (size > CACHED_MAX && head->capacity > CACHED_MAX && head->offset == sizeof(*head)) {
+	if (!capacity_of(pointer)) {
 		gate_enter();
-		block = __libc_realloc(head_of(pointer), with_room(size, sizeof(*head)));
+		block = __libc_realloc(pointer, size);
 		gate_leave();
-		return mark(block, sizeof(*head), size);
+		return block;
 	}
-	if (size <= head->capacity && size >= head->capacity / 2)
+	usable = usable_size(pointer);
+	if (size <= usable && size >= usable / 2)
 		return pointer;
 	block = allocate(size, false);
 	if (block) {
-		memcpy(block, pointer, min_u64(size, head->capacity));
+		memcpy(block, pointer, min_u64(size, usable));
 		release(pointer);
 	}
 	return block;
@@ -200,7 +219,6 @@ static void *resize(void *pointer, size_t size)
 
 void *allocate_aligned(size_t size, size_t alignment)
 {
-	size_t capacity = capacity_for(size);
 	void *block = NULL;
 
 	if (DEFER_TO_RIVAL(errno = rival->posix_memalign(&block, max_u64(alignment, GRAIN), size) ?:
@@ -209,9 +227,9 @@ void *allocate_aligned(size_t size, size_t alignment)
 	if (alignment <= GRAIN)
 		return allocate(size, false);
 	gate_enter();
-	block = __libc_memalign(alignment, with_room(capacity, alignment));
+	block = __libc_memalign(alignment, size);
 	gate_leave();
-	return mark(block, alignment, capacity);
+	return block;
 }
 
 void *malloc(size_t size)
@@ -254,7 +272,6 @@ size_t malloc_usable_size(void *ptr)
 {
 	size_t size = 0;
 
-	return !ptr || DEFER_TO_RIVAL(size = rival->malloc_usable_size(ptr)) ?
-		       size :
-		       head_of(ptr)->capacity;
+	return !ptr || DEFER_TO_RIVAL(size = rival->malloc_usable_size(ptr)) ? size :
+									       usable_size(ptr);
 }
