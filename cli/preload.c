@@ -39,7 +39,7 @@ static int preload(const char *option, const char *name, struct rrctl_error *err
 	if (strpbrk(library, " :$")) {
 		rrctl_error_set(
 			error, RRCTL_FAILED,
-			"cannot preload %s: LD_PRELOAD has no way to quote a space, a colon or a dollar",
+			"cannot load %s: LD_PRELOAD has no way to quote a space, a colon or a dollar",
 			library);
 		rrctl_error_hint(error, "install rrctl in another folder");
 		return -1;

@@ -87,13 +87,14 @@ int rrctl_schedule_add(struct rrctl_schedule *schedule, const struct rrctl_recor
 	}
 	if (record->type == RRCTL_LOG_THREAD)
 		return 0;
-	if (!schedule->is_in_step &&
-	    rrctl_buffer_append(&schedule->steps,
-				&(struct step){ .offset = schedule->records.size,
-						.thread = schedule->selected,
-						.number = count_steps(schedule) },
-				sizeof(*step), error))
-		return -1;
+	if (!schedule->is_in_step) {
+		struct step next = { .offset = schedule->records.size,
+				     .thread = schedule->selected,
+				     .number = count_steps(schedule) };
+
+		if (rrctl_buffer_append(&schedule->steps, &next, sizeof(next), error))
+			return -1;
+	}
 	step = (struct step *)schedule->steps.data + count_steps(schedule) - 1;
 	step->size += padded_size(record);
 	step->runs = record->type == RRCTL_LOG_POINT;

@@ -311,7 +311,9 @@ static int choose_gear(struct rrctl_segment *segment)
 	if (!steps && rrctl_script_begin(replayer))
 		replayer->translating = true;
 	if (segment->kind == RRCTL_POINT_PREEMPTION) {
-		if (rrctl_search_begin(replayer, segment->regs))
+		/* The protections that it is owed take branches, which are not to be counted. */
+		if (rrctl_search_begin(replayer, segment->regs) ||
+		    (clues->is_counted && rrctl_tracee_catch_up(&replayer->tracee)))
 			return -1;
 		if (wanted || !clues->is_counted ||
 		    !rrctl_counter_start(&replayer->counter, &replayer->tracee, clues->branches))

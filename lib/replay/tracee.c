@@ -52,7 +52,7 @@ static void charge_own_time(struct rrctl_allowance *allowance)
 	allowance->own_ns = now_ns;
 }
 
-static int catch_up(struct rrctl_tracee *tracee)
+int rrctl_tracee_catch_up(struct rrctl_tracee *tracee)
 {
 	long result;
 
@@ -66,10 +66,13 @@ static int catch_up(struct rrctl_tracee *tracee)
 	return result ? rrctl_tracee_fail(tracee, "protect memory of") : 0;
 }
 
-/* A copy would take the place of one that is still owed its protections. */
+/*
+ * A copy would take the place of one that is still owed its protections. A counter would see
+ * the branches of the code that makes them.
+ */
 bool rrctl_tracee_can_protect_later(const struct rrctl_tracee *tracee)
 {
-	return tracee->driver->protect && !tracee->is_copyable;
+	return tracee->driver->protect && !tracee->is_copyable && !tracee->counts;
 }
 
 /* An mprotect that is made before it next runs or makes a call. */
@@ -80,7 +83,7 @@ int rrctl_tracee_protect_later(struct rrctl_tracee *tracee, struct rrctl_protect
 	if (count && tracee->protections[count - 1].start == protection.start &&
 	    tracee->protections[count - 1].size == protection.size)
 		tracee->nr_protections--;
-	else if (count == RRCTL_PROTECTIONS_MAX && catch_up(tracee))
+	else if (count == RRCTL_PROTECTIONS_MAX && rrctl_tracee_catch_up(tracee))
 		return -1;
 	tracee->protections[tracee->nr_protections++] = protection;
 	return 0;
@@ -90,7 +93,7 @@ static int run(struct rrctl_tracee *tracee, bool steps, siginfo_t *signal)
 {
 	int stopped = RRCTL_STOPPED_IN_VAIN;
 
-	if (catch_up(tracee))
+	if (rrctl_tracee_catch_up(tracee))
 		return -1;
 	charge_own_time(&tracee->allowance);
 	while (stopped == RRCTL_STOPPED_IN_VAIN && tracee->allowance.left_ns)
@@ -114,7 +117,7 @@ int rrctl_tracee_step(struct rrctl_tracee *tracee, siginfo_t *signal)
 int rrctl_tracee_call(struct rrctl_tracee *tracee, long number, const uint64_t args[6],
 		      long *result)
 {
-	return catch_up(tracee) ?: tracee->driver->call(tracee, number, args, result);
+	return rrctl_tracee_catch_up(tracee) ?: tracee->driver->call(tracee, number, args, result);
 }
 
 int rrctl_tracee_write_stub(struct rrctl_tracee *tracee, uint64_t addr)

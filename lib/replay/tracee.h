@@ -88,6 +88,7 @@ int rrctl_tracee_step(struct rrctl_tracee *tracee, siginfo_t *signal);
 int rrctl_tracee_call(struct rrctl_tracee *tracee, long number, const uint64_t args[6],
 		      long *result);
 bool rrctl_tracee_can_protect_later(const struct rrctl_tracee *tracee);
+int rrctl_tracee_catch_up(struct rrctl_tracee *tracee);
 int rrctl_tracee_protect_later(struct rrctl_tracee *tracee, struct rrctl_protection protection);
 int rrctl_tracee_move_stub(struct rrctl_tracee *tracee, uint64_t addr);
 int rrctl_tracee_move_annex(struct rrctl_tracee *tracee, uint64_t addr);

@@ -221,9 +221,12 @@ void *allocate_aligned(size_t size, size_t alignment)
 {
 	void *block = NULL;
 
-	if (DEFER_TO_RIVAL(errno = rival->posix_memalign(&block, max_u64(alignment, GRAIN), size) ?:
-					   errno))
+	if (rival_find()) {
+		DEFER_TO_RIVAL(
+			errno = rival->posix_memalign(&block, max_u64(alignment, GRAIN), size) ?:
+					errno);
 		return block;
+	}
 	if (alignment <= GRAIN)
 		return allocate(size, false);
 	gate_enter();
@@ -258,8 +261,10 @@ void *realloc(void *ptr, size_t size)
 {
 	void *block = NULL;
 
-	if (DEFER_TO_RIVAL(block = rival->realloc(ptr, size)))
+	if (rival_find()) {
+		DEFER_TO_RIVAL(block = rival->realloc(ptr, size));
 		return block;
+	}
 	if (!ptr)
 		return allocate(size, false);
 	if (size)
