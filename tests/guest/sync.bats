@@ -26,9 +26,13 @@ first_try() {
 }
 
 # bats test_tags=one-kernel
-@test "sync: a race verifies after a search, or ends with status 3" {
+@test "sync: a race verifies after a search" {
 	synced -- "$programs/synced" hasty
 	replays_whole sync-hasty replay='.tries > 1' says='a schedule that verifies was found at try'
+}
+
+# bats test_tags=slow
+@test "sync: one that no schedule explains ends with status 3" {
 	synced -- "$programs/races" counters
 	replays sync-counters may_diverge='data race'
 }

@@ -15,6 +15,12 @@ load helpers
 	replays_here
 }
 
+@test "the counter sees none of the branches that replay takes to protect memory" {
+	plug
+	record -- "$programs/interrupted" protect
+	replay_here_says '.by_counter > 0 and .counter_setbacks == 0'
+}
+
 @test "a loop without a conditional branch is still found by its state" {
 	plug
 	subject interrupted increment

@@ -113,13 +113,33 @@ static void straddle(void)
 	set_alarm(0, 0);
 }
 
+static void ring_once(int signal, siginfo_t *info, void *context)
+{
+	(void)signal, (void)info, (void)context;
+	rang = true;
+}
+
+/* Each segment that is preempted comes straight after an mprotect. */
+static void protect(void)
+{
+	char *page = map_pages(1);
+
+	handle(SIGALRM, ring_once, 0);
+	for (int round = 0; round < 4; round++) {
+		rang = false;
+		set_alarm(100000, 0);
+		CHECK(!mprotect(page, PAGE, round % 2 ? PROT_READ : PROT_NONE));
+		while (!rang)
+			count++;
+	}
+	printf("counted to %lu\n", count);
+}
+
 int main(int argc, char **argv)
 {
-	static const struct mode modes[] = { { "increment", increment },
-					     { "floats", add_floats },
-					     { "copy", copy },
-					     { "straddle", straddle },
-					     {} };
+	static const struct mode modes[] = { { "increment", increment }, { "floats", add_floats },
+					     { "copy", copy },		 { "straddle", straddle },
+					     { "protect", protect },	 {} };
 
 	return run_mode(argc, argv, modes);
 }
