@@ -87,8 +87,9 @@ static bool open_on(struct rrctl_counter *counter, pid_t pid)
 	struct rrctl_error ignored;
 	struct rrctl_pmu pmu;
 
-	if (choose_pmu(&pmu, &ignored) || sched_setaffinity(pid, sizeof(pmu.cpus), &pmu.cpus))
+	if (choose_pmu(&pmu, &ignored))
 		return false;
+	counter->cpus = pmu.cpus;
 	counter->margin = MARGIN_PER_SKID * (uint64_t)pmu.row->skid;
 	counter->fd = open_event(&pmu, RRCTL_COUNT_BRANCHES, pid);
 	if (counter->fd < 0)
@@ -115,10 +116,14 @@ bool rrctl_counter_start(struct rrctl_counter *counter, struct rrctl_tracee *tra
 
 	if (counter->is_barred || branches < RUN_MIN || tracee->device >= 0)
 		return false;
+	/* A huddle would move the tracee to cores where the event counts nothing. */
+	if (!counter->is_tried || counter->is_open)
+		rrctl_huddle_end(tracee);
 	if (!counter->is_tried)
 		counter->is_open = open_on(counter, tracee->pid);
 	counter->is_tried = true;
-	if (!counter->is_open || branches - RUN_MIN < counter->margin)
+	if (!counter->is_open || branches - RUN_MIN < counter->margin ||
+	    sched_setaffinity(tracee->pid, sizeof(counter->cpus), &counter->cpus))
 		return false;
 	period = branches - counter->margin;
 	tracee->counts = !ioctl(counter->fd, PERF_EVENT_IOC_RESET, 0) &&

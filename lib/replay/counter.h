@@ -10,6 +10,7 @@ struct rrctl_counter {
 	bool is_open;
 	bool is_barred; /* by its user, for the time being */
 	int fd;
+	cpu_set_t cpus;	 /* on which it counts */
 	uint64_t margin; /* how many branches early it interrupts */
 	uint64_t uses;
 };

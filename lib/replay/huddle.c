@@ -70,7 +70,7 @@ void rrctl_huddle_note_stop(struct rrctl_tracee *tracee)
 {
 	struct rrctl_huddle *huddle = &tracee->huddle;
 
-	if (!huddle->is_allowed || ++huddle->stops % STOPS_BEFORE)
+	if (!huddle->is_allowed || tracee->counts || ++huddle->stops % STOPS_BEFORE)
 		return;
 	if (!huddle->is_on)
 		begin(tracee);
