@@ -166,6 +166,29 @@ static void log_robust_list(struct rrctl_log *log, struct robust_list_head __use
 	}
 }
 
+/* Returns whether it takes its process with it. */
+static bool begin_to_die(struct rrctl_thread *thread)
+{
+	WRITE_ONCE(thread->may_pass, false);
+	if (thread->stray)
+		rrctl_stray_set(thread, RRCTL_ROAMING);
+	if (thread->lodger || !(READ_ONCE(current->signal->flags) & SIGNAL_GROUP_EXIT))
+		return false;
+	rrctl_process_die(thread->process);
+	return true;
+}
+
+/* Later recordings wait for the task to arrive, and no other hook will tell them that it cannot. */
+static void leave_successors(struct rrctl_thread *thread)
+{
+	struct rrctl_thread *successor;
+
+	while ((successor = rrctl_thread_successor(thread))) {
+		begin_to_die(successor);
+		rrctl_thread_leave(successor);
+	}
+}
+
 /* Where a dying thread writes to its process's memory for the last time. */
 void rrctl_wrap_exit_mm_release(struct task_struct *task, struct mm_struct *mm)
 {
@@ -176,12 +199,7 @@ void rrctl_wrap_exit_mm_release(struct task_struct *task, struct mm_struct *mm)
 	struct rrctl_log *log = NULL;
 	bool is_unseen = thread->doomed || READ_ONCE(task->signal->group_exec_task);
 
-	WRITE_ONCE(thread->may_pass, false);
-	if (thread->stray)
-		rrctl_stray_set(thread, RRCTL_ROAMING);
-	if (!thread->lodger && (READ_ONCE(task->signal->flags) & SIGNAL_GROUP_EXIT)) {
-		rrctl_process_die(process);
-	} else if (!thread->stray && !is_unseen && rrctl_point_hold(thread)) {
+	if (!begin_to_die(thread) && !thread->stray && !is_unseen && rrctl_point_hold(thread)) {
 		if (thread->ran_unlogged)
 			rrctl_epoch_close(process, NULL, RRCTL_END_STALL, 0);
 		rrctl_preempt_cancel(thread);
@@ -196,5 +214,6 @@ void rrctl_wrap_exit_mm_release(struct task_struct *task, struct mm_struct *mm)
 	if (tid_word)
 		rrctl_log_memory(log, tid_word, sizeof(*tid_word));
 	rrctl_log_append(log, RRCTL_LOG_EXIT, 0, 0, NULL, 0);
+	leave_successors(thread);
 	rrctl_thread_leave(thread);
 }

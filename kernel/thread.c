@@ -331,16 +331,16 @@ void rrctl_thread_move(struct rrctl_thread *thread, struct rrctl_process *proces
 	rrctl_thread_kick(thread);
 }
 
-/* A later recording may have changed the same code in the same way by now. */
-static bool has_successor(struct rrctl_thread *thread)
+/* The current task in a later recording, which waits for @thread to leave; or NULL. */
+struct rrctl_thread *rrctl_thread_successor(struct rrctl_thread *thread)
 {
 	struct preempt_notifier *notifier = &thread->notifier;
 
 	hlist_for_each_entry_continue(notifier, link) {
 		if (notifier->ops == &rrctl_preempt_ops)
-			return true;
+			return container_of(notifier, struct rrctl_thread, notifier);
 	}
-	return false;
+	return NULL;
 }
 
 static void go_on_unrecorded(struct rrctl_thread *thread)
@@ -349,7 +349,8 @@ static void go_on_unrecorded(struct rrctl_thread *thread)
 
 	if (thread->lodger && thread_group_leader(current))
 		atomic64_inc(&process->tree->forks);
-	if (current->mm == process->mm && !has_successor(thread)) {
+	/* A later recording may have changed the same code in the same way by now. */
+	if (current->mm == process->mm && !rrctl_thread_successor(thread)) {
 		rrctl_vdso_restore(&process->vdso);
 		rrctl_sites_disarm(process, current->mm);
 	}

@@ -114,6 +114,7 @@ void rrctl_thread_hook(struct rrctl_thread *thread);
 void rrctl_thread_adopt(struct rrctl_thread *thread, struct task_struct *child);
 void rrctl_thread_kick(struct rrctl_thread *thread);
 void rrctl_thread_move(struct rrctl_thread *thread, struct rrctl_process *process);
+struct rrctl_thread *rrctl_thread_successor(struct rrctl_thread *thread);
 void rrctl_thread_leave(struct rrctl_thread *thread);
 void rrctl_thread_release_hardware(struct rrctl_thread *thread);
 void rrctl_thread_release_tokens(struct rrctl_thread *thread);

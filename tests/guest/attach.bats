@@ -43,6 +43,20 @@ load helpers
 	replays attached-woken info='.outcome.exit_status == 0'
 }
 
+# bats test_tags=one-kernel
+@test "a sleeper that is killed in its second recording ends that one too" {
+	serve
+	attach
+	order ping
+	await grep -q ') S ' "/proc/$pid/stat"
+	rrctl detach "$pid"
+	attach
+	rrctl pause --recording "$pid"
+	kill -KILL "$pid"
+	wait "$pid" || (($? == 137))
+	[[ $(state .state) == dead ]]
+}
+
 # bats test_tags=slow
 @test "a sleeper's exec during a pause is noticed at the resume" {
 	serve
