@@ -9,6 +9,7 @@ programs=$RRCTL_BUILD/tests/programs
 threading=(${RRCTL_TEST_THREADS:+"--threads=$RRCTL_TEST_THREADS"})
 
 setup() {
+	echo 2 >/proc/sys/kernel/randomize_va_space
 	mkdir "$BATS_TEST_TMPDIR/input"
 	cd "$BATS_TEST_TMPDIR/input" || return
 	file=$BATS_TEST_TMPDIR/recording.rrctl
@@ -23,7 +24,9 @@ teardown() {
 		rrctl detach "$pid" 2>/dev/null || true
 	done
 	# bats would keep it in the guest's memory until the last test is over.
-	rm -f "$BATS_TEST_TMPDIR/recording.rrctl"
+	[[ ! -e $BATS_TEST_TMPDIR/recording.rrctl ]] || rm "$BATS_TEST_TMPDIR/recording.rrctl"
+	# Until the next test. QEMU translates bats anew for each address that it runs at.
+	echo 0 >/proc/sys/kernel/randomize_va_space
 }
 
 # record [OPTIONS] -- COMMAND...: into $file, with the command's stdout in $out.
