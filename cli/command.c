@@ -9,6 +9,12 @@
 
 const struct command *current_command;
 
+void begin_command(const struct command *command)
+{
+	current_command = command;
+	reporting_command = command->name;
+}
+
 int usage_error(const char *format, ...)
 {
 	struct rrctl_error error = {};

@@ -23,7 +23,7 @@ extern const struct command record_command, attach_command, status_command, expo
 	diagnose_command, races_command, cut_command, redact_command, reconstruct_command,
 	verify_command, dump_command, io_command, info_command, ps_command, ls_command;
 
-/* The one that is running, for messages; NULL before that is known. */
+/* The one that is running; NULL before that is known. */
 extern const struct command *current_command;
 
 /* What next_option() returns besides the options' own values and, at their end, -1. */
@@ -37,6 +37,7 @@ enum {
 		"help", no_argument, NULL, OPTION_HELP \
 	}
 
+void begin_command(const struct command *command);
 int next_option(int argc, char **argv, const char *letters, const struct option *options);
 bool parse_only_json(int argc, char **argv, bool *json, int *status);
 int usage_error(const char *format, ...) __printf(1, 2);

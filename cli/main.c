@@ -50,7 +50,7 @@ static int run(int argc, char **argv)
 	argv++;
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
 		if (!strcmp(argv[0], commands[i]->name)) {
-			current_command = commands[i];
+			begin_command(commands[i]);
 			return current_command->run(argc, argv);
 		}
 	}

@@ -4,9 +4,10 @@
 
 #include <stdarg.h>
 
-#include "command.h"
 #include "progress.h"
 #include "text.h"
+
+const char *reporting_command;
 
 void report(const char *format, ...)
 {
@@ -19,8 +20,7 @@ void report(const char *format, ...)
 
 	progress_clear();
 	fflush(stdout);
-	fprintf(stderr, "rrctl%s%s: ", current_command ? " " : "",
-		current_command ? current_command->name : "");
+	fprintf(stderr, "rrctl%s%s: ", reporting_command ? " " : "", reporting_command ?: "");
 	print_escaped(stderr, message);
 	fputc('\n', stderr);
 }

@@ -6,6 +6,9 @@
 
 #include "util/error.h"
 
+/* The name that messages begin with, after "rrctl"; or NULL. */
+extern const char *reporting_command;
+
 void report(const char *format, ...) __printf(1, 2);
 int report_error(const struct rrctl_error *error);
 

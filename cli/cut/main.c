@@ -308,6 +308,6 @@ static int run(int argc, char **argv)
 int main(int argc, char **argv)
 {
 	opterr = 0;
-	current_command = &cut_command;
+	begin_command(&cut_command);
 	return conclude_output(run(argc, argv));
 }

@@ -273,7 +273,7 @@ static void run_out_of_memory(void)
 int main(int argc, char **argv)
 {
 	opterr = 0;
-	current_command = &reconstruct_command;
+	begin_command(&reconstruct_command);
 	rrctl_exhausted = run_out_of_memory;
 	return conclude_output(run(argc, argv));
 }

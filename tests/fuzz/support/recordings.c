@@ -142,7 +142,7 @@ static void run(const struct command *command, char *option, char *path)
 {
 	char *argv[4] = { (char *)command->name, option, path };
 
-	current_command = command;
+	begin_command(command);
 	optind = 0;
 	fuzz_assert(command->run(ARRAY_SIZE(argv) - 1, argv) != EXIT_USAGE);
 }
