@@ -14,6 +14,7 @@
 #include <linux/perf_event.h>
 #include <linux/sizes.h>
 
+#include "compat/file.h"
 #include "compat/mm.h"
 #include "compat/symbols.h"
 #include "pages.h"
@@ -134,36 +135,15 @@ int rrctl_pt_buffer_init(struct rrctl_pt_buffer *buffer, u32 pmu_type, size_t si
 	return request.result;
 }
 
-struct closing {
-	struct work_struct work;
-	struct file *file;
-};
-
-static void close_now(struct work_struct *work)
-{
-	__fput_sync(container_of(work, struct closing, work)->file);
-}
-
-/* A task can have only one such event, so this must be gone before it gets the next. */
-static void close_event(struct file *file)
-{
-	struct closing closing = { .file = file };
-
-	/* Before 6.6, only a kernel thread may do that. */
-	INIT_WORK_ONSTACK(&closing.work, close_now);
-	queue_work(system_unbound_wq, &closing.work);
-	flush_work(&closing.work);
-	destroy_work_on_stack(&closing.work);
-}
-
 void rrctl_pt_buffer_deinit(struct rrctl_pt_buffer *buffer)
 {
 	if (buffer->control)
 		put_page(buffer->control);
 	if (buffer->mm)
 		mmput(buffer->mm);
+	/* A task can have only one such event, so this must be gone before it gets the next. */
 	if (buffer->file)
-		close_event(buffer->file);
+		rrctl_fput_now(buffer->file);
 	*buffer = (struct rrctl_pt_buffer){};
 }
 
