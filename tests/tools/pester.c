@@ -43,6 +43,7 @@ static __thread unsigned short seed[3];
 /* What the module has lately told this thread, which makes for requests that get further. */
 static __thread struct rrctl_state state;
 static __thread struct rrctl_epoch_info epoch;
+static __thread int device;
 
 static struct score {
 	atomic_ulong requests, commands[NR_COMMANDS], ioctls[NR_IOCTLS];
@@ -84,7 +85,7 @@ static uint64_t likely_value(int command, enum rrctl_attr type)
 {
 	switch (type) {
 	case RRCTL_A_DEVICE:
-		return devices[below(DEVICES)];
+		return device;
 	case RRCTL_A_PIDFD:
 		return pidfds[below(SUBJECTS)];
 	case RRCTL_A_FLAGS:
@@ -161,13 +162,16 @@ static int exchange(int socket, struct nlmsghdr *request, size_t size)
 	return result;
 }
 
-static void send_command(int socket, int command)
+/* Returns whether it has worked. */
+static bool send_command(int socket, int command)
 {
 	struct nl_msg *message = nlmsg_alloc_size(32768);
 	uint64_t set = choose_attributes(command);
 	struct nlmsghdr *header;
+	bool has_worked;
 	size_t size;
 
+	score->requests++;
 	CHECK(genlmsg_put(message, 0, 0, family, 0, NLM_F_REQUEST | NLM_F_ACK, command, mostly(1)));
 	for (int type = 0; type < RRCTL_A_MAX + 3; type++) {
 		for (int copies = !!(set & BIT(type)) << !below(64); copies; copies--)
@@ -182,9 +186,11 @@ static void send_command(int socket, int command)
 		header->nlmsg_flags |= wild();
 	if (!below(64))
 		size = header->nlmsg_len = NLMSG_HDRLEN + below(size - NLMSG_HDRLEN);
-	if (!exchange(socket, header, size) && command < NR_COMMANDS)
+	has_worked = !exchange(socket, header, size) && command < NR_COMMANDS;
+	if (has_worked)
 		score->commands[command]++;
 	nlmsg_free(message);
+	return has_worked;
 }
 
 static void fill_drive(struct rrctl_drive *drive)
@@ -211,7 +217,7 @@ static void fill_drive(struct rrctl_drive *drive)
 	regs[RRCTL_R9] = mostly(below(64) * RRCTL_PAGE_SIZE);
 }
 
-static void send_ioctl(int device, unsigned int command)
+static void send_ioctl(unsigned int command)
 {
 	union {
 		struct rrctl_epoch_info epoch;
@@ -225,6 +231,7 @@ static void send_ioctl(int device, unsigned int command)
 	uint64_t offsets[8];
 	int result;
 
+	score->requests++;
 	memset(&data, 0, sizeof(data));
 	switch (command) {
 	case RRCTL_IOC_READ:
@@ -271,22 +278,36 @@ static void send_ioctl(int device, unsigned int command)
 		state = data.state;
 }
 
-static void send_ioctls(int device)
+static void send_ioctls(void)
 {
-	for (int count = below(16); count; count--, score->requests++)
-		send_ioctl(device,
-			   ONE_OF(RRCTL_IOC_NEXT, RRCTL_IOC_READ, RRCTL_IOC_READ, RRCTL_IOC_READ,
+	for (int count = below(16); count; count--)
+		send_ioctl(ONE_OF(RRCTL_IOC_NEXT, RRCTL_IOC_READ, RRCTL_IOC_READ, RRCTL_IOC_READ,
 				  RRCTL_IOC_PAGES, RRCTL_IOC_SITES, RRCTL_IOC_STATE,
 				  RRCTL_IOC_DRIVE, RRCTL_IOC_DRIVE, RRCTL_IOC_DRIVE,
 				  RRCTL_IOC_COUNT, below(8) ? RRCTL_IOC_REWIND : RRCTL_IOC_CODE));
 }
 
 /* Its number stays valid for the other threads. */
-static void reopen(int device)
+static void reopen(void)
 {
 	int fresh = open("/dev/rrctl", O_RDWR);
 
 	CHECK(fresh >= 0 && dup2(fresh, device) == device && !close(fresh));
+}
+
+/* Requests that are sent at random would seldom meet a device that is ready for them. */
+static void use_afresh(int socket, int command)
+{
+	reopen();
+	if (!send_command(socket, command))
+		return;
+	if (command == RRCTL_CMD_OPEN)
+		send_ioctl(RRCTL_IOC_NEXT);
+	while (below(64))
+		send_ioctl(command == RRCTL_CMD_BORROW ?
+				   RRCTL_IOC_DRIVE :
+				   ONE_OF(RRCTL_IOC_READ, RRCTL_IOC_READ, RRCTL_IOC_READ,
+					  below(4) ? RRCTL_IOC_PAGES : RRCTL_IOC_NEXT));
 }
 
 static void *pester(void *thread_seed)
@@ -295,15 +316,16 @@ static void *pester(void *thread_seed)
 
 	CHECK(sock >= 0);
 	memcpy(seed, &thread_seed, sizeof(seed));
-	for (;; score->requests++) {
-		int device = devices[below(DEVICES)];
-
+	for (;;) {
+		device = devices[below(DEVICES)];
 		if (!below(16))
-			reopen(device);
+			reopen();
+		else if (!below(12))
+			use_afresh(sock, below(3) ? RRCTL_CMD_OPEN : RRCTL_CMD_BORROW);
 		else if (!below(32))
 			poll(&(struct pollfd){ .fd = device, .events = POLLIN }, 1, below(50));
 		else if (!below(4))
-			send_ioctls(device);
+			send_ioctls();
 		else
 			send_command(sock, ONE_OF(RRCTL_CMD_START, RRCTL_CMD_COMMIT, RRCTL_CMD_THAW,
 						  below(NR_COMMANDS + 1), below(NR_COMMANDS + 1),
