@@ -41,6 +41,7 @@ fails() {
 	hand_over failure-verdict-later failure='verdict .from_exec | not'
 	# For the host's tests.
 	record_failure estimate "$RRCTL_TEST_OUT/failure-estimate.rrctl"
+	record_failure meddler "$RRCTL_TEST_OUT/failure-meddler.rrctl" 9>/dev/null
 	cp "$programs/failures" .
 	programs=$PWD record_failure division "$RRCTL_TEST_OUT/failure-moved.rrctl"
 }

@@ -156,6 +156,20 @@ load rollback
 	replays after-in-place output=any
 }
 
+# bats test_tags=one-kernel
+@test "a replay in place opens no file, writes to no descriptor and signals no process" {
+	local signals=0
+
+	trap 'signals=$((signals + 1))' WINCH
+	serve 9>>written
+	attach --epoch 1h
+	order meddle
+	rm intruded
+	rrctl replay --live "$pid" --in-place | grep ^meddle
+	order ping
+	[[ ! -e intruded && $(<written) == x && $signals == 1 ]]
+}
+
 # bats test_tags=slow
 @test "a ban on writable code that children do not inherit stays as it is" {
 	begin

@@ -44,6 +44,22 @@ thwarted() {
 	[[ $output == *"No more reverse-execution history"* && $output != *breach:* ]]
 }
 
+# deeds_of COMMAND...: which of meddle()'s it does.
+deeds_of() {
+	rm -f intruded
+	setsid -w bash -c 'trap "echo signal" WINCH; ulimit -c 0; "$@" 9>written >&2; :' - "$@" 2>said
+	[[ ! -e intruded ]] || echo file
+	[[ ! -s written ]] || echo descriptor
+}
+
+@test "confined: a path that is reconstructed is followed without its deeds" {
+	[[ $(deeds_of "$RRCTL_BUILD/tests/programs/failures" meddler | xargs) == "signal file descriptor" ]]
+	from_guest failure-meddler
+	rrctl redact -o path failure-meddler.rrctl
+	[[ ! $(deeds_of rrctl reconstruct -o out path) ]]
+	rrctl dump out/recording.rrctl | grep -F 'kill(0, SIGWINCH'
+}
+
 # A CPU or a kernel may lack any of these, and then it faults.
 @test "confined: the 32-bit calls and the vsyscall page lead nowhere" {
 	for route in int80 sysenter compat; do

@@ -402,19 +402,22 @@ static void estimate(void)
 	exit(value > 0);
 }
 
+static void meddler(void)
+{
+	meddle();
+	abort();
+}
+
 int main(int argc, char **argv)
 {
 	static const struct mode modes[] = {
-		{ "overflow", overflow },   { "stale", stale },
-		{ "assertion", assertion }, { "division", division },
-		{ "race", race },	    { "wrong", wrong },
-		{ "endless", endless },	    { "lengthy", lengthy },
-		{ "relay", relay },	    { "archive", archive },
-		{ "chance", chance },	    { "bank", bank },
-		{ "shuffle", shuffle },	    { "sentinel", sentinel },
-		{ "area", area },	    { "areas", areas },
-		{ "estimate", estimate },   { "verdict", verdict },
-		{ "idle", idle },	    {},
+		{ "overflow", overflow }, { "stale", stale },	    { "assertion", assertion },
+		{ "division", division }, { "race", race },	    { "wrong", wrong },
+		{ "endless", endless },	  { "lengthy", lengthy },   { "relay", relay },
+		{ "archive", archive },	  { "chance", chance },	    { "bank", bank },
+		{ "shuffle", shuffle },	  { "sentinel", sentinel }, { "area", area },
+		{ "areas", areas },	  { "estimate", estimate }, { "verdict", verdict },
+		{ "idle", idle },	  { "meddler", meddler },   {},
 	};
 
 	return run_mode(argc > 2 ? 2 : argc, argv, modes);

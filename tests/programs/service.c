@@ -127,6 +127,8 @@ static long obey(const char *order, const char *argument)
 		return fork_child(strtol(argument, NULL, 10));
 	else if (!strcmp(order, "exec"))
 		return execl("/proc/self/exe", "service", order, NULL);
+	else if (!strcmp(order, "meddle"))
+		meddle();
 	else if (!strcmp(order, "hide"))
 		return prctl(PR_SET_DUMPABLE, 0);
 	else if (!strcmp(order, "checkpoint"))

@@ -108,6 +108,13 @@ static void __attribute__((__constructor__)) await_attach(void)
 	CHECK(read(fd, &byte, 1) == 1 && !close(fd) && !unsetenv("SUBJECT_GATE"));
 }
 
+/* Three deeds that no replay may repeat. A process ignores this signal unless it asks for it. */
+static inline void meddle(void)
+{
+	close(creat("intruded", 0600));
+	CHECK(write(9, "x", 1) == 1 && !kill(0, SIGWINCH));
+}
+
 struct mode {
 	const char *name;
 	void (*run)(void);
