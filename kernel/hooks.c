@@ -34,6 +34,13 @@ RRCTL_HOOKS(DEFINE_ORIGINAL)
 	},
 static struct hook hooks[] = { RRCTL_HOOKS(HOOK_ENTRY) };
 
+/* A load that fails frees the module, whoever holds it. Threads are recorded only once it cannot. */
+static __always_inline bool pin_module(void)
+{
+	return (READ_ONCE(THIS_MODULE->state) == MODULE_STATE_LIVE || rrctl_thread_current()) &&
+	       try_module_get(THIS_MODULE);
+}
+
 static void notrace divert(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
 			   struct ftrace_regs *regs)
 {
@@ -43,7 +50,7 @@ static void notrace divert(unsigned long ip, unsigned long parent_ip, struct ftr
 		       hook->wrapper == rrctl_wrap___bad_area_nosemaphore;
 
 	/* A recorded thread pins the module already. */
-	if (for_all ? try_module_get(THIS_MODULE) : !!rrctl_thread_current())
+	if (for_all ? pin_module() : !!rrctl_thread_current())
 		ftrace_regs_set_instruction_pointer(regs, (unsigned long)hook->wrapper);
 }
 
