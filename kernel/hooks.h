@@ -16,7 +16,16 @@
 #include <linux/static_call.h>
 
 /* clang-format off */
+#ifdef CONFIG_X86_VSYSCALL_EMULATION
+#define RRCTL_VSYSCALL_HOOK(hook)							\
+	hook(bool, emulate_vsyscall, unsigned long error_code, struct pt_regs *regs,	\
+	     unsigned long addr)
+#else
+#define RRCTL_VSYSCALL_HOOK(hook)
+#endif
+
 #define RRCTL_HOOKS(hook)								\
+	RRCTL_VSYSCALL_HOOK(hook)							\
 	hook(bool, syscall_user_dispatch, struct pt_regs *regs)				\
 	hook(void, arch_do_signal_or_restart, struct pt_regs *regs)			\
 	hook(bool, get_signal, struct ksignal *ksig)					\

@@ -7,6 +7,7 @@
 #include <linux/shmem_fs.h>
 #include <linux/uaccess.h>
 
+#include "hooks.h"
 #include "rollback/loan.h"
 #include "signal.h"
 #include "thread.h"
@@ -39,6 +40,15 @@ bool rrctl_loan_catch_trap(struct rrctl_thread *thread, int trap, unsigned long 
 	return true;
 }
 
+#ifdef CONFIG_X86_VSYSCALL_EMULATION
+/* The emulation asks the process's seccomp filter, which may end the thread on the spot. */
+bool rrctl_wrap_emulate_vsyscall(unsigned long error_code, struct pt_regs *regs, unsigned long addr)
+{
+	return !rrctl_thread_current()->abroad &&
+	       rrctl_original(emulate_vsyscall)(error_code, regs, addr);
+}
+#endif
+
 static void catch_breakpoint(struct perf_event *event, struct perf_sample_data *data,
 			     struct pt_regs *regs)
 {
@@ -70,7 +80,7 @@ void rrctl_loan_note_stop(struct rrctl_thread *thread, struct pt_regs *regs)
 	struct rrctl_loan *loan = thread->abroad;
 	struct rrctl_drive *drive = &loan->drive;
 
-	/* A few emulations, such as that of vsyscalls, force a signal without asking. */
+	/* A few emulations, such as that of SIDT, force a signal without asking. */
 	if (rrctl_signal_discard_fault(loan->home.pending, loan->home.actions, loan->home.blocked))
 		rrctl_loan_catch_trap(thread, X86_TRAP_GP, 0);
 	if (drive->action == RRCTL_DRIVE_STEP && !(drive->regs[RRCTL_RFLAGS] & X86_EFLAGS_TF))

@@ -4,12 +4,14 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
+#include <linux/seccomp.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/pidfd.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -310,11 +312,35 @@ static void expect_success_of_child(void)
 	CHECK(wait(&status) > 0 && !status);
 }
 
+/* Where vsyscalls are emulated, as on the debug kernel, strict seccomp would end the thread. */
+static void refuse_vsyscalls(void)
+{
+	int device = open_device(), ends[2], tid;
+	struct rrctl_drive drive;
+	char byte;
+	pid_t pid;
+
+	CHECK(!socketpair(AF_UNIX, SOCK_STREAM, 0, ends));
+	pid = fork();
+	if (!pid) {
+		close(device);
+		CHECK(!prctl(PR_SET_SECCOMP, SECCOMP_MODE_STRICT) && write(ends[1], "", 1) == 1);
+		syscall(SYS_exit, read(ends[1], &byte, 1) != 1);
+	}
+	CHECK(read(ends[0], &byte, 1) == 1);
+	CHECK(!rrctl_process_attach(pid, NULL, &error));
+	CHECK(!rrctl_netlink_borrow(device, pid, &tid, &error));
+	CHECK(!RUN(VSYSCALL - CODE) && drive.stop == RRCTL_DRIVE_AT_TRAP);
+	CHECK(!rrctl_process_detach(pid, &error) && write(ends[0], "", 1) == 1);
+	expect_success_of_child();
+}
+
 int main(void)
 {
 	refuse_bad_redactions();
 	refuse_bad_starts();
 	refuse_bad_drives();
+	refuse_vsyscalls();
 	refuse_bad_reads();
 	expect_success_of_child();
 	refuse_other_users();
