@@ -4,6 +4,7 @@
 
 #include <linux/fdtable.h>
 #include <linux/fs_struct.h>
+#include <linux/miscdevice.h>
 #include <linux/slab.h>
 
 #include "compat/fs.h"
@@ -69,6 +70,23 @@ bool rrctl_descriptors_pin_pages(struct task_struct *task)
 	       !iterate_fd(task->files, 0, is_direct_without_disk, NULL);
 	task_unlock(task);
 	return pins;
+}
+
+static int is_fuse_device(const void *context, struct file *file, unsigned int fd)
+{
+	const struct inode *inode = file_inode(file);
+
+	return S_ISCHR(inode->i_mode) && inode->i_rdev == MKDEV(MISC_MAJOR, FUSE_MINOR);
+}
+
+bool rrctl_descriptors_serve_fuse(struct task_struct *task)
+{
+	bool found;
+
+	task_lock(task);
+	found = iterate_fd(task->files, 0, is_fuse_device, NULL);
+	task_unlock(task);
+	return found;
 }
 
 static void list(struct listing *listing, struct task_struct *task)

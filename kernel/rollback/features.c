@@ -7,6 +7,7 @@
 
 #include "compat/mm.h"
 #include "compat/sched.h"
+#include "descriptors.h"
 #include "thread.h"
 
 static int refuse(struct rrctl_findings *findings, const char *name)
@@ -111,6 +112,9 @@ int rrctl_features_check_process(struct rrctl_process *process, struct rrctl_fin
 	if (!task)
 		return -EOWNERDEAD;
 	name = feature_of_group(task) ?: feature_of_space(process, current->mm);
+	/* Closing and opening its files could wait for one of its own threads, which are all ours. */
+	if (!name && rrctl_descriptors_serve_fuse(task))
+		name = "a FUSE device";
 	put_task_struct(task);
 	return rrctl_features_check_threads(process, findings) ?:
 		       refuse(findings, name)		       ?:

@@ -181,3 +181,12 @@ load rollback
 	order denied-code
 	((answer == 3))
 }
+
+# bats test_tags=slow
+@test "a FUSE server is refused, since it could wait for itself" {
+	modprobe fuse || skip "this kernel has no FUSE"
+	serve 9<>/dev/fuse
+	attach
+	run -1 rrctl rollback "$pid" --allow-irreversible
+	[[ $output == *"a FUSE device"* ]]
+}
