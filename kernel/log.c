@@ -155,7 +155,7 @@ void rrctl_log_payload(struct rrctl_log *log, const void __user *addr, size_t si
 	if (likely(rrctl_log_takes_data(log)))
 		rrctl_log_memory(log, addr, size);
 	else if (log)
-		log_blank(log, (unsigned long)addr, size - fault_in_readable(addr, size));
+		log_blank(log, (unsigned long)addr, rrctl_readable_bytes(addr, size));
 }
 
 /* Logs that the payload at @addr is now these bytes, of which there are at most a page. */

@@ -2,6 +2,9 @@
 #ifndef RRCTL_USERCOPY_H
 #define RRCTL_USERCOPY_H
 
+#include <linux/pagemap.h>
+#include <linux/sched/signal.h>
+#include <linux/sizes.h>
 #include <linux/uaccess.h>
 
 #define RRCTL_SHORT_COPY_MAX 1024
@@ -41,6 +44,26 @@ static inline int rrctl_copy_words_to_user(u64 __user *to, const u64 *from, size
 fault:
 	user_access_end();
 	return -EFAULT;
+}
+
+/* A program can make its lists claim terabytes, so a task that is killed cuts long ranges short. */
+static inline bool rrctl_should_give_up(size_t done_bytes)
+{
+	return done_bytes >= SZ_1M && fatal_signal_pending(current);
+}
+
+static inline size_t rrctl_readable_bytes(const void __user *addr, size_t size)
+{
+	size_t done = 0, missing = 0;
+
+	while (done < size && !missing && !rrctl_should_give_up(done)) {
+		size_t step = min_t(size_t, size - done, SZ_1M);
+
+		missing = fault_in_readable(addr + done, step);
+		done += step - missing;
+		cond_resched();
+	}
+	return done;
 }
 
 #endif /* RRCTL_USERCOPY_H */

@@ -127,7 +127,7 @@ static __always_inline bool hash(struct rrctl_log *log, struct rrctl_sent *sent)
 	if (!bounce)
 		return false;
 	if (unlikely(log->no_data))
-		return !fault_in_readable(addr, sent->size);
+		return rrctl_readable_bytes(addr, sent->size) == sent->size;
 	if (sent->size <= STEP_MAX) {
 		if (rrctl_copy_from_user(bounce, addr, sent->size))
 			return false;
@@ -139,7 +139,7 @@ static __always_inline bool hash(struct rrctl_log *log, struct rrctl_sent *sent)
 	for (size_t done = 0; done < sent->size; done += STEP_MAX) {
 		size_t step = min_t(size_t, sent->size - done, STEP_MAX);
 
-		if (copy_from_user(bounce, addr + done, step))
+		if (rrctl_should_give_up(done) || copy_from_user(bounce, addr + done, step))
 			return false;
 		xxh64_update(&state, bounce, step);
 		cond_resched();
