@@ -9,6 +9,7 @@
 
 #include <linux/magic.h>
 #include <linux/major.h>
+#include <linux/sched/signal.h>
 #include <linux/seq_file.h>
 #include <linux/slab.h>
 
@@ -16,6 +17,7 @@
 #include "compat/symbols.h"
 #include "gfp.h"
 #include "layout.h"
+#include "rollback/file_set.h"
 
 /* For descriptors that calls under way install while the others are being counted. */
 #define SPARE_OPENINGS 16
@@ -194,25 +196,40 @@ static int take_interests(struct rrctl_opening *epoll, struct rrctl_openings *op
 	return epoll->interests ? 0 : -ENOMEM;
 }
 
+/* Only the first of its descriptors gets the interests; @seen has those. */
+static int take_epoll(struct rrctl_opening *epoll, struct rrctl_openings *openings,
+		      struct task_struct *task, struct xarray *seen)
+{
+	int err = xa_insert(seen, rrctl_file_set_index(epoll->file), epoll, RRCTL_GFP);
+	struct file *file;
+
+	if (err)
+		return err == -EBUSY ? 0 : err;
+	file = rrctl_import(fget_task)(task, epoll->fd);
+	if (!file)
+		return -EAGAIN;
+	if (rrctl_opening_is(epoll, file) && file->f_op->show_fdinfo)
+		err = take_interests(epoll, openings, file);
+	else
+		err = -EAGAIN;
+	fput(file);
+	return err;
+}
+
 static int take_epolls(struct rrctl_openings *openings, struct task_struct *task)
 {
 	struct rrctl_opening *opening;
+	struct xarray seen;
 	int err = 0;
 
+	xa_init(&seen);
 	rrctl_for_each_opening(opening, openings) {
-		struct file *file;
-
-		if (opening->kind != RRCTL_OPENING_EPOLL || err)
-			continue;
-		file = rrctl_import(fget_task)(task, opening->fd);
-		if (!file)
-			return -EAGAIN;
-		if (rrctl_opening_is(opening, file) && file->f_op->show_fdinfo)
-			err = take_interests(opening, openings, file);
-		else
-			err = -EAGAIN;
-		fput(file);
+		if (opening->kind == RRCTL_OPENING_EPOLL && !err)
+			err = fatal_signal_pending(task) ?
+				      -EINTR :
+				      take_epoll(opening, openings, task, &seen);
 	}
+	xa_destroy(&seen);
 	return err;
 }
 

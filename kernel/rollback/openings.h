@@ -40,7 +40,7 @@ struct rrctl_opening {
 	u64 closed_ns;	  /* when it was first seen to be closed, or 0 */
 	struct path path; /* of a FILE, until that is let go of */
 	unsigned int nr_interests;
-	struct rrctl_interest *interests; /* of an EPOLL */
+	struct rrctl_interest *interests; /* of an EPOLL, but not of its duplicates */
 };
 
 struct rrctl_openings {

@@ -313,7 +313,7 @@ static int add_interests(struct rrctl_fd_table *table, size_t index)
 		int err = rrctl_import(do_epoll_ctl)(epoll->fd, EPOLL_CTL_ADD, interest.fd,
 						     &interest.event, false);
 
-		/* A duplicate of the epoll may have come before. */
+		/* An entry that has outlived its descriptor can pass for a later one. */
 		if (err && err != -EEXIST)
 			return err;
 	}
