@@ -98,7 +98,7 @@ void rrctl_account_add(struct rrctl_account *account, long bytes)
 	atomic_long_add(bytes, &total_bytes);
 }
 
-/* For an open log, which may overdraw by a quarter while old epochs are dropped to make room. */
+/* For a log or a checkpoint, which may overdraw by a quarter while old epochs are dropped. */
 bool rrctl_account_try_add(struct rrctl_account *account, size_t bytes)
 {
 	if (atomic_long_read(&account->bytes) + bytes > rrctl_account_limit(account) / 4 * 5 ||

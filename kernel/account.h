@@ -6,7 +6,7 @@
 #include <linux/list.h>
 #include <linux/uidgid.h>
 
-/* The memory that the logs and rings of one user's recordings take. */
+/* The memory that the logs and checkpoints of one user's recordings take. */
 struct rrctl_account {
 	kuid_t uid;
 	atomic_long_t bytes;

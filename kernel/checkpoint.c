@@ -11,6 +11,7 @@
 
 #include <linux/slab.h>
 
+#include "account.h"
 #include "cgroup.h"
 #include "compat/mm.h"
 #include "compat/symbols.h"
@@ -77,24 +78,10 @@ struct copier {
 static int copy_one_page(void *context, unsigned long addr, const void *contents)
 {
 	struct copier *copier = context;
-	unsigned long index = addr >> PAGE_SHIFT;
-	struct page *page = copier->previous ? xa_load(&copier->previous->copies, index) : NULL;
-	int err;
 
 	if (!copier->pages_left--)
 		return -ENOMEM;
-	if (page && !memcmp(page_address(page), contents, PAGE_SIZE)) {
-		get_page(page);
-	} else {
-		page = alloc_page(RRCTL_GFP);
-		if (!page)
-			return -ENOMEM;
-		memcpy(page_address(page), contents, PAGE_SIZE);
-	}
-	err = xa_insert(&copier->checkpoint->copies, index, page, RRCTL_GFP);
-	if (err)
-		put_page(page);
-	return err;
+	return rrctl_copies_add(copier->checkpoint, copier->previous, addr, contents);
 }
 
 /* What exec has left is all that says where a program's arguments are. */
@@ -202,6 +189,19 @@ static bool may_share_pages(struct rrctl_process *process)
 	return pins;
 }
 
+static int charge_overhead(struct rrctl_checkpoint *checkpoint)
+{
+	size_t bytes = sizeof(*checkpoint) + sizeof(struct mm_struct) + checkpoint->threads_size +
+		       checkpoint->mm->map_count * sizeof(struct vm_area_struct) +
+		       checkpoint->layout.capacity * sizeof(struct rrctl_area) +
+		       rrctl_context_bytes(checkpoint->context);
+
+	if (!rrctl_account_try_add(checkpoint->account, bytes))
+		return -EDQUOT;
+	checkpoint->overhead_bytes = bytes;
+	return 0;
+}
+
 /* At most @max_bytes of pages are copied. */
 struct rrctl_checkpoint *rrctl_checkpoint_create(struct rrctl_process *process, size_t max_bytes)
 {
@@ -215,6 +215,7 @@ struct rrctl_checkpoint *rrctl_checkpoint_create(struct rrctl_process *process, 
 	checkpoint->id = atomic64_inc_return(&process->tree->checkpoints);
 	rrctl_process_identify(process, &checkpoint->identity);
 	checkpoint->max_bytes = max_bytes;
+	checkpoint->account = process->tree->ring.account;
 
 	err = take_threads(checkpoint, process);
 	if (!err) {
@@ -236,17 +237,15 @@ struct rrctl_checkpoint *rrctl_checkpoint_create(struct rrctl_process *process, 
 	/* Threads that are killed write to memory, without the token. */
 	if (!err && fatal_signal_pending(current))
 		err = -EINTR;
+	if (!err) {
+		rrctl_layout_settle(&checkpoint->layout);
+		err = charge_overhead(checkpoint);
+	}
 	if (err) {
 		rrctl_checkpoint_put(checkpoint);
 		return ERR_PTR(err);
 	}
 
-	rrctl_layout_settle(&checkpoint->layout);
-	checkpoint->overhead_bytes = sizeof(*checkpoint) + sizeof(struct mm_struct) +
-				     checkpoint->threads_size +
-				     checkpoint->mm->map_count * sizeof(struct vm_area_struct) +
-				     checkpoint->layout.capacity * sizeof(struct rrctl_area) +
-				     rrctl_context_bytes(checkpoint->context);
 	rrctl_relief_add(checkpoint);
 	rrctl_checkpoint_put(xchg(&process->draft, NULL));
 	return checkpoint;
@@ -255,15 +254,13 @@ struct rrctl_checkpoint *rrctl_checkpoint_create(struct rrctl_process *process, 
 static void checkpoint_destroy(struct kref *refs)
 {
 	struct rrctl_checkpoint *checkpoint = container_of(refs, struct rrctl_checkpoint, refs);
-	unsigned long index;
-	struct page *page;
 
 	might_sleep();
 	rrctl_relief_remove(checkpoint);
-	xa_for_each(&checkpoint->copies, index, page)
-		put_page(page);
-	xa_destroy(&checkpoint->copies);
-	rrctl_checkpoint_uncharge_copies(checkpoint);
+	if (checkpoint->account)
+		rrctl_account_add(checkpoint->account, -checkpoint->overhead_bytes);
+	rrctl_copies_deinit(checkpoint);
+	rrctl_checkpoint_uncharge_evacuated(checkpoint);
 	if (checkpoint->mm)
 		mmput(checkpoint->mm);
 	rrctl_context_put(checkpoint->context);

@@ -9,6 +9,7 @@
 #include "heritage.h"
 #include "layout.h"
 
+struct rrctl_account;
 struct rrctl_context;
 struct rrctl_process;
 
@@ -28,6 +29,7 @@ struct rrctl_checkpoint {
 	struct rrctl_context *context; /* NULL if there was no memory for it */
 	size_t overhead_bytes;	       /* everything but pages and page tables */
 	size_t max_bytes;	       /* of copies */
+	struct rrctl_account *account; /* pays for both; the tree keeps it */
 	struct mem_cgroup *cgroup;     /* which the pages of mm are charged to */
 	struct mm_struct *origin;      /* grabbed, and perhaps long dead */
 
@@ -59,10 +61,17 @@ static inline size_t rrctl_checkpoint_overhead_bytes(const struct rrctl_checkpoi
 	return checkpoint->overhead_bytes + mm_pgtables_bytes(checkpoint->mm);
 }
 
+/* In copies.c. */
+int rrctl_copies_add(struct rrctl_checkpoint *checkpoint, struct rrctl_checkpoint *previous,
+		     unsigned long addr, const void *contents);
+void rrctl_copies_deinit(struct rrctl_checkpoint *checkpoint);
+size_t rrctl_copies_bytes_not_in(struct rrctl_checkpoint *checkpoint,
+				 struct rrctl_checkpoint *other);
+
 /* In evacuate.c. */
 long rrctl_checkpoint_evacuate(struct rrctl_checkpoint *checkpoint,
 			       struct rrctl_checkpoint *successor, struct mm_struct *live);
-void rrctl_checkpoint_uncharge_copies(struct rrctl_checkpoint *checkpoint);
+void rrctl_checkpoint_uncharge_evacuated(struct rrctl_checkpoint *checkpoint);
 bool rrctl_checkpoint_lose(struct rrctl_checkpoint *checkpoint);
 
 /* In compare.c. */

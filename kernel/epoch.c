@@ -75,6 +75,17 @@ size_t rrctl_epoch_budget(const struct rrctl_process *process)
 	return min(budget, rrctl_account_limit(process->tree->ring.account));
 }
 
+/* No new epoch is coming to push the old ones out, so the next attempt would fail as this one has. */
+static void make_room(struct rrctl_process *process)
+{
+	struct rrctl_tree *tree = process->tree;
+
+	if (!tree->options.lossless && rrctl_ring_drop_oldest_of(&tree->ring, process->history))
+		return;
+	rrctl_checkpoint_put(process->newest);
+	process->newest = NULL;
+}
+
 struct rrctl_checkpoint *rrctl_epoch_take_checkpoint(struct rrctl_process *process)
 {
 	u64 start_ns = ktime_get_ns();
@@ -84,6 +95,8 @@ struct rrctl_checkpoint *rrctl_epoch_take_checkpoint(struct rrctl_process *proce
 		return NULL;
 	checkpoint = rrctl_checkpoint_create(process, rrctl_epoch_budget(process));
 	rrctl_process_add_cost(process, ktime_get_ns() - start_ns);
+	if (checkpoint == ERR_PTR(-EDQUOT))
+		make_room(process);
 	if (IS_ERR(checkpoint))
 		return NULL;
 	/* If the recording stopped meanwhile, the other threads have been running. */

@@ -30,6 +30,7 @@ struct rrctl_epoch {
 	struct list_head in_history; /* likewise */
 	u64 position;		     /* likewise; counts the ring's entries from 1 */
 	size_t cost_bytes;	     /* likewise; 0 until it has been measured */
+	size_t charged_bytes;	     /* likewise; the part of that which the ring has to pay for */
 };
 
 static inline struct rrctl_epoch *rrctl_epoch_get(struct rrctl_epoch *epoch)

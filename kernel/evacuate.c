@@ -160,7 +160,7 @@ long rrctl_checkpoint_evacuate(struct rrctl_checkpoint *checkpoint,
 }
 
 /* Its copies are being freed. */
-void rrctl_checkpoint_uncharge_copies(struct rrctl_checkpoint *checkpoint)
+void rrctl_checkpoint_uncharge_evacuated(struct rrctl_checkpoint *checkpoint)
 {
 	atomic_long_sub(checkpoint->evacuated_bytes, &total_bytes);
 }

@@ -31,12 +31,13 @@ void rrctl_ring_deinit(struct rrctl_ring *ring)
 	struct rrctl_history *history;
 	unsigned long number;
 
-	list_for_each_entry_safe(epoch, next, &ring->epochs, in_ring)
+	list_for_each_entry_safe(epoch, next, &ring->epochs, in_ring) {
+		rrctl_account_add(ring->account, -epoch->charged_bytes);
 		rrctl_epoch_put(epoch);
+	}
 	xa_for_each(&ring->histories, number, history)
 		rrctl_history_put(history);
 	xa_destroy(&ring->histories);
-	rrctl_account_add(ring->account, -ring->bytes);
 }
 
 /* Returns a reference to the first with at least this @number, which it updates; or NULL. */

@@ -80,6 +80,7 @@ void rrctl_ring_pass(struct rrctl_ring *ring, struct rrctl_epoch *epoch,
 		     const struct rrctl_options *options);
 void rrctl_ring_drop_through(struct rrctl_ring *ring, u64 position);
 bool rrctl_ring_drop_oldest(struct rrctl_ring *ring);
+bool rrctl_ring_drop_oldest_of(struct rrctl_ring *ring, struct rrctl_history *history);
 void rrctl_ring_drop_lost(struct rrctl_ring *ring);
 void rrctl_ring_discard(struct rrctl_ring *ring, struct rrctl_history *only);
 

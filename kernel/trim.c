@@ -8,6 +8,7 @@
  */
 #include "account.h"
 #include "epoch.h"
+#include "rollback/ledger.h"
 #include "tree.h"
 
 /* The first process's last checkpoint stands in for the process itself, and so does a crash's. */
@@ -33,6 +34,21 @@ static size_t measure(struct rrctl_epoch *epoch)
 	return bytes;
 }
 
+/* The part of that which the account has paid for already. */
+static size_t measure_prepaid(struct rrctl_epoch *epoch)
+{
+	size_t bytes;
+
+	if (rrctl_epoch_is_farewell(epoch))
+		return 0;
+	bytes = epoch->start->overhead_bytes + rrctl_copies_bytes_not_in(epoch->start, epoch->end);
+	if (epoch->end && owns_closing(&epoch->info))
+		bytes += epoch->end->overhead_bytes + rrctl_copies_bytes_not_in(epoch->end, NULL);
+	else if (epoch->end && epoch->info.end == RRCTL_END_CALL)
+		bytes += epoch->end->overhead_bytes;
+	return bytes;
+}
+
 static struct rrctl_epoch *first_unmeasured(struct rrctl_ring *ring)
 {
 	struct rrctl_epoch *epoch, *first = NULL;
@@ -47,14 +63,18 @@ static struct rrctl_epoch *first_unmeasured(struct rrctl_ring *ring)
 	return first;
 }
 
-static void add_bytes(struct rrctl_ring *ring, struct rrctl_history *history, long bytes)
+/* With a @sign of -1, it is taken off again. */
+static void add_bytes(struct rrctl_ring *ring, const struct rrctl_epoch *epoch, long sign)
 {
+	struct rrctl_history *history = epoch->history;
+	long bytes = sign * epoch->cost_bytes;
+
 	lockdep_assert_held(&ring->lock);
 	ring->bytes += bytes;
 	history->bytes += bytes;
 	if (history->pinned)
 		ring->pinned_bytes += bytes;
-	rrctl_account_add(ring->account, bytes);
+	rrctl_account_add(ring->account, sign * epoch->charged_bytes);
 }
 
 /* Only the upkeep work drops an epoch that it has not measured. */
@@ -72,7 +92,7 @@ static void drop(struct rrctl_ring *ring, struct rrctl_epoch *epoch, struct list
 		history->count--;
 	}
 	list_move_tail(&epoch->in_ring, dropped);
-	add_bytes(ring, history, -epoch->cost_bytes);
+	add_bytes(ring, epoch, -1);
 	ring->count--;
 }
 
@@ -83,6 +103,9 @@ static void free_dropped(struct rrctl_ring *ring, struct list_head *dropped)
 	list_for_each_entry_safe(epoch, next, dropped, in_ring) {
 		if (rrctl_epoch_is_farewell(epoch) && epoch->history->number > 1)
 			rrctl_history_put(xa_erase(&ring->histories, epoch->history->number));
+		/* A reader may keep the epoch for ever, and its ledger keeps all later ones. */
+		rrctl_ledger_put(epoch->ledger);
+		epoch->ledger = NULL;
 		rrctl_epoch_put(epoch);
 	}
 	wake_up_all(&ring->changed);
@@ -198,12 +221,13 @@ void rrctl_ring_trim(struct rrctl_ring *ring, const struct rrctl_options *option
 
 	might_sleep();
 	while ((epoch = first_unmeasured(ring))) {
-		size_t cost_bytes = measure(epoch);
+		size_t cost_bytes = measure(epoch), prepaid_bytes = measure_prepaid(epoch);
 		LIST_HEAD(dropped);
 
 		spin_lock(&ring->lock);
 		epoch->cost_bytes = cost_bytes;
-		add_bytes(ring, epoch->history, cost_bytes);
+		epoch->charged_bytes = cost_bytes - min(cost_bytes, prepaid_bytes);
+		add_bytes(ring, epoch, 1);
 		ring->unmeasured--;
 		if (!options->paced || ring->discarded || epoch->history->discarded)
 			admit(ring, epoch, options, &dropped);
@@ -261,6 +285,21 @@ bool rrctl_ring_drop_oldest(struct rrctl_ring *ring)
 	spin_unlock(&ring->lock);
 	free_dropped(ring, &dropped);
 	return spare;
+}
+
+/* Likewise, of one process. */
+bool rrctl_ring_drop_oldest_of(struct rrctl_ring *ring, struct rrctl_history *history)
+{
+	struct rrctl_epoch *oldest;
+	LIST_HEAD(dropped);
+
+	spin_lock(&ring->lock);
+	oldest = list_first_entry_or_null(&history->epochs, struct rrctl_epoch, in_history);
+	if (oldest)
+		drop_history(ring, history, oldest->position, &dropped);
+	spin_unlock(&ring->lock);
+	free_dropped(ring, &dropped);
+	return oldest;
 }
 
 /* A process's epochs have to be consecutive, so those before a lost one go with it. */
