@@ -44,6 +44,7 @@ struct rrctl_process {
 	struct timer_list epoch_timer;
 	const struct mm_struct *mm; /* compared, and never followed */
 	struct mm_struct *armed_mm; /* grabbed: the one whose sites trap; under the sites' lock */
+	bool is_superseded; /* a later recording has undone its changes to code; also read racily */
 	struct rrctl_meter meter;
 	struct semaphore errand_turn;	/* one worker for each process; outside the tokens */
 	atomic_t nr_roaming;		/* strays */
@@ -54,7 +55,7 @@ struct rrctl_process {
 	/* Under the token; once that is retired, the finishing work's. */
 	bool started;
 	bool present; /* its memory is fit to be recorded, but perhaps for the vDSO */
-	u64 exec_id;  /* the self_exec_id of the program that is present */
+	u64 exec_id;  /* the self_exec_id of the program that it may record */
 	enum rrctl_vdso_state vdso_state;
 	bool is_held;		      /* at a crash; also read racily */
 	int intrusions_seen;	      /* when the open epoch, or those that it follows on, began */

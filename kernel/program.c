@@ -9,6 +9,7 @@
 
 #include "epoch.h"
 #include "point.h"
+#include "registry.h"
 #include "stray.h"
 #include "thread.h"
 
@@ -44,7 +45,9 @@ static bool redirect_vdso(struct rrctl_process *process)
 
 static bool may_be_recorded(struct rrctl_process *process, struct task_struct *task)
 {
-	if (!rrctl_process_may_go_on(process))
+	if (READ_ONCE(task->self_exec_id) != process->exec_id && exec_gained_privilege())
+		rrctl_process_stop(process, RRCTL_STOP_PRIVILEGE, 0);
+	if (rrctl_process_is_stopped(process) || !rrctl_process_may_go_on(process))
 		return false;
 	rrctl_history_note_program(process->history, task);
 	process->exec_id = READ_ONCE(task->self_exec_id);
@@ -101,6 +104,19 @@ static u32 find_hazards(struct rrctl_process *process)
 	return found ? RRCTL_HAZARD_ASYNC_IO : 0;
 }
 
+/* Their threads that still sleep would otherwise undo our changes along with their own. */
+static void supersede_earlier(struct task_struct *task)
+{
+	struct rrctl_process *earlier;
+
+	while ((earlier = rrctl_registry_get_lingering(task))) {
+		if (earlier->mm == current->mm)
+			rrctl_vdso_restore(&earlier->vdso);
+		rrctl_sites_supersede(earlier);
+		rrctl_process_put(earlier);
+	}
+}
+
 /* For a program that has been running. Every known thread is hooked, and none is in a clone. */
 static bool take_over(struct rrctl_thread *thread)
 {
@@ -113,6 +129,8 @@ static bool take_over(struct rrctl_thread *thread)
 	/* An errand may have borrowed the address space before a stray's exec. */
 	ready = READ_ONCE(task->mm) == current->mm && !rrctl_strays_enlist(process, task) &&
 		may_be_recorded(process, task);
+	if (ready)
+		supersede_earlier(task);
 	put_task_struct(task);
 	if (!ready)
 		return false;
@@ -216,6 +234,16 @@ void rrctl_program_release(struct rrctl_process *process)
 	rrctl_sharing_leave(process);
 	rrctl_checkpoint_put(process->newest);
 	process->newest = NULL;
+}
+
+/*
+ * A pause begins. A stray that sleeps now will run on without passing any of our hooks. A held
+ * process runs nothing, and could not be taken over again for those that it shares memory with.
+ */
+void rrctl_program_pause(struct rrctl_process *process)
+{
+	if (!process->is_held && catch_up_with_exec(process))
+		rrctl_program_release(process);
 }
 
 /* @child has the address space or a copy of it, and has yet to run. It needs no token. */

@@ -183,7 +183,7 @@ static void log_frame(struct rrctl_log *log, struct pt_regs *regs)
 /* Does not return if the signal is fatal. */
 void rrctl_wrap_arch_do_signal_or_restart(struct pt_regs *regs)
 {
-	struct rrctl_thread *thread = rrctl_thread_current();
+	struct rrctl_thread *thread = rrctl_thread_give_way(rrctl_thread_current(), regs);
 
 	/* Otherwise it is still in the bracket of its system call, or of its summons. */
 	if (!thread->in_exit_stop && !thread->abroad)

@@ -272,16 +272,13 @@ void rrctl_sites_arm(struct rrctl_thread *thread, unsigned long start, unsigned 
 	}
 }
 
-/*
- * @mm, the current one or a child's copy of it, is about to go on unrecorded. One that an exec has
- * made since is left alone, or the client could name bytes to change in a privileged program.
- */
-void rrctl_sites_disarm(struct rrctl_process *process, struct mm_struct *mm)
+/* What an exec has made is left alone, or the client could change a privileged program's code. */
+static void disarm(struct rrctl_process *process, struct mm_struct *mm)
 {
 	struct rrctl_sites_table *table = &process->tree->sites;
 	struct text text = {};
 
-	mutex_lock(&table->lock);
+	lockdep_assert_held(&table->lock);
 	for (; table->nr_sites && process->armed_mm == current->mm &&
 	       next_text(mm, &text, TASK_SIZE_MAX, false);
 	     fput(text.file)) {
@@ -294,7 +291,25 @@ void rrctl_sites_disarm(struct rrctl_process *process, struct mm_struct *mm)
 				replace(mm, &text, code, RRCTL_SITE_TRAP, OPCODE_ESCAPE, NULL);
 		}
 	}
-	mutex_unlock(&table->lock);
+}
+
+/* @mm, the current one or a child's copy of it, is about to go on unrecorded. */
+void rrctl_sites_disarm(struct rrctl_process *process, struct mm_struct *mm)
+{
+	mutex_lock(&process->tree->sites.lock);
+	if (!process->is_superseded || mm != current->mm)
+		disarm(process, mm);
+	mutex_unlock(&process->tree->sites.lock);
+}
+
+/* For the last time: a later recording is about to change the same bytes in the same way. */
+void rrctl_sites_supersede(struct rrctl_process *earlier)
+{
+	mutex_lock(&earlier->tree->sites.lock);
+	if (!earlier->is_superseded)
+		disarm(earlier, current->mm);
+	WRITE_ONCE(earlier->is_superseded, true);
+	mutex_unlock(&earlier->tree->sites.lock);
 }
 
 static bool has_question(struct rrctl_sites_table *table)

@@ -40,6 +40,7 @@ void rrctl_sites_learn(struct rrctl_thread *visitor, struct mm_struct *mm);
 void rrctl_sites_arm(struct rrctl_thread *thread, unsigned long start, unsigned long end);
 void rrctl_sites_note_armed(struct rrctl_process *process, struct mm_struct *mm);
 void rrctl_sites_disarm(struct rrctl_process *process, struct mm_struct *mm);
+void rrctl_sites_supersede(struct rrctl_process *earlier);
 
 long rrctl_sites_take_question(struct rrctl_sites_table *table);
 long rrctl_sites_answer(struct rrctl_sites_table *table, const struct rrctl_sites __user *argument);

@@ -15,6 +15,7 @@
 #include "thread.h"
 
 #define DEFAULT_EPOCH_NS (5 * NSEC_PER_SEC)
+#define BIRTH_PATIENCE HZ
 
 /* Keeps two recordings from taking in threads of one process. */
 static DEFINE_MUTEX(enlisting);
@@ -181,6 +182,7 @@ static int examine(struct rrctl_process *process, struct task_struct *task)
 		return -ESRCH;
 	rrctl_identity_deinit(&process->history->identity);
 	rrctl_identity_init(&process->history->identity, task, mm);
+	process->exec_id = READ_ONCE(task->self_exec_id);
 	__get_task_comm(process->history->about.name, RRCTL_NAME_SIZE, task);
 	if (!rrctl_access_task(task))
 		err = -EPERM;
@@ -216,6 +218,21 @@ static int begin(struct rrctl_process *process, struct task_struct *leader)
 	return err;
 }
 
+/* Its parent's recording may yet adopt it. That parent may be frozen. */
+static int await_birth(struct task_struct *task)
+{
+	unsigned long deadline = jiffies + BIRTH_PATIENCE;
+
+	while (rrctl_task_is_unborn(task)) {
+		if (time_after(jiffies, deadline))
+			return -EBUSY;
+		schedule_timeout_idle(1);
+	}
+	/* Pairs with the locks of the registry and the wake-up, in the parent. */
+	smp_rmb();
+	return 0;
+}
+
 /* @parent may be NULL. */
 static int add_process(struct rrctl_tree *tree, struct task_struct *leader,
 		       struct rrctl_history *parent)
@@ -224,6 +241,8 @@ static int add_process(struct rrctl_tree *tree, struct task_struct *leader,
 	struct task_struct *task = get_living_thread(leader);
 	int err = !process ? -ENOMEM : !task ? -ESRCH : examine(process, task);
 
+	if (!err)
+		err = await_birth(leader);
 	if (!err) {
 		mutex_lock(&enlisting);
 		err = begin(process, leader);

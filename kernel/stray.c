@@ -71,6 +71,14 @@ static bool may_park(struct task_struct *task)
 	case __NR_execve:
 	case __NR_execveat:
 		return !rrctl_call_is_under_way(regs);
+	/* Direct I/O may be filling pages that it has not pinned, and that a checkpoint would share. */
+	case __NR_read:
+	case __NR_readv:
+	case __NR_pread64:
+	case __NR_preadv:
+	case __NR_preadv2:
+		return !rrctl_call_is_under_way(regs) ||
+		       !(READ_ONCE(task->__state) & TASK_UNINTERRUPTIBLE);
 	default:
 		return true;
 	}
@@ -113,7 +121,8 @@ static int hook_sleeper(struct task_struct *task, void *context)
 
 	/* Pairs with the end of the context switch. */
 	if (smp_load_acquire(&task->on_cpu) || task_is_running(task) || READ_ONCE(thread->left) ||
-	    (task->flags & PF_EXITING) || !hlist_unhashed(&thread->notifier.link))
+	    (task->flags & PF_EXITING) || rrctl_task_is_unborn(task) ||
+	    !hlist_unhashed(&thread->notifier.link))
 		return 0;
 	rrctl_thread_hook(thread);
 	if (may_park(task))
@@ -276,8 +285,12 @@ void rrctl_stray_depart(struct rrctl_thread *thread)
 static int follow_process(struct rrctl_process *parent, struct task_struct *child)
 {
 	struct rrctl_process *process = rrctl_process_create(parent->tree, parent->history);
-	int err = process ? rrctl_process_begin_as_stray(process, child) : -ENOMEM;
+	int err;
 
+	if (!process)
+		return -ENOMEM;
+	process->exec_id = READ_ONCE(parent->exec_id);
+	err = rrctl_process_begin_as_stray(process, child);
 	rrctl_process_put(process);
 	return err;
 }

@@ -106,8 +106,8 @@ static void attend_arrived(struct rrctl_thread *thread, struct pt_regs *regs)
 	if (rrctl_process_wants_threads(process))
 		return;
 
-	/* Its next call will use the scratch area, or has to be hidden from seccomp. */
-	if (rrctl_call_may_restart(&thread->call) || rrctl_vdso_is_about_to_call(regs)) {
+	/* Its next call has to be hidden from seccomp. */
+	if (rrctl_vdso_is_about_to_call(regs)) {
 		if (rrctl_process_is_stopped(process))
 			rrctl_thread_release_tokens(thread);
 		thread->work_postponed = true;
@@ -349,8 +349,7 @@ static void go_on_unrecorded(struct rrctl_thread *thread)
 
 	if (thread->lodger && thread_group_leader(current))
 		atomic64_inc(&process->tree->forks);
-	/* A later recording may have changed the same code in the same way by now. */
-	if (current->mm == process->mm && !rrctl_thread_successor(thread)) {
+	if (current->mm == process->mm) {
 		rrctl_vdso_restore(&process->vdso);
 		rrctl_sites_disarm(process, current->mm);
 	}
@@ -382,4 +381,15 @@ void rrctl_thread_leave(struct rrctl_thread *thread)
 	if (thread->doomed)
 		complete(thread->doomed);
 	rrctl_thread_put(thread);
+}
+
+/* Before a signal's delivery, which a later recording has to see. Returns who is then in charge. */
+struct rrctl_thread *rrctl_thread_give_way(struct rrctl_thread *thread, const struct pt_regs *regs)
+{
+	while (rrctl_process_is_stopped(thread->process) && rrctl_thread_successor(thread) &&
+	       !thread->depth && !rrctl_vdso_is_about_to_call(regs)) {
+		rrctl_thread_leave(thread);
+		thread = rrctl_thread_current();
+	}
+	return thread;
 }

@@ -115,9 +115,16 @@ void rrctl_thread_adopt(struct rrctl_thread *thread, struct task_struct *child);
 void rrctl_thread_kick(struct rrctl_thread *thread);
 void rrctl_thread_move(struct rrctl_thread *thread, struct rrctl_process *process);
 struct rrctl_thread *rrctl_thread_successor(struct rrctl_thread *thread);
+struct rrctl_thread *rrctl_thread_give_way(struct rrctl_thread *thread, const struct pt_regs *regs);
 void rrctl_thread_leave(struct rrctl_thread *thread);
 void rrctl_thread_release_hardware(struct rrctl_thread *thread);
 void rrctl_thread_release_tokens(struct rrctl_thread *thread);
+
+/* Whether its parent has yet to wake it, and may be changing its list of notifiers. */
+static inline bool rrctl_task_is_unborn(const struct task_struct *task)
+{
+	return READ_ONCE(task->__state) == TASK_NEW;
+}
 
 /* Whether others wait for a token that @thread holds. */
 static inline bool rrctl_thread_is_awaited(const struct rrctl_thread *thread)

@@ -9,7 +9,6 @@
 #include "rollback/summons.h"
 
 #include <linux/sched/signal.h>
-#include <linux/socket.h>
 #include <linux/wait_bit.h>
 
 #include "compat/sched.h"
@@ -38,10 +37,6 @@ bool rrctl_summons_would_cut_short(const struct rrctl_thread *thread)
 	    (!READ_ONCE(thread->stray) && READ_ONCE(thread->call.returned)))
 		return false;
 	switch (regs->orig_ax) {
-	case __NR_recvfrom:
-		return regs->r10 & MSG_WAITALL;
-	case __NR_recvmsg:
-		return regs->dx & MSG_WAITALL;
 	case __NR_write:
 	case __NR_writev:
 	case __NR_pwritev2:
@@ -55,7 +50,7 @@ bool rrctl_summons_would_cut_short(const struct rrctl_thread *thread)
 	case __NR_getrandom:
 		return true;
 	default:
-		return false;
+		return rrctl_call_waits_for_all(regs);
 	}
 }
 

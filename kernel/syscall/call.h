@@ -2,8 +2,10 @@
 #ifndef RRCTL_SYSCALL_CALL_H
 #define RRCTL_SYSCALL_CALL_H
 
+#include <asm/unistd.h>
 #include <linux/hash.h>
 #include <linux/ptrace.h>
+#include <linux/socket.h>
 #include <linux/uio.h>
 
 #include "syscall/output.h"
@@ -101,9 +103,10 @@ static inline bool rrctl_call_is_under_way(const struct pt_regs *regs)
 	return (int)regs->orig_ax >= 0 && regs->ax == -ENOSYS;
 }
 
-static inline bool rrctl_call_may_restart(const struct rrctl_call *call)
+static inline bool rrctl_call_waits_for_all(const struct pt_regs *regs)
 {
-	return call->restartable && call->nr_buffers && call->buffers[0].scratch;
+	return (regs->orig_ax == __NR_recvfrom && (regs->r10 & MSG_WAITALL)) ||
+	       (regs->orig_ax == __NR_recvmsg && (regs->dx & MSG_WAITALL));
 }
 
 static inline void rrctl_call_forget_restart(struct rrctl_call *call)

@@ -32,6 +32,7 @@ void rrctl_entry_arm(struct rrctl_thread *thread)
 
 void rrctl_entry_disarm(struct rrctl_thread *thread)
 {
+	rrctl_scratch_release_restart(&thread->call);
 	if (thread->own_dispatch)
 		return;
 	clear_syscall_work(SYSCALL_USER_DISPATCH);

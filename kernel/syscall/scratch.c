@@ -23,6 +23,8 @@
 #define MIN_SIZE SZ_128K
 /* The pages that a call has filled count against the process, so a larger area does not stay. */
 #define KEPT_SIZE SZ_2M
+/* More could get it killed. */
+#define FILLED_MAX SZ_32M
 #define ALIGNMENT 64
 
 /* Its address marks our files, whose private data shmem does not use. */
@@ -176,6 +178,22 @@ void __user *rrctl_scratch_reserve(struct rrctl_scratch *scratch, size_t size)
 	return grow(scratch, size, intact) ? NULL : (void __user *)scratch->start;
 }
 
+/* A socket or a pipe hands over only what it has, however large the buffer. */
+static bool may_be_filled(const struct rrctl_call *call)
+{
+	struct file *file;
+	umode_t mode;
+
+	if (rrctl_buffer_is_compared(call->buffers) || rrctl_call_waits_for_all(call->regs))
+		return true;
+	file = fget(call->args[0]);
+	if (!file)
+		return false;
+	mode = file_inode(file)->i_mode;
+	fput(file);
+	return S_ISREG(mode) || S_ISBLK(mode);
+}
+
 /* A call with a bad buffer must meet the fault itself, or it would consume its input. */
 static int prepare(struct rrctl_call *call)
 {
@@ -190,6 +208,8 @@ static int prepare(struct rrctl_call *call)
 	}
 	intact = is_intact(scratch);
 	mmap_read_unlock(current->mm);
+	if (size > FILLED_MAX && may_be_filled(call))
+		return -E2BIG;
 	return writable ? grow(scratch, size, intact) : -EFAULT;
 }
 
@@ -284,6 +304,21 @@ int rrctl_scratch_redirect(struct rrctl_call *call, struct pt_regs *regs)
 		next += room_for(call, buffer);
 	}
 	return 0;
+}
+
+/* Should the interrupted call go on, it will do so without us, and needs the program's buffer. */
+void rrctl_scratch_release_restart(struct rrctl_call *call)
+{
+	struct restart_block *restart = &current->restart_block;
+	const struct rrctl_buffer *buffer = call->buffers;
+
+	if (call->restartable && call->nr_buffers && buffer->scratch) {
+		if (call->first_nr == __NR_poll && restart->poll.ufds == buffer->scratch)
+			restart->poll.ufds = buffer->addr;
+		else if (call->first_nr != __NR_poll && restart->nanosleep.rmtp == buffer->scratch)
+			restart->nanosleep.rmtp = buffer->addr;
+	}
+	rrctl_call_forget_restart(call);
 }
 
 /* Returns how far into @part the last byte lies in which @first and @second differ, or -EFAULT. */

@@ -21,6 +21,7 @@ void rrctl_scratch_deinit(struct rrctl_scratch *scratch);
 void rrctl_scratch_trim(struct rrctl_scratch *scratch);
 bool rrctl_scratch_owns(const struct vm_area_struct *vma);
 int rrctl_scratch_redirect(struct rrctl_call *call, struct pt_regs *regs);
+void rrctl_scratch_release_restart(struct rrctl_call *call);
 size_t rrctl_scratch_land(struct rrctl_call *call, const struct rrctl_buffer *buffer, long ret,
 			  bool *faulted);
 

@@ -44,34 +44,6 @@ load helpers
 }
 
 # bats test_tags=one-kernel
-@test "a sleeper that is killed in its second recording ends that one too" {
-	serve
-	attach
-	order ping
-	await grep -q ') S ' "/proc/$pid/stat"
-	rrctl detach "$pid"
-	attach
-	rrctl pause --recording "$pid"
-	kill -KILL "$pid"
-	wait "$pid" || (($? == 137))
-	[[ $(state .state) == dead ]]
-}
-
-# bats test_tags=slow
-@test "a sleeper's exec during a pause is noticed at the resume" {
-	serve
-	attach
-	rrctl pause --recording "$pid"
-	order exec
-	: >"$out"
-	rrctl resume "$pid"
-	order ping
-	last_order 139 crash
-	export_ring
-	replays attached-exec info='.pauses == 1 and .outcome.signal == 11'
-}
-
-# bats test_tags=one-kernel
 @test "a frozen process runs no code, and its parent is not told" {
 	serve
 	order spin

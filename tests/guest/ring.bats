@@ -68,3 +68,36 @@ load helpers
 	export_ring
 	replays referred-lost diverges='other was changed before it could be saved'
 }
+
+# bats test_tags=one-kernel
+@test "the open epochs' copies of shared memory count towards the machine's budget" {
+	local share=/sys/module/rrctl/parameters/machine_percent before shortages=()
+
+	before=$(<"$share")
+	echo 1 >"$share"
+	for _ in 1 2; do
+		serve
+		order share "$(awk '/^MemTotal/ { print int($2 / 100 * 0.7) }' /proc/meminfo)"
+		attach --epoch 1h || true
+		shortages+=("$(state .shortages)")
+	done
+	echo "$before" >"$share"
+	[[ ${shortages[*]} == '0 1' ]]
+}
+
+# bats test_tags=slow
+@test "the duplicates of an epoll do not each cost a checkpoint all of its entries" {
+	serve
+	order epolls 500
+	attach --epoch 1h
+	rrctl checkpoint "$pid"
+	(($(state .memory_bytes) < 2 << 20))
+}
+
+# bats test_tags=slow
+@test "a call that would fill too much scratch is irrevocable" {
+	serve
+	attach --epoch 1h
+	order gulp
+	[[ $(rrctl status "$pid") == *recvfrom* ]]
+}

@@ -1,7 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Obeys the lines of its input, and answers each with a line that has a random word in it. */
+#include <linux/filter.h>
 #include <linux/rrctl.h>
+#include <linux/seccomp.h>
+#include <poll.h>
+#include <stddef.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 
 #include "subject.h"
 
@@ -42,6 +49,88 @@ static void *call(void *unused)
 	for (;;)
 		getppid();
 	return unused;
+}
+
+static struct pollfd bell = { .events = POLLIN };
+static pthread_t listener;
+
+static void *listen_for_bell(void *unused)
+{
+	CHECK(poll(&bell, 1, 3600 * 1000) == 1);
+	return unused;
+}
+
+static void start_listener(void)
+{
+	bell.fd = eventfd(0, 0);
+	listener = start_thread(listen_for_bell, NULL);
+}
+
+static long ring_bell(void)
+{
+	CHECK(!eventfd_write(bell.fd, 1) && !pthread_join(listener, NULL));
+	return bell.revents;
+}
+
+/* The vDSO needs no such call. */
+static void forbid_clock_call(void)
+{
+	struct sock_filter code[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_clock_gettime, 0, 1),
+		BPF_STMT(BPF_RET, SECCOMP_RET_KILL_PROCESS),
+		BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW),
+	};
+	struct sock_fprog filter = { sizeof(code) / sizeof(*code), code };
+
+	CHECK(!prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter));
+}
+
+static long roll_dice(void)
+{
+	unsigned int value;
+
+	asm volatile("rdrand %0" : "=r"(value) : : "cc");
+	return value;
+}
+
+static void share(long kilobytes)
+{
+	char *pages = mmap(NULL, kilobytes << 10, PROT_READ | PROT_WRITE,
+			   MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+
+	CHECK(pages != MAP_FAILED);
+	for (long at = 0; at < kilobytes << 10; at += PAGE)
+		pages[at] = 1;
+}
+
+#define GULP_BYTES (40 << 20)
+
+static void *pour(void *end)
+{
+	CHECK(write(*(int *)end, map_pages(GULP_BYTES / PAGE), GULP_BYTES) == GULP_BYTES);
+	return NULL;
+}
+
+static void gulp(void)
+{
+	pthread_t pourer;
+	int ends[2];
+
+	CHECK(!socketpair(AF_UNIX, SOCK_STREAM, 0, ends));
+	pourer = start_thread(pour, &ends[1]);
+	CHECK(recv(ends[0], map_pages(GULP_BYTES / PAGE), GULP_BYTES, MSG_WAITALL) == GULP_BYTES);
+	CHECK(!pthread_join(pourer, NULL));
+}
+
+static void duplicate_epoll(long count)
+{
+	int epoll = epoll_create1(0);
+
+	for (long i = 0; i < count; i++) {
+		CHECK(!epoll_ctl(epoll, EPOLL_CTL_ADD, eventfd(0, 0), &(struct epoll_event){}));
+		CHECK(dup(epoll) >= 0);
+	}
 }
 
 static long ask(enum rrctl_self_request request, const char *text)
@@ -115,6 +204,22 @@ static long obey(const char *order, const char *argument)
 		start_thread(idle, NULL);
 	else if (!strcmp(order, "call"))
 		start_thread(call, NULL);
+	else if (!strcmp(order, "listen"))
+		start_listener();
+	else if (!strcmp(order, "ring"))
+		return ring_bell();
+	else if (!strcmp(order, "forbid"))
+		forbid_clock_call();
+	else if (!strcmp(order, "clock"))
+		return clock_gettime(CLOCK_MONOTONIC, &(struct timespec){});
+	else if (!strcmp(order, "dice"))
+		return roll_dice();
+	else if (!strcmp(order, "gulp"))
+		gulp();
+	else if (!strcmp(order, "epolls"))
+		duplicate_epoll(strtol(argument, NULL, 10));
+	else if (!strcmp(order, "share"))
+		share(strtol(argument, NULL, 10));
 	else if (!strcmp(order, "rewrite"))
 		rewrite(strtol(argument, NULL, 10));
 	else if (!strcmp(order, "study"))
