@@ -54,8 +54,8 @@ use_lines() {
 }
 
 @test "packages: they install as the README says, and DKMS builds for both kernels" {
-	on_disk 6.1 'find / -xdev | sort >/tmp/before; mv /tmp/before /srv' \
-		'cd /srv; USER=alice; sleep 999 & pid=$!' \
+	on_disk 6.1 '[[ -e /srv/before ]] || { find / -xdev | sort >/tmp/before; mv /tmp/before /srv; }' \
+		'cd /srv; USER=alice; sleep infinity & pid=$!' \
 		"$(example README.md 'make deb' '/^make deb/d; s/PID/$pid/; s/EPOCH/$(rrctl checkpoint $pid)/')" \
 		'rrctl detach $pid; kill $pid; rm crash.rrctl' \
 		'[[ $(dkms status rrctl | grep -c ": installed$") == 2 ]]' \
