@@ -109,10 +109,15 @@ void rrctl_wrap___rseq_handle_notify_resume(struct ksignal *ksig, struct pt_regs
 	} else if (thread->stray || (current->flags & PF_EXITING)) {
 		rrctl_original(__rseq_handle_notify_resume)(ksig, regs);
 	} else {
+		/* We follow the task work that has put itself off, so it must not be run again yet. */
+		bool was_postponed = thread->work_postponed;
+
+		thread->work_postponed = false;
 		rrctl_thread_enter(thread);
 		if (!update_or_defer(thread, ksig, regs))
 			rrctl_original(__rseq_handle_notify_resume)(ksig, regs);
 		rrctl_thread_return(thread);
+		thread->work_postponed |= was_postponed;
 	}
 	/* KVM comes here in the middle of a call. */
 	WRITE_ONCE(thread->may_pass, may_pass && !regs);

@@ -65,6 +65,18 @@ detach_asleep() {
 }
 
 # bats test_tags=one-kernel
+@test "a thread that is detached inside the vDSO's stub goes on" {
+	serve
+	attach
+	echo stub >&"$orders"
+	await grep -q ') T ' "/proc/$pid/stat"
+	rrctl detach "$pid"
+	kill -CONT "$pid"
+	read -r -u "$answers"
+	order ping
+}
+
+# bats test_tags=one-kernel
 @test "a second recording neither loses its traps to the first, nor leaves that one's behind" {
 	serve
 	attach

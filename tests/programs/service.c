@@ -4,6 +4,7 @@
 #include <linux/rrctl.h>
 #include <linux/seccomp.h>
 #include <poll.h>
+#include <setjmp.h>
 #include <stddef.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
@@ -84,6 +85,42 @@ static void forbid_clock_call(void)
 	struct sock_fprog filter = { sizeof(code) / sizeof(*code), code };
 
 	CHECK(!prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter));
+}
+
+static sigjmp_buf after_stub;
+
+static void leave_stub(void)
+{
+	siglongjmp(after_stub, 1);
+}
+
+static void return_to_stub(int signal, siginfo_t *info, void *context)
+{
+	static _Alignas(16) void (*stack[PAGE])(void);
+	greg_t *regs = ((ucontext_t *)context)->uc_mcontext.gregs;
+	const struct __attribute__((packed)) {
+		uint8_t opcode;
+		int32_t distance;
+	} *jump = (const void *)time;
+	sigset_t all;
+
+	(void)signal;
+	(void)info;
+	CHECK(jump->opcode == 0xe9);
+	stack[PAGE - 2] = leave_stub;
+	regs[REG_RSP] = (greg_t)&stack[PAGE - 2];
+	regs[REG_RIP] = (greg_t)(jump + 1) + jump->distance;
+	regs[REG_RDI] = 0;
+	CHECK(!sigfillset(&all) && !sigprocmask(SIG_BLOCK, &all, NULL) && !raise(SIGTSTP));
+}
+
+/* Stops just before the system call that the recorder has put into the vDSO. */
+static void stop_in_stub(void)
+{
+	CHECK(!setpgid(0, 0));
+	handle(SIGUSR1, return_to_stub, 0);
+	if (!sigsetjmp(after_stub, 1))
+		raise(SIGUSR1);
 }
 
 static long roll_dice(void)
@@ -212,6 +249,8 @@ static long obey(const char *order, const char *argument)
 		forbid_clock_call();
 	else if (!strcmp(order, "clock"))
 		return clock_gettime(CLOCK_MONOTONIC, &(struct timespec){});
+	else if (!strcmp(order, "stub"))
+		stop_in_stub();
 	else if (!strcmp(order, "dice"))
 		return roll_dice();
 	else if (!strcmp(order, "gulp"))
