@@ -27,7 +27,7 @@ use_lines() {
 	cat <<-'EOF'
 		udevadm settle
 		[[ $(stat -c '%U:%G %a' /dev/rrctl) == "root:rrctl 660" ]]
-		[[ $(modinfo -n rrctl) == /lib/modules/$(uname -r)/updates/dkms/rrctl.ko ]]
+		[[ $(modinfo -n rrctl) == /lib/modules/$(uname -r)/updates/dkms/rrctl.ko* ]]
 		runuser -l bob -c 'rrctl record -- true' && exit 1
 		runuser -l alice -c 'bash -ex' <<-'END'
 			rrctl record -fo date.rrctl -- date +%N >recorded
@@ -65,7 +65,8 @@ use_lines() {
 
 @test "packages: the other kernel, the guide's steps, the library, the manual and completion" {
 	[[ -e installed ]]
-	on_disk 6.12 'cd /srv' \
+	# That folder comes with systemd, which the disk lacks.
+	on_disk 6.12 'cd /srv; mkdir -p /etc/modules-load.d' \
 		"$(example docs/administration.md modules-load.d 's/linux-headers-amd64/linux-headers-$(uname -r)/')" \
 		"$(use_lines)" \
 		'apt install ./build/deb/librrctl{1,-dev}_*.deb' \
@@ -79,7 +80,7 @@ use_lines() {
 @test "packages: purging leaves nothing" {
 	[[ -e installed ]]
 	# DKMS keeps its key, and apt and the shadow tools their records and backups.
-	on_disk 6.12 'rm /etc/modules-load.d/rrctl.conf' \
+	on_disk 6.12 'rm -r /etc/modules-load.d' \
 		'apt purge --autoremove rrctl rrctl-dkms librrctl1 librrctl-dev' \
 		'getent group rrctl && exit 1' \
 		'modinfo rrctl && exit 1' \
