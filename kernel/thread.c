@@ -345,8 +345,12 @@ struct rrctl_thread *rrctl_thread_successor(struct rrctl_thread *thread)
 
 static void go_on_unrecorded(struct rrctl_thread *thread)
 {
+	struct rrctl_thread *successor = rrctl_thread_successor(thread);
 	struct rrctl_process *process = thread->process;
 
+	/* Its work may have run already, and found us in charge. */
+	if (successor)
+		rrctl_thread_kick(successor);
 	if (thread->lodger && thread_group_leader(current))
 		atomic64_inc(&process->tree->forks);
 	if (current->mm == process->mm) {
