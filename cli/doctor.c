@@ -60,6 +60,15 @@ static bool is_loaded(void)
 	return !access("/sys/module/rrctl", F_OK);
 }
 
+/* As Kbuild has it. */
+static bool is_supported(const struct utsname *kernel)
+{
+	char *rest;
+	long major = strtol(kernel->release, &rest, 10), minor = strtol(rest + !!*rest, NULL, 10);
+
+	return major == 6 && minor >= 1 && minor <= 12 && !strstr(kernel->version, "PREEMPT_RT");
+}
+
 static void check_cpu(struct finding *finding)
 {
 	unsigned int eax, ebx, ecx = 0, edx;
@@ -94,7 +103,8 @@ static void check_headers(struct finding *finding)
 	}
 	find(finding, is_loaded() ? LIMITED : MISSING,
 	     "those of %s are not installed, so the module cannot be built here", names.release);
-	rrctl_error_hint(&finding->text, "apt install linux-headers-%s", names.release);
+	if (is_supported(&names))
+		rrctl_error_hint(&finding->text, "apt install linux-headers-%s", names.release);
 }
 
 static void check_signing(struct finding *finding)
@@ -118,8 +128,15 @@ static void check_signing(struct finding *finding)
 static void check_module(struct finding *finding)
 {
 	struct rrctl_module_version version = rrctl_module_version();
+	struct utsname names = {};
 
-	if (!is_loaded()) {
+	uname(&names);
+	if (!is_loaded() && !is_supported(&names)) {
+		find(finding, MISSING, "it does not support this kernel, %s", names.release);
+		rrctl_error_hint(
+			&finding->text,
+			"boot Debian's 6.1 or 6.12, without real time; or record in a virtual machine with rrctl-vm");
+	} else if (!is_loaded()) {
 		find(finding, MISSING, "it is not loaded, so nothing can be recorded");
 		rrctl_error_hint(
 			&finding->text,

@@ -16,8 +16,11 @@ int rrctl_device_open(struct rrctl_error *error)
 
 	if (device >= 0)
 		return device;
-	if (errno == ENOENT || errno == ENODEV || errno == ENXIO)
-		return rrctl_fail_as(error, RRCTL_UNSUPPORTED, "the rrctl module is not loaded");
+	if (errno == ENOENT || errno == ENODEV || errno == ENXIO) {
+		rrctl_error_set(error, RRCTL_UNSUPPORTED, "the rrctl module is not loaded");
+		rrctl_error_hint(error, "run 'modprobe rrctl' as root, or see 'rrctl doctor'");
+		return -1;
+	}
 	if (errno != EACCES && errno != EPERM)
 		return rrctl_fail(error, "cannot open " DEVICE ": %m");
 	rrctl_error_set(error, RRCTL_UNSUPPORTED, "cannot open " DEVICE ": %m");

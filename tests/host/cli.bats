@@ -75,6 +75,14 @@ on_terminal() {
 	done
 }
 
+@test "without the module, a command says what to try, and doctor names a kernel that cannot have it" {
+	[[ ! -e /dev/rrctl ]] || skip "the module is loaded here"
+	run -5 rrctl status
+	[[ $output == *"not loaded"*"modprobe rrctl"* ]]
+	run -5 setarch --uname-2.6 rrctl doctor
+	[[ $output == *"does not support this kernel, 2.6."* && $output != *"apt install"* ]]
+}
+
 @test "record: without the module, it runs nothing and shows what would work" {
 	[[ ! -e /dev/rrctl ]] || skip "the module is loaded here"
 	run -125 --separate-stderr rrctl record -o out.rrctl -- touch 'it ran'
