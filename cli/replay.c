@@ -268,7 +268,7 @@ static int run(int argc, char **argv)
 		{ "jobs", required_argument, NULL, 'j' },
 		{ "tries", required_argument, NULL, 'T' },
 		{ "output", required_argument, NULL, 'o' },
-		{ "force", no_argument, NULL, 'F' },
+		{ "force", no_argument, NULL, 'f' },
 		{ "translate", no_argument, NULL, 't' },
 		{ "no-counter", no_argument, NULL, 'c' },
 		{ "quiet", no_argument, NULL, 'q' },
@@ -286,7 +286,7 @@ static int run(int argc, char **argv)
 	struct rrctl_error error;
 	int option, status;
 
-	while ((option = next_option(argc, argv, ":hj:o:p:q", options)) >= 0) {
+	while ((option = next_option(argc, argv, ":fhj:o:p:q", options)) >= 0) {
 		if (option == OPTION_HELP || option == OPTION_BAD)
 			return option == OPTION_HELP ? 0 : EXIT_USAGE;
 		if (option == 'f' && (!parse_count(optarg, &session.from) || !session.from))
@@ -306,7 +306,7 @@ static int run(int argc, char **argv)
 		if (option == 'p')
 			session.process = optarg;
 		in_place |= option == 'i';
-		session.force |= option == 'F';
+		session.force |= option == 'f';
 		session.keep_going |= option == 'k';
 		session.translate |= option == 't';
 		session.no_counter |= option == 'c';
@@ -346,7 +346,7 @@ const struct command replay_command = {
 	"  -j, --jobs COUNT       replay so many epochs at once (one for each CPU, up to 8)\n"
 	"      --tries COUNT      after --threads sync: other schedules for each race (32)\n"
 	"  -o, --output COPY      save a copy that has the schedules which were found\n"
-	"      --force            replace COPY if it exists\n"
+	"  -f, --force            replace COPY if it exists\n"
 	"      --translate        run all of it under the translator, and count instructions\n"
 	"      --no-counter       do not use this machine's branch counter\n"
 	"  -q, --quiet            do not show the program's output\n"

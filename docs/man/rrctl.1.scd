@@ -354,7 +354,7 @@ shown, without the share of those processes. Of an incomplete file, the whole ep
 	If an epoch of *--threads sync* diverges, try other orders of what ran in parallel, until so many
 	in a row (32; at most 10,000) have got no further. JSON's *tries* is 1 more than how many it tried.
 
-*-o*, *--output* _COPY_, *--force*
+*-o*, *--output* _COPY_, *-f*, *--force*
 	If all of it verifies, save a copy with the schedules that were found. The other commands
 	do not search, and open that. *--force* replaces _COPY_ if it exists.
 
