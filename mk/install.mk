@@ -58,6 +58,9 @@ install: installable
 	$(Q)for page in $(MAN_PAGES); do \
 		install -D -m 644 -t $(call staged,$(MANDIR))/man$${page##*.} $$page || exit; \
 	done
+	$(Q)for function in $$(grep -o 'rrctl_[a-z_]*' lib/librrctl.map); do \
+		ln -sf librrctl.3 $(call staged,$(MANDIR))/man3/$$function.3 || exit; \
+	done
 	@# A source left by an older version would be built into the module.
 	$(Q)rm -rf $(call staged,$(DATADIR)/rrctl/kernel)
 	$(Q)$(call install_tree,$(MODULE_FILES) $(VM_FILES),$(DATADIR)/rrctl)

@@ -74,8 +74,12 @@ that other threads may call *rrctl_recorder_stop*(), *rrctl_recorder_time_out*()
 *rrctl_recorder_create*() opens _/dev/rrctl_. *rrctl_recorder_start*() records process _pid_ from
 its next exec, and all that descend from it; the caller needs permission to trace it, and a recorder
 serves one tree. In _options_, set *size* to the structure's size; a field that is zero takes the
-default of the matching option in *rrctl*(1). *argv* is only noted in the recording. With
-*RRCTL_RECORD_CHAOS* in *flags*, the schedule is varied by *chaos_seed*.
+default of the matching option in *rrctl*(1): *epoch_ns* of *--epoch*, *keep_ns* and *keep_epochs* of *--keep*,
+*max_memory_bytes* of *--max-memory*, and *max_overhead_permille*, which is in thousandths, of *--max-overhead*.
+*argv* is only noted in the recording. With *RRCTL_RECORD_CHAOS* in *flags*, the schedule is varied by *chaos_seed*.
+
+During long work, the *report* of _progress_ is called now and then with its *context*, how much is done, and
+the total, or 0 if that is not known.
 
 *rrctl_recorder_save*() writes the recording to _fd_, which need not be seekable, and returns once
 every process has ended or the recording has been stopped, and the file is sealed. Without a keep
@@ -103,10 +107,13 @@ the options of *attach*; *RRCTL_RECORD_NO_COUNTER* and *pt_bytes* are *--no-coun
 *RRCTL_RECORD_SERIAL* and *RRCTL_RECORD_PARALLEL* are *--threads*. So is *RRCTL_RECORD_SYNC*, for a
 command that has _librrctl-sync.so_ preloaded; the three exclude each other. To
 test a counter, starting a recording moves the calling thread between CPUs for a moment.
-*rrctl_process_rollback*() calls the request's *found* for each thing that
-cannot be undone or is in the way, whether it then succeeds or not.
-That and *rrctl_process_export*() refuse a ring that was begun with *--branches-only*, which only
-*rrctl*(1) can redact.
+
+A _request_ may be NULL; otherwise set its *size*, and zero what you leave out. For an export, *last_ns* and
+*last_epochs* are *--last*, *note* is *--note*, *progress* is as above, and *sha256* gets the 32 bytes of the file's
+checksum. For a rollback, *epoch* is *--to*, *allows_irreversible* is 0 or 1, and *found* is called with
+*context* for each thing that cannot be undone or is in the way, whether the rollback then succeeds or not.
+Both refuse a ring that was begun with *--branches-only*, which only *rrctl*(1) can redact.
+
 *rrctl_process_list*() calls _visit_ for each recorded process; _<linux/rrctl.h>_ describes its state.
 To serve sites for an attached process, call *rrctl_recorder_prepare*(), start that thread, and call
 *rrctl_recorder_attach*(); from then on the recording outlives the recorder.
