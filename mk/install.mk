@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-# make install, and make deb. The module is installed as sources, which rrctl-vm builds for its guests.
+# make install, uninstall and deb. The module is installed as sources, which rrctl-vm builds for its guests.
 
 PREFIX ?= /usr/local
 # The unit and rrctl.pc need absolute paths.
@@ -33,7 +33,7 @@ install_tree = umask 022 && install -d $(call staged,$2) && \
 COMPANIONDIR = $(shell realpath -ms $(call quote,$(BINDIR)/../lib/rrctl))
 VM_TOP = $(shell realpath -ms --relative-to=$(call quote,$(BINDIR)) $(call quote,$(DATADIR)/rrctl))
 
-.PHONY: installable install install-dkms deb
+.PHONY: installable install uninstall install-dkms deb
 
 installable: build/rrctl $(COMPANIONS) build/$(SONAME) $(PRELOADS) $(MAN_PAGES)
 
@@ -64,6 +64,16 @@ install: installable
 	@# A source left by an older version would be built into the module.
 	$(Q)rm -rf $(call staged,$(DATADIR)/rrctl/kernel)
 	$(Q)$(call install_tree,$(MODULE_FILES) $(VM_FILES),$(DATADIR)/rrctl)
+
+# A staged install names the files. Other files stay: ~/.local/share/rrctl also holds recordings.
+uninstall:
+	$(Q)stage=$$(mktemp -d) && trap 'rm -rf "$$stage"' EXIT && \
+		$(MAKE) install DESTDIR="$$stage" && \
+		find "$$stage" ! -type d -printf '%P\0' | \
+		env -C $(call staged,/) xargs -0 rm -f --
+	$(Q)for folder in $(call staged,$(DATADIR)/rrctl) $(call staged,$(COMPANIONDIR)); do \
+		[ ! -d "$$folder" ] || find "$$folder" -type d -empty -delete || exit; \
+	done
 
 # For debian/rules, which adds dkms.conf.
 install-dkms:

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
-# make install. vm.bats boots an installed rrctl-vm.
+# make install and uninstall. vm.bats boots an installed rrctl-vm.
 
 load recordings
 
@@ -34,4 +34,15 @@ works_in() {
 	works_in "$prefix"
 	grep -F "ExecStart=\"${prefix//%/%%}/bin/rrctl\" watch" "$prefix"/lib/systemd/system/*
 	cmp "$top/cli/completion.bash" "$prefix/share/bash-completion/completions/rrctl-vm"
+}
+
+@test "install: uninstall removes every file of ours, and no recording" {
+	local prefix=$PWD/root/$name
+
+	mkdir -p "$prefix/share/rrctl"
+	cp crash.rrctl "$prefix/share/rrctl"
+	MAKEFLAGS='' make -s -C "$top" --assume-old=installable install PREFIX="$prefix"
+	MAKEFLAGS='' make -s -C "$top" MAKE='make --assume-old=installable' uninstall PREFIX="$prefix"
+	[[ $(find root ! -type d) == "root/$name/share/rrctl/crash.rrctl" ]]
+	[[ $(ls -A "$prefix/share/rrctl") == crash.rrctl && ! -e $prefix/lib/rrctl ]]
 }
