@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # shellcheck shell=bash
-# Completion for rrctl and rrctl-vm. Commands, options and values all come from --help.
+# Completion for rrctl and rrctl-vm. Commands, options and most values come from --help.
 # The helpers share the locals of _rrctl.
 
 # _rrctl_offer COMPGEN-ARGUMENT...
@@ -16,6 +16,13 @@ _rrctl_offer_pids() {
 	local pids=(/proc/[0-9]*)
 
 	_rrctl_offer -W "${pids[*]#/proc/}"
+}
+
+# Completes the last word of a list with commas.
+_rrctl_offer_events() {
+	local before=${current%"${current##*,}"} current=${current##*,}
+
+	_rrctl_offer -P "$before" -W 'crash oom request kill failure'
 }
 
 # _rrctl_read_help COMMAND...: sets $usage, and $values to what each option takes, if anything.
@@ -45,6 +52,8 @@ _rrctl_offer_value() {
 	FOLDER | DIR) compopt -o dirnames 2>/dev/null ;;
 	COMMAND | GDB) _rrctl_offer -c ;;
 	PID) _rrctl_offer_pids ;;
+	WHEN) _rrctl_offer -W 'start end crash' ;;
+	EVENTS) _rrctl_offer_events ;;
 	*[A-Z]*) ;;
 	*) _rrctl_offer -W "${1//|/ }" ;;
 	esac

@@ -32,6 +32,8 @@ offers() {
 	[[ $(offers rrctl attach --defer-close =) == "all files" ]]
 	[[ $(offers rrctl trace --format '') == "calls chrome folded perf pt" ]]
 	[[ $(offers rrctl core -o '') == "<default>" && $(offers rrctl watch -o '') == "<dirnames>" ]]
+	[[ $(offers rrctl core --at '') == "crash end start" ]]
+	[[ $(offers rrctl watch --on crash,k) == crash,kill && $(offers rrctl watch --on o) == oom ]]
 	[[ -z $(offers rrctl record --timeout '') ]]
 }
 
