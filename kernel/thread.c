@@ -134,6 +134,8 @@ static void attend_in_task(struct rrctl_thread *thread)
 		return;
 	}
 
+	/* This run does what was put off. Left set, the flag would queue one run after another. */
+	thread->work_postponed = false;
 	hook_self(thread);
 	if (READ_ONCE(thread->summoned))
 		set_thread_flag(TIF_NOTIFY_SIGNAL);
