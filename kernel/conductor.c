@@ -10,16 +10,25 @@
 
 #define PATIENCE (10 * HZ)
 
+static void visit_all(struct rrctl_tree *tree, rrctl_errand_t *errand)
+{
+	struct rrctl_process *process;
+	unsigned long number;
+
+	rrctl_for_each_process(process, number, tree) {
+		rrctl_errand_run_here(process, errand, NULL);
+		rrctl_process_put(process);
+	}
+}
+
 static void pause(struct rrctl_tree *tree)
 {
 	struct rrctl_process *process;
 	unsigned long number;
 
 	WRITE_ONCE(tree->phase, RRCTL_PAUSING);
-	rrctl_for_each_process(process, number, tree) {
-		rrctl_errand_run_here(process, rrctl_errand_pause, NULL);
-		rrctl_process_put(process);
-	}
+	visit_all(tree, rrctl_errand_pause);
+	visit_all(tree, rrctl_errand_release);
 	WRITE_ONCE(tree->phase, RRCTL_PAUSED);
 	rrctl_for_each_process(process, number, tree) {
 		WRITE_ONCE(process->gathered, false);

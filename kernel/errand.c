@@ -238,6 +238,11 @@ s64 rrctl_errand_pause(struct rrctl_thread *visitor)
 	rrctl_lanes_end(visitor->process);
 	rrctl_checkpoint_put(close_epoch(visitor->process, RRCTL_END_PAUSE));
 	rrctl_ledger_note_gap(visitor->process->ledger);
+	return 0;
+}
+
+s64 rrctl_errand_release(struct rrctl_thread *visitor)
+{
 	rrctl_program_pause(visitor->process);
 	return 0;
 }

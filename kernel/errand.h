@@ -14,6 +14,8 @@ s64 rrctl_errand_run_here(struct rrctl_process *process, rrctl_errand_t *errand,
 s64 rrctl_errand_run(struct rrctl_process *process, rrctl_errand_t *errand);
 
 /* The errands that deal with epochs. */
-rrctl_errand_t rrctl_errand_open, rrctl_errand_turn, rrctl_errand_catch_up, rrctl_errand_pause;
+rrctl_errand_t rrctl_errand_open, rrctl_errand_turn, rrctl_errand_catch_up;
+/* A pause ends the epochs of all processes, and only then lets go of what they share. */
+rrctl_errand_t rrctl_errand_pause, rrctl_errand_release;
 
 #endif /* RRCTL_ERRAND_H */

@@ -122,6 +122,20 @@ load helpers
 }
 
 # bats test_tags=slow
+@test "a pair that races on shared memory takes turns until a pause has ended the epochs of both" {
+	launch "$programs/shared" endless
+	await test -s "$out"
+	started+=("$(<"$out")")
+	attach --tree --epoch 1h --keep 1h
+	for _ in {1..6}; do
+		rrctl pause --recording "$pid"
+		rrctl resume "$pid"
+	done
+	export_ring
+	replays attached-tree-paused output=any info='.processes == 2 and .pauses >= 6'
+}
+
+# bats test_tags=slow
 @test "100 MB rewritten in a 160 MB cgroup is not killed, and one that outgrows it leaves a recording" {
 	echo +memory >/sys/fs/cgroup/cgroup.subtree_control
 	cgroup=$(mktemp -d /sys/fs/cgroup/tight.XXXX)
