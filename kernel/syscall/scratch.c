@@ -191,7 +191,7 @@ static bool may_be_filled(const struct rrctl_call *call)
 		return false;
 	mode = file_inode(file)->i_mode;
 	fput(file);
-	return S_ISREG(mode) || S_ISBLK(mode);
+	return S_ISREG(mode) || S_ISBLK(mode) || S_ISCHR(mode);
 }
 
 /* A call with a bad buffer must meet the fault itself, or it would consume its input. */
