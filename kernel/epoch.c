@@ -75,7 +75,7 @@ size_t rrctl_epoch_budget(const struct rrctl_process *process)
 	return min(budget, rrctl_account_limit(process->tree->ring.account));
 }
 
-/* No new epoch is coming to push the old ones out, so the next attempt would fail as this one has. */
+/* No new epoch is coming to push the old ones out, so another attempt would fail as this one has. */
 static void make_room(struct rrctl_process *process)
 {
 	struct rrctl_tree *tree = process->tree;
@@ -94,9 +94,11 @@ struct rrctl_checkpoint *rrctl_epoch_take_checkpoint(struct rrctl_process *proce
 	if (WARN_ON_ONCE(READ_ONCE(process->lanes.open)))
 		return NULL;
 	checkpoint = rrctl_checkpoint_create(process, rrctl_epoch_budget(process));
-	rrctl_process_add_cost(process, ktime_get_ns() - start_ns);
-	if (checkpoint == ERR_PTR(-EDQUOT))
+	if (checkpoint == ERR_PTR(-EDQUOT)) {
 		make_room(process);
+		checkpoint = rrctl_checkpoint_create(process, rrctl_epoch_budget(process));
+	}
+	rrctl_process_add_cost(process, ktime_get_ns() - start_ns);
 	if (IS_ERR(checkpoint))
 		return NULL;
 	/* If the recording stopped meanwhile, the other threads have been running. */

@@ -86,6 +86,25 @@ load helpers
 }
 
 # bats test_tags=slow
+@test "a checkpoint that fits once the oldest epoch has gone is taken" {
+	local share=/sys/module/rrctl/parameters/machine_percent before
+
+	before=$(<"$share")
+	echo 1 >"$share"
+	serve
+	order share "$(awk '/^MemTotal/ { print int($2 / 100 * 0.44) }' /proc/meminfo)"
+	attach --epoch 1h
+	for _ in 1 2 3; do
+		order reshare
+		rrctl checkpoint "$pid" || true
+	done
+	order reshare
+	export_ring || true
+	echo "$before" >"$share"
+	replays reshared output=end info='.unclosed_epochs == 0 and .shortages == 0'
+}
+
+# bats test_tags=slow
 @test "the duplicates of an epoll do not each cost a checkpoint all of its entries" {
 	serve
 	order epolls 500

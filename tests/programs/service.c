@@ -131,14 +131,22 @@ static long roll_dice(void)
 	return value;
 }
 
+static char *shared;
+static long shared_bytes;
+
+static void rewrite_shared(void)
+{
+	for (long at = 0; at < shared_bytes; at += PAGE)
+		shared[at]++;
+}
+
 static void share(long kilobytes)
 {
-	char *pages = mmap(NULL, kilobytes << 10, PROT_READ | PROT_WRITE,
-			   MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-
-	CHECK(pages != MAP_FAILED);
-	for (long at = 0; at < kilobytes << 10; at += PAGE)
-		pages[at] = 1;
+	shared_bytes = kilobytes << 10;
+	shared =
+		mmap(NULL, shared_bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	CHECK(shared != MAP_FAILED);
+	rewrite_shared();
 }
 
 #define GULP_BYTES (40 << 20)
@@ -259,6 +267,8 @@ static long obey(const char *order, const char *argument)
 		duplicate_epoll(strtol(argument, NULL, 10));
 	else if (!strcmp(order, "share"))
 		share(strtol(argument, NULL, 10));
+	else if (!strcmp(order, "reshare"))
+		rewrite_shared();
 	else if (!strcmp(order, "rewrite"))
 		rewrite(strtol(argument, NULL, 10));
 	else if (!strcmp(order, "study"))
