@@ -28,8 +28,12 @@ static void finish(struct work_struct *work)
 	rrctl_deferred_deinit(&process->deferred);
 	rrctl_contexts_let_go(process);
 
-	/* An errand may have joined it after the last thread left. */
-	rrctl_sharing_leave(process);
+	/*
+	 * An errand may have joined it after the last thread left. Threads that are still dying
+	 * leave robust futexes to other processes, and the last of them publishes those.
+	 */
+	if (process->stop != RRCTL_STOP_EXIT || !READ_ONCE(process->nr_threads))
+		rrctl_sharing_leave(process);
 	rrctl_program_set_present(process, true);
 
 	mutex_lock(&history->lock);

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* task.c - follows the birth and death of threads and processes. */
 #include <linux/sched/signal.h>
-#include <uapi/linux/futex.h>
 
 #include "epoch.h"
 #include "hooks.h"
 #include "point.h"
 #include "program.h"
+#include "robust.h"
 
 static void log_spawn(struct rrctl_log *log, struct rrctl_thread *parent,
 		      struct rrctl_thread *thread)
@@ -137,35 +137,6 @@ void rrctl_wrap_wake_up_new_task(struct task_struct *child)
 	}
 }
 
-static void log_robust_futex(struct rrctl_log *log, struct robust_list __user *entry, long offset)
-{
-	/* The low bit marks priority inheritance. */
-	unsigned long addr = (unsigned long)entry & ~1UL;
-
-	if (addr)
-		rrctl_log_memory(log, (void __user *)(addr + offset), sizeof(u32));
-}
-
-/* The kernel has marked the futexes that the thread died holding, and left the list as it was. */
-static void log_robust_list(struct rrctl_log *log, struct robust_list_head __user *list)
-{
-	struct robust_list __user *entry;
-	struct robust_list_head head;
-
-	if (!log || !list || copy_from_user(&head, list, sizeof(head)))
-		return;
-	log_robust_futex(log, head.list_op_pending, head.futex_offset);
-	entry = head.list.next;
-	for (unsigned int i = 0; i < ROBUST_LIST_LIMIT; i++) {
-		entry = (struct robust_list __user *)((unsigned long)entry & ~1UL);
-		if (entry == &list->list)
-			break;
-		log_robust_futex(log, entry, head.futex_offset);
-		if (get_user(entry, &entry->next))
-			break;
-	}
-}
-
 /* Returns whether it takes its process with it. */
 static bool begin_to_die(struct rrctl_thread *thread)
 {
@@ -193,10 +164,10 @@ static void leave_successors(struct rrctl_thread *thread)
 void rrctl_wrap_exit_mm_release(struct task_struct *task, struct mm_struct *mm)
 {
 	struct rrctl_thread *thread = rrctl_thread_current();
-	struct robust_list_head __user *robust_list = task->robust_list;
 	int __user *tid_word = task->clear_child_tid;
 	struct rrctl_process *process = thread->process;
 	struct rrctl_log *log = NULL;
+	struct rrctl_robust robust;
 	bool is_unseen = thread->doomed || READ_ONCE(task->signal->group_exec_task);
 
 	if (!begin_to_die(thread) && !thread->stray && !is_unseen && rrctl_point_hold(thread)) {
@@ -209,8 +180,10 @@ void rrctl_wrap_exit_mm_release(struct task_struct *task, struct mm_struct *mm)
 	if (!thread->doomed && !READ_ONCE(task->signal->group_exec_task))
 		rrctl_sharing_take_to_die(thread);
 
+	rrctl_robust_note(&robust);
 	rrctl_original(exit_mm_release)(task, mm);
-	log_robust_list(log, robust_list);
+	if (log || READ_ONCE(process->sharer.shares))
+		rrctl_robust_settle(&robust, log);
 	if (tid_word)
 		rrctl_log_memory(log, tid_word, sizeof(*tid_word));
 	rrctl_log_append(log, RRCTL_LOG_EXIT, 0, 0, NULL, 0);

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Contends for the kinds of mutex whose word the kernel itself writes to. */
+#include <linux/futex.h>
+
 #include "subject.h"
 
 #define WORKERS 3
@@ -24,6 +26,11 @@ static void prepare(int protocol, int robustness, int sharing)
 	CHECK(!pthread_mutexattr_setrobust(&attributes, robustness));
 	CHECK(!pthread_mutexattr_setpshared(&attributes, sharing));
 	CHECK(!pthread_mutex_init(&state->lock, &attributes));
+}
+
+static uint32_t lock_word(void)
+{
+	return *(volatile uint32_t *)&state->lock;
 }
 
 static void enter(void)
@@ -92,17 +99,78 @@ static void among_processes(int protocol)
 	finish(true);
 }
 
+/* The holder has no token when it is killed, and the heir has. */
+static void killed_asleep(void)
+{
+	int result;
+	pid_t holder;
+
+	prepare(PTHREAD_PRIO_NONE, PTHREAD_MUTEX_ROBUST, PTHREAD_PROCESS_SHARED);
+	holder = fork();
+	if (!holder) {
+		CHECK(!pthread_mutex_lock(&state->lock));
+		state->held = true;
+		pause();
+	}
+	do
+		usleep(20000);
+	while (!state->held);
+	usleep(20000);
+	CHECK(!kill(holder, SIGKILL));
+	while ((result = pthread_mutex_trylock(&state->lock)) == EBUSY)
+		state->order++;
+	CHECK(result == EOWNERDEAD && wait(NULL) == holder);
+	printf("tries %lu\n", state->order);
+}
+
+static void *die_holding(void *unused)
+{
+	CHECK(!pthread_mutex_lock(&state->lock));
+	state->held = true;
+	while (!(lock_word() & FUTEX_WAITERS))
+		usleep(1000);
+	usleep(2000);
+	return unused;
+}
+
+static void *inherit(void *unused)
+{
+	CHECK(pthread_mutex_lock(&state->lock) == EOWNERDEAD);
+	state->held = false;
+	CHECK(!pthread_mutex_consistent(&state->lock) && !pthread_mutex_unlock(&state->lock));
+	return unused;
+}
+
+/* The heir stores its id from inside its call, while another thread reads the word. */
+static void watch_inheritance(void)
+{
+	pthread_t holder, heir;
+
+	prepare(PTHREAD_PRIO_INHERIT, PTHREAD_MUTEX_ROBUST, PTHREAD_PROCESS_PRIVATE);
+	holder = start_thread(die_holding, NULL);
+	while (!state->held)
+		usleep(1000);
+	heir = start_thread(inherit, NULL);
+	while (state->held)
+		state->order += lock_word();
+	CHECK(!pthread_join(holder, NULL) && !pthread_join(heir, NULL));
+	printf("seen %lx\n", state->order);
+}
+
 static void threads(void)
 {
 	among_threads(PTHREAD_PRIO_INHERIT, false);
 	among_threads(PTHREAD_PRIO_NONE, true);
 	among_threads(PTHREAD_PRIO_INHERIT, true);
+	for (int i = 0; i < 5; i++)
+		watch_inheritance();
 }
 
 static void processes(void)
 {
 	among_processes(PTHREAD_PRIO_NONE);
 	among_processes(PTHREAD_PRIO_INHERIT);
+	killed_asleep();
 }
 
 int main(int argc, char **argv)
