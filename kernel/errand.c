@@ -243,6 +243,8 @@ s64 rrctl_errand_pause(struct rrctl_thread *visitor)
 
 s64 rrctl_errand_release(struct rrctl_thread *visitor)
 {
+	/* The first visit may have timed out. */
+	rrctl_errand_pause(visitor);
 	rrctl_program_pause(visitor->process);
 	return 0;
 }

@@ -269,6 +269,8 @@ void rrctl_stray_depart(struct rrctl_thread *thread)
 
 	rrctl_epoch_close(process, NULL, RRCTL_END_STALL, 0);
 	rrctl_ledger_note_gap(process->ledger);
+	/* An epoch may have begun in the pause, if no errand could get at the process. */
+	WRITE_ONCE(process->gathered, false);
 	rrctl_program_release(process);
 	rrctl_preempt_cancel(thread);
 	rrctl_thread_release_hardware(thread);

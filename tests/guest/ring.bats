@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
 # The ring's limits, and what a file holds of it.
-# shellcheck disable=SC2016,SC2154 # helpers.bash and "run" set variables; scripts expand their own
+# shellcheck disable=SC2016,SC2030,SC2031,SC2154 # helpers.bash and "run" set variables; scripts expand their own
 
 load helpers
 
@@ -34,6 +34,23 @@ load helpers
 	rrctl record -q -o pipe --max-memory 8M --epoch 10ms -- "$programs/rewrite" 2 15 >"$out"
 	wait $!
 	replays slow info='.peak_memory_bytes <= 8 * 1048576 and .limits == []'
+}
+
+# bats test_tags=slow
+@test "a pause that has to wait for a stalled writer can be resumed" {
+	mkfifo pipe
+	{ await test -e flowing && cat; } <pipe >"$file" 3>&- &
+	launch rrctl record -q -o pipe --max-memory 8M --epoch 10ms -- "$programs/rewrite" 2 100000000
+	await pgrep -x -P "$pid" rewrite
+	pid=$(pgrep -x -P "$pid" rewrite)
+	started+=("$pid")
+	sleep 2
+	rrctl pause --recording "$pid" || true
+	sleep 3
+	touch flowing
+	sleep 2
+	rrctl resume "$pid"
+	rrctl checkpoint "$pid"
 }
 
 # bats test_tags=one-kernel
