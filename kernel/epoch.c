@@ -159,7 +159,7 @@ void rrctl_epoch_open(struct rrctl_thread *thread, struct rrctl_checkpoint *star
 	rrctl_log_init(&epoch->log, &tree->blocks, budget / 2);
 	epoch->log.no_data = tree->options.no_data;
 	rrctl_log_hazard(&epoch->log, start->layout.hazards | process->lasting_hazards);
-	if (process->irrevocable_calls)
+	if (atomic_read(&process->irrevocable_calls))
 		rrctl_log_hazard(&epoch->log, RRCTL_HAZARD_CALL);
 	rrctl_log_select(&epoch->log, thread->tid);
 	rrctl_portraits_forget(&process->portraits);
@@ -195,7 +195,7 @@ void rrctl_epoch_close(struct rrctl_process *process, struct rrctl_checkpoint *c
 {
 	struct rrctl_epoch *epoch = process->epoch;
 	bool expects_closing = (end < RRCTL_END_RETURN || end == RRCTL_END_ROLLBACK) &&
-			       !process->irrevocable_calls;
+			       !atomic_read(&process->irrevocable_calls);
 
 	if (!epoch) {
 		rrctl_checkpoint_put(closing);

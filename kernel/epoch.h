@@ -76,7 +76,7 @@ static inline bool rrctl_epoch_needs_turning(const struct rrctl_process *process
 /* Whether there is an open epoch whose log could lead to a checkpoint. */
 static inline bool rrctl_epoch_can_close(const struct rrctl_process *process)
 {
-	return process->epoch && !process->log->failed && !process->irrevocable_calls;
+	return process->epoch && !process->log->failed && !atomic_read(&process->irrevocable_calls);
 }
 
 size_t rrctl_epoch_budget(const struct rrctl_process *process);

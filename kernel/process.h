@@ -67,8 +67,9 @@ struct rrctl_process {
 	struct rrctl_checkpoint *newest;
 	u64 epochs;
 	u64 events;
-	u64 retry_ns;			/* after a failed checkpoint, when to try again */
-	unsigned int irrevocable_calls; /* in flight */
+	u64 retry_ns; /* after a failed checkpoint, when to try again */
+	/* In flight. A killed thread takes its own off without the token. */
+	atomic_t irrevocable_calls;
 	u32 lasting_hazards;
 	u32 __user *unlogged_futex; /* which the last holder changed on its way to sleep */
 	struct rrctl_survey survey;

@@ -77,7 +77,6 @@ void rrctl_program_begin(struct rrctl_thread *thread)
 	process->started = true;
 	process->vdso_state = RRCTL_VDSO_READY;
 	process->retry_ns = 0;
-	process->irrevocable_calls = 0;
 	process->lasting_hazards = 0;
 	WRITE_ONCE(process->lanes.governor.uses_rights, false);
 	rrctl_program_set_present(process, true);

@@ -62,18 +62,20 @@ long rrctl_call_run_irrevocable(struct rrctl_call *call)
 		return invoke(call->regs, call->nr);
 	rrctl_epoch_close_here(process, RRCTL_END_CALL, call->nr);
 	rrctl_sharing_publish(process, 0, TASK_SIZE_MAX);
-	process->irrevocable_calls++;
+	atomic_inc(&process->irrevocable_calls);
 	rrctl_history_note_call(process->history, call->nr);
 	rrctl_confinement_get(&before, current);
 	if (call->waits)
 		rrctl_thread_may_pass(thread);
 	ret = invoke(call->regs, call->nr);
-	if (!rrctl_point_hold(thread))
+	if (!rrctl_point_hold(thread)) {
+		atomic_dec(&process->irrevocable_calls);
 		return ret;
+	}
 
 	/* If others ran meanwhile, they opened an epoch. */
 	rrctl_epoch_close(process, NULL, RRCTL_END_RETURN, call->nr);
-	process->irrevocable_calls--;
+	atomic_dec(&process->irrevocable_calls);
 	is_confined_anew = !rrctl_confinement_is(&before, current);
 	rrctl_ledger_note_irrevocable(process->ledger, call->nr, ret, is_confined_anew);
 	if (is_confined_anew)

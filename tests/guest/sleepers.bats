@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Threads that sleep through the start of a pause, or through a detach and the next attach.
-# shellcheck disable=SC2030,SC2031,SC2154 # helpers.bash and "run" set variables
+# shellcheck disable=SC2016,SC2030,SC2031,SC2154 # helpers.bash and "run" set variables
 
 load helpers
 
@@ -115,6 +115,25 @@ detach_asleep() {
 	last_order 139 crash
 	export_ring
 	replays attached-exec info='.pauses == 1 and .outcome.signal == 11'
+}
+
+# bats test_tags=slow
+@test "an irrevocable call that an exec ends during a pause leaves later epochs closed" {
+	serve
+	order listen
+	await is_asleep
+	attach --epoch 1h
+	# Its poll is restarted, and the recording has not seen it begin.
+	kill -STOP "$pid"
+	await grep -q ') T ' "/proc/$pid/stat"
+	kill -CONT "$pid"
+	await eval '[[ $(rrctl status "$pid") == *restart_syscall* ]]'
+	rrctl pause --recording "$pid"
+	order exec
+	rrctl resume "$pid"
+	order ping
+	export_ring
+	[[ $(info '.epoch_list[-1].closed') == true ]]
 }
 
 # bats test_tags=slow
