@@ -35,11 +35,17 @@ void rrctl_fd_table_init(struct rrctl_fd_table *table, const struct rrctl_openin
 	xa_init(&table->renewed);
 }
 
+/* For a worker. The ports and locks of what was closed have to be free when the process goes on. */
 void rrctl_fd_table_deinit(struct rrctl_fd_table *table)
 {
-	rrctl_file_set_clear(&table->open);
+	struct file *file;
+	unsigned long key;
+
 	rrctl_file_set_clear(&table->replaced);
 	rrctl_file_set_clear(&table->renewed);
+	xa_for_each(&table->open, key, file)
+		__fput_sync(file);
+	xa_destroy(&table->open);
 	kvfree(table->files);
 }
 
