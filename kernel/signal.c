@@ -323,7 +323,9 @@ bool rrctl_wrap_get_signal(struct ksignal *ksig)
 		return rrctl_original(get_signal)(ksig);
 	if (unlikely(thread->process->tree->options.hold))
 		hold_crash(thread);
-	if (unlikely(thread->crashing) && READ_ONCE(thread->summoned))
+	/* Other threads may have crashed too, and waited in here behind the one that is held. */
+	if (unlikely(thread->crashing || READ_ONCE(thread->process->is_held)) &&
+	    READ_ONCE(thread->summoned))
 		return false;
 
 	/* Tracers and core dumps are not to see the mark. */

@@ -260,7 +260,7 @@ static int restore(struct rrctl_thread *thread, void *context)
 	rrctl_cpu_get_regs(thread->regs, &past->regs);
 	rrctl_cpu_load_extended(restoration->member.state);
 	restore_registrations(past);
-	rrctl_signal_discard_crash(thread->crashing);
+	rrctl_signal_discard_crash(thread->process->is_held);
 	thread->crashing = false;
 	clear_restore_sigmask();
 	sigprocmask(SIG_SETMASK, &blocked, NULL);

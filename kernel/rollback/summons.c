@@ -210,7 +210,7 @@ static void serve(struct work_struct *work)
 	if (!err)
 		rrctl_errand_run_here(process, rrctl_errand_open, NULL);
 	dismiss_all(process);
-	if (summons->thaws)
+	if (summons->thaws && !READ_ONCE(process->is_held))
 		rrctl_process_thaw(process);
 	up(&process->errand_turn);
 	rrctl_summons_reply(summons, err);

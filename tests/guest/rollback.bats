@@ -122,6 +122,24 @@ load rollback
 }
 
 # bats test_tags=slow
+@test "two threads that crash at once are both rolled back" {
+	serve
+	attach --hold --epoch 1h --threads parallel
+	order graze
+	order graze
+	for signal in 11 6 11 6 11 6; do
+		mark
+		sleep 0.3
+		echo stampede "$signal" >&"$orders"
+		until [[ $(state .state) != recording ]]; do :; done
+		go_back
+		sleep 0.1
+		[[ $(state .state) == recording ]]
+		order ping
+	done
+}
+
+# bats test_tags=slow
 @test "a crash that is held is diagnosed and debugged on site, and then rolled back" {
 	serve
 	attach --hold --epoch 1h

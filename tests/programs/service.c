@@ -39,6 +39,24 @@ static void *muse(void *unused)
 	return unused;
 }
 
+static volatile long panic;
+
+static void *graze(void *unused)
+{
+	while (!panic)
+		;
+	if (panic == SIGABRT)
+		abort();
+	*(volatile char *)PAGE = 1;
+	return unused;
+}
+
+static void stampede(long signal)
+{
+	panic = signal;
+	pause();
+}
+
 static void *idle(void *unused)
 {
 	pause();
@@ -245,6 +263,10 @@ static long obey(const char *order, const char *argument)
 		start_thread(zigzag, NULL);
 	else if (!strcmp(order, "muse"))
 		start_thread(muse, NULL);
+	else if (!strcmp(order, "graze"))
+		start_thread(graze, NULL);
+	else if (!strcmp(order, "stampede"))
+		stampede(strtol(argument, NULL, 10));
 	else if (!strcmp(order, "idle"))
 		start_thread(idle, NULL);
 	else if (!strcmp(order, "call"))
