@@ -75,9 +75,11 @@ fails() {
 
 # bats test_tags=slow
 @test "reconstruct: the others that stall" {
-	for name in sentinel shuffle zlib lua; do
+	for name in sentinel shuffle zlib; do
 		fails "$name" '$occurrences > 1'
 	done
+	# Lua seeds its hashes anew in each run, and with some seeds it does not stall.
+	fails lua
 }
 
 # bats test_tags=slow

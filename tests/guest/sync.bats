@@ -54,7 +54,7 @@ first_try() {
 		synced --epoch 10ms -- "$programs"/$name
 		replays "sync-${name% *}" may_diverge='data race' output=any
 	done
-	synced -- sh -c '"$1" 100000000 >/dev/null &
+	synced -- sh -c '"$1" 1000000000000 >/dev/null &
 		until rrctl status --json $! | jq -e ".[0].threading == \"sync\""; do sleep 0.1; done
 		kill $!' - "$programs/racer"
 }
