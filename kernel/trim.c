@@ -19,6 +19,12 @@ static bool owns_closing(const struct rrctl_epoch_info *info)
 	       (info->end >= RRCTL_END_EXIT && info->process > 1);
 }
 
+/* Without one, the checkpoint that its last epoch began with does. */
+static bool stands_in(const struct rrctl_epoch *epoch)
+{
+	return !epoch->end && epoch->info.end == RRCTL_END_STOP && epoch->info.process == 1;
+}
+
 /* What freeing this epoch alone would give back, if a later one holds its closing checkpoint. */
 static size_t measure(struct rrctl_epoch *epoch)
 {
@@ -26,7 +32,8 @@ static size_t measure(struct rrctl_epoch *epoch)
 
 	if (rrctl_epoch_is_farewell(epoch))
 		return bytes + sizeof(*epoch->history) + 2 * epoch->arguments.size;
-	bytes += rrctl_checkpoint_bytes_not_in(epoch->start, epoch->end);
+	if (!stands_in(epoch))
+		bytes += rrctl_checkpoint_bytes_not_in(epoch->start, epoch->end);
 	if (epoch->end && owns_closing(&epoch->info))
 		bytes += rrctl_checkpoint_bytes_not_in(epoch->end, NULL);
 	else if (epoch->end && epoch->info.end == RRCTL_END_CALL)
@@ -148,10 +155,16 @@ static void drop_expired(struct rrctl_ring *ring, const struct rrctl_epoch *newe
 	}
 }
 
-/* Crashes may take up to half of the ring. The first process's farewell is never spare. */
+/* Crashes may take up to half of the ring, and the last epoch of the latest takes what it needs. */
+static bool is_protected(const struct rrctl_ring *ring, const struct rrctl_history *history)
+{
+	return history->pinned && (ring->pinned_bytes <= ring->budget_bytes / 2 ||
+				   (history->number == ring->last_pinned && history->count <= 1));
+}
+
+/* The first process's farewell is never spare. */
 static struct rrctl_epoch *find_spare(struct rrctl_ring *ring, const struct rrctl_epoch *newest)
 {
-	bool spares_pinned = ring->pinned_bytes <= ring->budget_bytes / 2;
 	struct rrctl_epoch *epoch;
 
 	list_for_each_entry(epoch, &ring->epochs, in_ring) {
@@ -159,18 +172,26 @@ static struct rrctl_epoch *find_spare(struct rrctl_ring *ring, const struct rrct
 			break;
 		if (rrctl_epoch_is_farewell(epoch) && epoch->history->number == 1)
 			continue;
-		if (!spares_pinned || !epoch->history->pinned)
+		if (!is_protected(ring, epoch->history))
 			return epoch;
 	}
 	return NULL;
 }
 
-/* Room is left for the open log, the spare blocks, PT, and as much as the last epoch took. */
+/* As much as this one took, unless it holds a whole process, which the next will not. */
+static size_t expect_next(const struct rrctl_epoch *epoch)
+{
+	if (!epoch->end || owns_closing(&epoch->info))
+		return 0;
+	return epoch->cost_bytes - epoch->log.held_bytes;
+}
+
+/* Room is left for the open log, the spare blocks, PT, and the next epoch. */
 static void drop_past_budget(struct rrctl_ring *ring, const struct rrctl_epoch *newest,
 			     struct list_head *dropped)
 {
-	size_t reserve = 2 * ring->log_bytes + atomic_long_read(&ring->pt_bytes) +
-			 newest->cost_bytes - newest->log.held_bytes;
+	size_t reserve =
+		2 * ring->log_bytes + atomic_long_read(&ring->pt_bytes) + expect_next(newest);
 	struct rrctl_epoch *spare;
 
 	while (ring->bytes + reserve > ring->budget_bytes && (spare = find_spare(ring, newest)))
@@ -191,6 +212,7 @@ static void note_departure(struct rrctl_ring *ring, struct rrctl_epoch *farewell
 
 	if (was_killed(&farewell->about)) {
 		history->pinned = true;
+		ring->last_pinned = history->number;
 		ring->pinned_bytes += history->bytes;
 	} else if (history->number > 1) {
 		list_add_tail(&history->departed, &ring->departed);
