@@ -62,7 +62,12 @@ bool rrctl_epoch_is_accessible(const struct rrctl_epoch *epoch)
 
 static size_t resident_bytes(void)
 {
-	return get_mm_rss(current->mm) << PAGE_SHIFT;
+	size_t pages = get_mm_rss(current->mm);
+
+#ifdef CONFIG_HUGETLB_PAGE
+	pages += atomic_long_read(&current->mm->hugetlb_usage);
+#endif
+	return pages << PAGE_SHIFT;
 }
 
 /* For a task in its address space. */
