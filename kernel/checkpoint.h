@@ -72,6 +72,7 @@ size_t rrctl_copies_bytes_not_in(struct rrctl_checkpoint *checkpoint,
 long rrctl_checkpoint_evacuate(struct rrctl_checkpoint *checkpoint,
 			       struct rrctl_checkpoint *successor, struct mm_struct *live);
 void rrctl_checkpoint_uncharge_evacuated(struct rrctl_checkpoint *checkpoint);
+bool rrctl_checkpoint_hoards_swap(struct rrctl_checkpoint *checkpoint, struct mm_struct *live);
 bool rrctl_checkpoint_lose(struct rrctl_checkpoint *checkpoint);
 
 /* In compare.c. */

@@ -12,6 +12,8 @@
 
 #define LOCK_ATTEMPTS 1000
 #define LOCK_INTERVAL_US 500
+/* Swap is worth a checkpoint once that has this part of what its process has. */
+#define HOARD_DIVISOR 16
 
 /* No cgroup pays for the copies, so all together stay within the machine's budget. */
 static atomic_long_t total_bytes;
@@ -157,6 +159,29 @@ long rrctl_checkpoint_evacuate(struct rrctl_checkpoint *checkpoint,
 	rrctl_heritage_offer(checkpoint);
 	kfree(evacuation);
 	return total;
+}
+
+/* Whether it has many pages in swap that @live has not. To copy them would take the cgroup's memory. */
+bool rrctl_checkpoint_hoards_swap(struct rrctl_checkpoint *checkpoint, struct mm_struct *live)
+{
+	struct evacuation *scan = kmalloc(sizeof(*scan), RRCTL_GFP);
+	unsigned long addr = 0, own = 0;
+
+	if (!scan)
+		return false;
+	while (rrctl_pages_find_private(checkpoint->mm, addr, TASK_SIZE_MAX, &scan->window)) {
+		addr = scan->window.start + RRCTL_WINDOW_SIZE;
+		if (!rrctl_pages_try_find_private(live, scan->window.start, addr, &scan->live))
+			memset(&scan->live, 0, sizeof(scan->live));
+		for (unsigned int i = 0; i < RRCTL_WINDOW_PAGES; i++) {
+			unsigned long id = scan->window.ids[i];
+
+			own += id && !(id & _PAGE_PRESENT) && id != scan->live.ids[i];
+		}
+		cond_resched();
+	}
+	kfree(scan);
+	return own > get_mm_counter(live, MM_SWAPENTS) / HOARD_DIVISOR;
 }
 
 /* Its copies are being freed. */

@@ -115,6 +115,24 @@ static bool evacuate(struct rrctl_checkpoint *checkpoint, bool all)
 	return moved > 0;
 }
 
+/* The last resort. What a dead process has left stays: it may be of this very shortage. */
+static bool give_up_swap(struct mem_cgroup *cgroup)
+{
+	struct rrctl_checkpoint *checkpoint = NULL;
+	bool relieved = false;
+
+	while ((checkpoint = next_older(checkpoint))) {
+		if (!rrctl_cgroup_contains(cgroup, checkpoint->cgroup) ||
+		    !get_mm_counter(checkpoint->mm, MM_SWAPENTS) ||
+		    !mmget_not_zero(checkpoint->origin))
+			continue;
+		if (rrctl_checkpoint_hoards_swap(checkpoint, checkpoint->origin))
+			relieved |= rrctl_checkpoint_lose(checkpoint);
+		mmput_async(checkpoint->origin);
+	}
+	return relieved;
+}
+
 static void drop_lost(void)
 {
 	struct rrctl_tree *tree;
@@ -140,6 +158,8 @@ static void answer_plea(struct work_struct *work)
 		relieved |= plea.cgroup ? evacuate(checkpoint, true) :
 					  rrctl_checkpoint_lose(checkpoint);
 	}
+	if (!relieved && plea.cgroup)
+		relieved = give_up_swap(plea.cgroup);
 	mutex_unlock(&pass_lock);
 	drop_lost();
 

@@ -155,6 +155,57 @@ load helpers
 }
 
 # bats test_tags=slow
+@test "checkpoints give up the swap that their process needs" {
+	modprobe zram || skip "this kernel has no zram"
+	echo 512M >/sys/block/zram0/disksize
+	mkswap /dev/zram0 && swapon /dev/zram0
+	echo +memory >/sys/fs/cgroup/cgroup.subtree_control
+	cgroup=$(mktemp -d /sys/fs/cgroup/swapping.XXXX)
+	echo 40M | tee "$cgroup"/memory.{,swap.}max
+	serve sh -c 'echo $$ >"$0/cgroup.procs" && exec "$1"' "$cgroup"
+	order rewrite 64
+	attach --epoch 1h
+	for _ in 1 2; do
+		order rewrite 64
+		order checkpoint
+	done
+	rrctl detach "$pid"
+	last_order 0 exit 0
+	swapoff /dev/zram0
+	grep -qx 'oom_kill 0' "$cgroup/memory.events"
+}
+
+# bats test_tags=slow
+@test "a large process that is killed keeps its epochs" {
+	serve
+	order rewrite 40
+	attach --epoch 1h --keep 10epochs --max-memory 80M
+	for _ in 1 2 3 4; do
+		order checkpoint
+	done
+	kill -KILL "$pid"
+	wait "$pid" || (($? == 137))
+	export_ring
+	info '{ epochs, first_epoch }'
+	[[ $(info '.first_epoch == 1 and .epochs >= 4') == true ]]
+}
+
+# bats test_tags=slow
+@test "a child's crash that takes over half of the ring is kept while its parent fills the rest" {
+	serve
+	order rewrite 40
+	attach --epoch 1h --keep 10epochs --max-memory 72M
+	order fork 6
+	crashed=$answer
+	for _ in 1 2 3; do
+		order rewrite 40
+		order checkpoint
+	done
+	pid=$crashed export_ring
+	[[ $(info .outcome.signal) == 6 ]]
+}
+
+# bats test_tags=slow
 @test "--max-overhead pauses a recording that costs more, and resumes it" {
 	serve
 	order call
