@@ -184,7 +184,8 @@ static bool may_be_filled(const struct rrctl_call *call)
 	struct file *file;
 	umode_t mode;
 
-	if (rrctl_buffer_is_compared(call->buffers) || rrctl_call_waits_for_all(call->regs))
+	if (rrctl_buffer_is_compared(call->buffers) || rrctl_call_waits_for_all(call->regs) ||
+	    call->nr == __NR_process_vm_readv)
 		return true;
 	file = fget(call->args[0]);
 	if (!file)
