@@ -10,6 +10,7 @@
 #include <linux/net.h>
 #include <linux/slab.h>
 #include <linux/socket.h>
+#include <net/sock.h>
 
 #include "compat/symbols.h"
 #include "descriptors.h"
@@ -35,6 +36,19 @@ void rrctl_fd_table_init(struct rrctl_fd_table *table, const struct rrctl_openin
 	xa_init(&table->renewed);
 }
 
+/* As at an exit, a socket's unsent data is not waited for. */
+static void put_now(struct file *file)
+{
+	struct socket *socket = sock_from_file(file);
+
+	if (socket && socket->sk && file_count(file) == 1 && READ_ONCE(socket->sk->sk_lingertime)) {
+		lock_sock(socket->sk);
+		sock_reset_flag(socket->sk, SOCK_LINGER);
+		release_sock(socket->sk);
+	}
+	__fput_sync(file);
+}
+
 /* For a worker. The ports and locks of what was closed have to be free when the process goes on. */
 void rrctl_fd_table_deinit(struct rrctl_fd_table *table)
 {
@@ -44,7 +58,7 @@ void rrctl_fd_table_deinit(struct rrctl_fd_table *table)
 	rrctl_file_set_clear(&table->replaced);
 	rrctl_file_set_clear(&table->renewed);
 	xa_for_each(&table->open, key, file)
-		__fput_sync(file);
+		put_now(file);
 	xa_destroy(&table->open);
 	kvfree(table->files);
 }
