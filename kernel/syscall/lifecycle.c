@@ -89,6 +89,8 @@ static bool run_exec(struct rrctl_call *call, long *ret)
 	struct rrctl_thread *thread = call->thread;
 	u64 exec_id = current->self_exec_id;
 	bool was_armed = thread->cpu.armed;
+	/* The exec marks its robust futexes, which other processes have to learn of. */
+	struct mm_struct *old = thread->process->sharer.shares ? get_task_mm(current) : NULL;
 
 	rrctl_sharing_publish(thread->process, 0, TASK_SIZE_MAX);
 	rrctl_scratch_deinit(&thread->scratch);
@@ -97,6 +99,11 @@ static bool run_exec(struct rrctl_call *call, long *ret)
 	if (current->ptrace)
 		rrctl_token_release(&thread->process->tree->sharing.token, thread);
 	*ret = rrctl_call_run_unlogged(call);
+	if (old) {
+		if (old != current->mm)
+			rrctl_sharing_publish(thread->process, 0, TASK_SIZE_MAX);
+		mmput(old);
+	}
 	if (current->self_exec_id != exec_id) {
 		rrctl_entry_arm(thread);
 		return true;
@@ -115,10 +122,12 @@ static long exec_in_place(struct rrctl_call *call)
 	struct rrctl_thread *thread = call->thread;
 	struct rrctl_process *process = thread->process;
 	struct rrctl_checkpoint *closing = NULL;
+	int nr_calls;
 	long ret;
 
 	if (rrctl_point_hold(thread))
 		closing = rrctl_epoch_take_closing(process);
+	nr_calls = atomic_read(&process->irrevocable_calls);
 	if (!run_exec(call, &ret)) {
 		rrctl_checkpoint_put(closing);
 		return ret;
@@ -129,7 +138,10 @@ static long exec_in_place(struct rrctl_call *call)
 		rrctl_checkpoint_put(closing);
 		return ret;
 	}
+	/* They have died with their threads, but are why the epoch has no closing checkpoint. */
+	atomic_add(nr_calls, &process->irrevocable_calls);
 	rrctl_epoch_close(process, closing, RRCTL_END_EXEC, 0);
+	atomic_sub(nr_calls, &process->irrevocable_calls);
 	rrctl_pt_forget(process);
 	rrctl_sharing_leave(process);
 	rrctl_token_release(&process->tree->sharing.token, thread);

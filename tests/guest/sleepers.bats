@@ -117,23 +117,29 @@ detach_asleep() {
 	replays attached-exec info='.pauses == 1 and .outcome.signal == 11'
 }
 
-# bats test_tags=slow
-@test "an irrevocable call that an exec ends during a pause leaves later epochs closed" {
+# A poll is restarted, and the recording has not seen it begin.
+wait_irrevocably() {
 	serve
 	order listen
 	await is_asleep
 	attach --epoch 1h
-	# Its poll is restarted, and the recording has not seen it begin.
 	kill -STOP "$pid"
 	await grep -q ') T ' "/proc/$pid/stat"
 	kill -CONT "$pid"
 	await eval '[[ $(rrctl status "$pid") == *restart_syscall* ]]'
-	rrctl pause --recording "$pid"
-	order exec
-	rrctl resume "$pid"
-	order ping
-	export_ring
-	[[ $(info '.epoch_list[-1].closed') == true ]]
+}
+
+# bats test_tags=slow
+@test "an irrevocable call that an exec ends is no shortage, and leaves later epochs closed" {
+	for pauses in no yes; do
+		wait_irrevocably
+		[[ $pauses == no ]] || rrctl pause --recording "$pid"
+		order exec
+		[[ $pauses == no ]] || rrctl resume "$pid"
+		order ping
+		export_ring
+		[[ $(info '.epoch_list[-1].closed and .shortages == 0') == true ]]
+	done
 }
 
 # bats test_tags=slow

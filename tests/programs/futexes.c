@@ -123,6 +123,16 @@ static void killed_asleep(void)
 	printf("tries %lu\n", state->order);
 }
 
+static void left_at_exec(void)
+{
+	prepare(PTHREAD_PRIO_NONE, PTHREAD_MUTEX_ROBUST, PTHREAD_PROCESS_SHARED);
+	if (!fork()) {
+		CHECK(!pthread_mutex_lock(&state->lock));
+		CHECK(!execl("/bin/true", "true", NULL));
+	}
+	CHECK(wait(NULL) > 0 && pthread_mutex_trylock(&state->lock) == EOWNERDEAD);
+}
+
 static void *die_holding(void *unused)
 {
 	CHECK(!pthread_mutex_lock(&state->lock));
@@ -171,6 +181,7 @@ static void processes(void)
 	among_processes(PTHREAD_PRIO_NONE);
 	among_processes(PTHREAD_PRIO_INHERIT);
 	killed_asleep();
+	left_at_exec();
 }
 
 int main(int argc, char **argv)
