@@ -167,6 +167,9 @@ static void log_signal(struct rrctl_log *log, const kernel_siginfo_t *info, bool
 	rrctl_log_append(log, RRCTL_LOG_SIGNAL, fatal, info->si_signo, &signal, sizeof(signal));
 }
 
+/* The red zone, and what a frame's parts are aligned by. */
+#define FRAME_SLACK 256
+
 /* A frame reaches from the new stack pointer to the end of the saved vector registers. */
 static void log_frame(struct rrctl_log *log, struct pt_regs *regs)
 {
@@ -178,6 +181,21 @@ static void log_frame(struct rrctl_log *log, struct pt_regs *regs)
 	if (!get_user(xsave, &frame->uc.uc_mcontext.fpstate))
 		rrctl_log_payload(log, u64_to_user_ptr(xsave), xsave_size);
 	rrctl_cpu_log_extended(log, current);
+}
+
+/* The kernel stores a frame from the top down, until it meets the end of the stack. */
+static void log_partial_frame(struct rrctl_log *log, unsigned long sp)
+{
+	size_t left =
+		FRAME_SLACK + current->thread.fpu.fpstate->user_size + sizeof(struct rt_sigframe);
+
+	while (left && rrctl_log_takes_data(log)) {
+		size_t step = min_t(size_t, left, offset_in_page(sp - 1) + 1);
+
+		sp -= step;
+		left -= step;
+		rrctl_log_memory(log, (void __user *)sp, step);
+	}
 }
 
 /* Does not return if the signal is fatal. */
@@ -211,6 +229,8 @@ void rrctl_wrap_arch_do_signal_or_restart(struct pt_regs *regs)
 			/* If the frame did not fit, the stack pointer has not moved. */
 			if (regs->sp != thread->sp_before_handler)
 				log_frame(rrctl_point_log(thread), regs);
+			else
+				log_partial_frame(rrctl_point_log(thread), regs->sp);
 		}
 		if (at_point)
 			rrctl_point_end(thread, regs);

@@ -113,10 +113,36 @@ static void stop_and_continue(void)
 	CHECK(!pthread_join(sleeper, NULL) && waitpid(child, NULL, 0) == child);
 }
 
+static void raise_on_stack(void *top)
+{
+	long call = SYS_kill;
+
+	asm volatile("xchg %1, %%rsp; syscall; xchg %1, %%rsp"
+		     : "+a"(call), "+b"(top)
+		     : "D"(getpid()), "S"(SIGUSR1)
+		     : "rcx", "r11", "memory");
+}
+
+/* At some depths, the kernel has stored the vector registers when the rest does not fit. */
+static void run_out_of_stack(void)
+{
+	static int room;
+
+	handle(SIGUSR1, on_alarm, 0);
+	for (room = 256; room <= PAGE; room += 256) {
+		char *pages = map_pages(2);
+
+		CHECK(!mprotect(pages, PAGE, PROT_NONE));
+		if (!sigsetjmp(recovery, 1))
+			raise_on_stack(pages + PAGE + room);
+	}
+}
+
 int main(void)
 {
 	interrupt_calls();
 	survive_faults();
+	run_out_of_stack();
 	stop_and_continue();
 	return 0;
 }
