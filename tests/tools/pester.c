@@ -339,6 +339,18 @@ static void interrupt(int signal)
 	(void)signal;
 }
 
+/* QEMU 7.2 has these use the stack as the kernel would, which SMAP turns into an oops. */
+static void drop_far_transfers(unsigned char *code, size_t size)
+{
+	for (size_t i = 0; i < size; i++) {
+		bool returns = code[i] == 0xca || code[i] == 0xcb || code[i] == 0xcf;
+		bool calls = i && code[i - 1] == 0xff && (code[i] & 0x38) == 0x18;
+
+		if (returns || calls)
+			code[i] = 0x90;
+	}
+}
+
 static void run_round(uint64_t number)
 {
 	pthread_t threads[THREADS];
@@ -354,6 +366,7 @@ static void run_round(uint64_t number)
 	srandom(number);
 	for (size_t i = 0; i < 1 << 16; i++)
 		((int *)room)[i] = random() ^ random() << 1;
+	drop_far_transfers((unsigned char *)room, 1 << 18);
 	CHECK(write(noise, room, 1 << 18) == 1 << 18);
 	memset(room, 0, 4096);
 
