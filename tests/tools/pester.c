@@ -38,7 +38,7 @@
 
 static pid_t subjects[SUBJECTS];
 static int pidfds[SUBJECTS], devices[DEVICES], noise, family;
-static char *room; /* an inaccessible page follows it */
+static char *room; /* as much again follows it, inaccessible: RRCTL_IOC_PAGES skips pages */
 static __thread unsigned short seed[3];
 /* What the module has lately told this thread, which makes for requests that get further. */
 static __thread struct rrctl_state state;
@@ -441,7 +441,7 @@ int main(int argc, char **argv)
 	nl_socket_free(control);
 	score = mmap(NULL, sizeof(*score), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1,
 		     0);
-	room = mmap(NULL, ROOM + 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	room = mmap(NULL, 2 * ROOM, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	CHECK(family > 0 && score != MAP_FAILED && !mprotect(room, ROOM, PROT_READ | PROT_WRITE));
 
 	for (number = first; seconds_now() < end; number++) {
