@@ -102,7 +102,8 @@ static void await_answer(void)
 
 static void order(const char *name)
 {
-	CHECK(dprintf(orders, "%s\n", name) > 0);
+	/* If it is dead, the lack of an answer says how. */
+	CHECK(dprintf(orders, "%s\n", name) > 0 || errno == EPIPE);
 	await_answer();
 }
 
@@ -320,6 +321,7 @@ int main(int argc, char **argv)
 	rejected = find_function(step->name ? "__rseq_handle_notify_resume" : "x64_sys_call");
 	CHECK(module >= 0 && !prctl(PR_SET_CHILD_SUBREAPER, 1));
 	start_subject();
+	signal(SIGPIPE, SIG_IGN);
 
 	aim(rejected);
 	objects = argv[4] ? 0 : sweep(step);
