@@ -306,7 +306,7 @@ static void aim(struct range rejected)
 
 int main(int argc, char **argv)
 {
-	struct range rejected;
+	struct range rejected = {};
 	const struct step *step = steps;
 	unsigned long objects, pages;
 
@@ -317,8 +317,14 @@ int main(int argc, char **argv)
 	deed = argv[3];
 	while (step->name && strcmp(step->name, deed))
 		step++;
-	/* After a step, the kernel's own store to the rseq area may need a page. */
-	rejected = find_function(step->name ? "__rseq_handle_notify_resume" : "x64_sys_call");
+	/*
+	 * After a step, the kernel's own store to the rseq area may need a page, and kills without
+	 * one. It cannot be spared by its caller, which put_user() hides from the unwinder.
+	 */
+	if (step->name)
+		CHECK(!setenv("GLIBC_TUNABLES", "glibc.pthread.rseq=0", 1));
+	else
+		rejected = find_function("x64_sys_call");
 	CHECK(module >= 0 && !prctl(PR_SET_CHILD_SUBREAPER, 1));
 	start_subject();
 	signal(SIGPIPE, SIG_IGN);
