@@ -2,7 +2,7 @@
 # make lint, and make format. Each check is also a target of its own.
 
 C_FILES := $(sort $(shell find $(wildcard kernel lib cli tests) -name '*.[ch]' -o -name '*.cc'))
-KERNEL_C_FILES := $(filter kernel/% tests/pmu/kernel/%,$(C_FILES))
+KERNEL_C_FILES := $(filter kernel/% cli/vm/% tests/pmu/kernel/%,$(C_FILES))
 USER_C_FILES := $(filter-out $(KERNEL_C_FILES) %.cc,$(C_FILES))
 SHELL_FILES = $(sort $(shell grep -rlIE '^\#(!.*(sh|bats)$$| shellcheck shell=)' .ci cli debian scripts tests; \
 	find tests -name '*.bats' -o -name '*.bash'))

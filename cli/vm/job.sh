@@ -92,6 +92,7 @@ job_prepare() {
 		job_write_settings >"$root/job/settings" &&
 		install -m 755 "$top/cli/vm/guest/init" "$root/" &&
 		install -m 755 "$top/cli/vm/guest/supervise" "$(command -v busybox)" "$root/job/" &&
-		cp -r "$image/drivers" "$root/" && chmod -R a+rX "$root" &&
+		cp -r "$image/drivers" "$root/" &&
+		{ [[ -z $stale_int3 ]] || cp "$stale_int3" "$root/drivers/0.ko"; } && chmod -R a+rX "$root" &&
 		(cd "$root" && find . | cpio --quiet -o -H newc -R 0:0) >"$work/initramfs"
 }

@@ -3,7 +3,7 @@
 # Builds the module from the sources under $top. kbuild writes its objects beside the sources, so
 # it is given a copy of them.
 
-# The tests have a module of their own, whose sources are laid out likewise.
+# The guests and the tests have modules of their own, whose sources are laid out likewise.
 module_file=rrctl.ko
 
 # Prints a checksum and a name for each source file.

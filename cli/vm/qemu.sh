@@ -2,6 +2,15 @@
 # shellcheck shell=bash disable=SC2154 # the settings are rrctl-vm's
 # QEMU's command line, built in $qemu.
 
+# Without either flag, /dev/kvm may open and yet be unable to run a stock kernel.
+qemu_has_kvm() {
+	((!emulate)) && [[ -r /dev/kvm && -w /dev/kvm ]] && grep -qwE 'vmx|svm' /proc/cpuinfo
+}
+
+qemu_emulates_in_parallel() {
+	((!icount && !one_thread && cpus > 1)) && ! qemu_has_kvm
+}
+
 qemu_add_cpus() {
 	# Five-level paging is slow to emulate.
 	local emulated=max,la57=off
@@ -10,8 +19,7 @@ qemu_add_cpus() {
 		qemu+=(-accel tcg -cpu "$emulated" -icount 'shift=0,sleep=off')
 	elif ((one_thread)); then
 		qemu+=(-accel 'tcg,thread=single' -cpu "$emulated")
-	elif ((!emulate)) && [[ -r /dev/kvm && -w /dev/kvm ]] && grep -qwE 'vmx|svm' /proc/cpuinfo; then
-		# Without either flag, /dev/kvm may open and yet be unable to run a stock kernel.
+	elif qemu_has_kvm; then
 		qemu+=(-accel kvm -cpu host)
 	else
 		qemu+=(-accel 'tcg,thread=multi' -cpu "$emulated")

@@ -29,6 +29,10 @@ When _CMD_ ends, whatever it left running is killed and the module is unloaded.
 QEMU uses KVM if _/dev/kvm_ is usable and the CPU shows *vmx* or *svm*.
 Otherwise it emulates the CPU, which is about ten times slower.
 
+QEMU 7.2 can let one emulated CPU run a breakpoint that another has finished
+patching away. The kernel would die or hang there, so such a guest first loads a
+small module, *stale_int3*, that has QEMU read the code again.
+
 # OPTIONS
 
 *-k*, *--kernel* _RELEASE_
@@ -50,7 +54,7 @@ Otherwise it emulates the CPU, which is about ten times slower.
 	*5min*, boot included. By default there is no limit.
 
 *--no-module*
-	Neither build nor load the module.
+	Neither build nor load the module, or *stale_int3*.
 
 *--icount*
 	Emulate one CPU whose clock advances a nanosecond for each instruction, and
@@ -61,10 +65,8 @@ Otherwise it emulates the CPU, which is about ten times slower.
 	Emulate the CPU, even where KVM could be used.
 
 *--one-thread*
-	Emulate all CPUs in one thread, by turns. With a thread each, QEMU 7.2 can
-	let one CPU run a breakpoint that another has finished patching away, and
-	the kernel dies on an int3. Use this if _CMD_ often loads modules, or turns
-	tracing or perf events on and off.
+	Emulate all CPUs in one thread, by turns. With *--no-module*, use this if
+	_CMD_ often loads modules, or turns tracing or perf events on and off.
 
 *--append* _OPTION_, *--qemu* _ARGUMENT_
 	Add this to the command line of the kernel, or of QEMU. Both may be repeated.
@@ -111,8 +113,8 @@ That of _CMD_, or:
 *126*, *127*
 	_CMD_ could not be run, or was not found.
 
-A kernel that dies on an *int3* before the module is loaded has met a race in
-QEMU, and is booted again, up to three times. Nothing else is retried.
+A kernel that dies on an *int3* before the module is loaded has met that race in
+QEMU while booting, and is booted again, up to three times. Nothing else is retried.
 
 # FILES
 
