@@ -194,13 +194,14 @@ static enum rrctl_end why_unclosed(const struct rrctl_process *process)
 	return RRCTL_END_SHORTAGE;
 }
 
-/* Ends the open epoch, if there is one. Takes over the reference to @closing. */
-void rrctl_epoch_close(struct rrctl_process *process, struct rrctl_checkpoint *closing,
-		       enum rrctl_end end, u32 detail)
+/*
+ * Ends the open epoch, if there is one. Takes over the reference to @closing. If that is missing
+ * although the caller @expects_closing, the epoch names the reason in place of @end.
+ */
+void __rrctl_epoch_close(struct rrctl_process *process, struct rrctl_checkpoint *closing,
+			 bool expects_closing, enum rrctl_end end, u32 detail)
 {
 	struct rrctl_epoch *epoch = process->epoch;
-	bool expects_closing = (end < RRCTL_END_RETURN || end == RRCTL_END_ROLLBACK) &&
-			       !atomic_read(&process->irrevocable_calls);
 
 	if (!epoch) {
 		rrctl_checkpoint_put(closing);
@@ -230,6 +231,15 @@ void rrctl_epoch_close(struct rrctl_process *process, struct rrctl_checkpoint *c
 	process->log = NULL;
 	rrctl_ring_add(&process->tree->ring, epoch);
 	rrctl_trees_queue_work(&process->tree->upkeep);
+}
+
+void rrctl_epoch_close(struct rrctl_process *process, struct rrctl_checkpoint *closing,
+		       enum rrctl_end end, u32 detail)
+{
+	bool expects_closing = (end < RRCTL_END_RETURN || end == RRCTL_END_ROLLBACK) &&
+			       !atomic_read(&process->irrevocable_calls);
+
+	__rrctl_epoch_close(process, closing, expects_closing, end, detail);
 }
 
 void rrctl_epoch_close_here(struct rrctl_process *process, enum rrctl_end end, u32 detail)

@@ -83,6 +83,8 @@ size_t rrctl_epoch_budget(const struct rrctl_process *process);
 struct rrctl_checkpoint *rrctl_epoch_take_checkpoint(struct rrctl_process *process);
 void rrctl_epoch_open(struct rrctl_thread *thread, struct rrctl_checkpoint *start);
 struct rrctl_checkpoint *rrctl_epoch_take_closing(struct rrctl_process *process);
+void __rrctl_epoch_close(struct rrctl_process *process, struct rrctl_checkpoint *closing,
+			 bool expects_closing, enum rrctl_end end, u32 detail);
 void rrctl_epoch_close(struct rrctl_process *process, struct rrctl_checkpoint *closing,
 		       enum rrctl_end end, u32 detail);
 void rrctl_epoch_close_here(struct rrctl_process *process, enum rrctl_end end, u32 detail);

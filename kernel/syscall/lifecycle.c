@@ -122,12 +122,13 @@ static long exec_in_place(struct rrctl_call *call)
 	struct rrctl_thread *thread = call->thread;
 	struct rrctl_process *process = thread->process;
 	struct rrctl_checkpoint *closing = NULL;
-	int nr_calls;
+	bool expects_closing;
 	long ret;
 
 	if (rrctl_point_hold(thread))
 		closing = rrctl_epoch_take_closing(process);
-	nr_calls = atomic_read(&process->irrevocable_calls);
+	/* Such calls die with their threads, so this cannot be asked afterwards. */
+	expects_closing = !atomic_read(&process->irrevocable_calls);
 	if (!run_exec(call, &ret)) {
 		rrctl_checkpoint_put(closing);
 		return ret;
@@ -138,10 +139,7 @@ static long exec_in_place(struct rrctl_call *call)
 		rrctl_checkpoint_put(closing);
 		return ret;
 	}
-	/* They have died with their threads, but are why the epoch has no closing checkpoint. */
-	atomic_add(nr_calls, &process->irrevocable_calls);
-	rrctl_epoch_close(process, closing, RRCTL_END_EXEC, 0);
-	atomic_sub(nr_calls, &process->irrevocable_calls);
+	__rrctl_epoch_close(process, closing, expects_closing, RRCTL_END_EXEC, 0);
 	rrctl_pt_forget(process);
 	rrctl_sharing_leave(process);
 	rrctl_token_release(&process->tree->sharing.token, thread);
