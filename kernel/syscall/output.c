@@ -7,12 +7,12 @@
 #include <linux/major.h>
 #include <linux/sizes.h>
 #include <linux/uaccess.h>
-#include <linux/xxhash.h>
 
 #include "compat/fs.h"
 #include "compat/symbols.h"
 #include "mapped.h"
 #include "point.h"
+#include "syscall/checksum.h"
 #include "syscall/handlers.h"
 #include "usercopy.h"
 
@@ -117,37 +117,6 @@ static void log_order(struct rrctl_log *log, const struct rrctl_target *target)
 		rrctl_log_append(log, RRCTL_LOG_ORDER, 0, 0, &target->order_ns, sizeof(u64));
 }
 
-/* The log's free room serves as the bounce buffer. Returns false if the bytes cannot be read. */
-static __always_inline bool hash(struct rrctl_log *log, struct rrctl_sent *sent)
-{
-	const void __user *addr = u64_to_user_ptr(sent->addr);
-	void *bounce = rrctl_log_reserve(log, min_t(size_t, sent->size, STEP_MAX));
-	struct xxh64_state state;
-
-	if (!bounce)
-		return false;
-	if (unlikely(log->no_data))
-		return rrctl_readable_bytes(addr, sent->size) == sent->size;
-	if (sent->size <= STEP_MAX) {
-		if (rrctl_copy_from_user(bounce, addr, sent->size))
-			return false;
-		sent->hash = xxh64(bounce, sent->size, 0);
-		return true;
-	}
-
-	xxh64_reset(&state, 0);
-	for (size_t done = 0; done < sent->size; done += STEP_MAX) {
-		size_t step = min_t(size_t, sent->size - done, STEP_MAX);
-
-		if (rrctl_should_give_up(done) || copy_from_user(bounce, addr + done, step))
-			return false;
-		xxh64_update(&state, bounce, step);
-		cond_resched();
-	}
-	sent->hash = xxh64_digest(&state);
-	return true;
-}
-
 /* Where in @file the @size bytes of a write, or of one of its kin, have gone. */
 static loff_t position_of(const struct rrctl_call *call, const struct file *file, size_t size)
 {
@@ -194,7 +163,8 @@ void rrctl_output_log_sent(struct rrctl_log *log, const struct rrctl_call *call,
 		};
 
 		/* /dev/null takes any address. */
-		if (sent.size && hash(log, &sent))
+		if (sent.size &&
+		    rrctl_checksum(log, call->parts[i].iov_base, sent.size, &sent.hash))
 			rrctl_log_append(log, RRCTL_LOG_SENT, stream, fd, &sent, sizeof(sent));
 		size -= sent.size;
 	}

@@ -13,6 +13,7 @@
 #include "compat/fs.h"
 #include "gfp.h"
 #include "log.h"
+#include "syscall/checksum.h"
 #include "thread.h"
 
 #define REST_SECONDS 60
@@ -96,6 +97,9 @@ bool rrctl_reference_log(struct rrctl_log *log, const struct rrctl_call *call, s
 		return false;
 	/* Another process may have the same open file. */
 	if (call->nr == __NR_read && READ_ONCE(origin->file->f_pos) != origin->offset + size)
+		return false;
+	/* A file's time can be set back, and tmpfs misses stores through a mapping. */
+	if (!rrctl_checksum(log, u64_to_user_ptr(reference.addr), size, &reference.hash))
 		return false;
 	file = rrctl_file_get(&call->thread->process->tree->files, origin->file);
 	if (!file)

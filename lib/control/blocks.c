@@ -2,6 +2,9 @@
 /* blocks.c - saves an epoch's log, with the bytes that its references stand for, and zeroes for blanks. */
 #include "control/saver.h"
 
+#define XXH_STATIC_LINKING_ONLY
+#include <xxhash.h>
+
 #define WRITE_MAX (16U << 10)
 
 struct packing {
@@ -59,7 +62,9 @@ static void *add_write(struct packing *packing, uint64_t addr, size_t size)
 static int resolve(struct packing *packing, const struct rrctl_record *record)
 {
 	const struct rrctl_reference *reference = (const void *)(record + 1);
+	XXH64_state_t hash;
 
+	XXH64_reset(&hash, 0);
 	for (size_t done = 0, step; done < reference->size; done += step) {
 		void *bytes;
 
@@ -69,8 +74,12 @@ static int resolve(struct packing *packing, const struct rrctl_record *record)
 		    rrctl_saver_read_referred(packing->saver, record->arg, reference->file,
 					      reference->offset + done, bytes, step))
 			return -1;
+		XXH64_update(&hash, bytes, step);
 	}
-	return 0;
+	if (record->size < sizeof(*record) + sizeof(*reference) ||
+	    XXH64_digest(&hash) == reference->hash)
+		return 0;
+	return rrctl_saver_lose_referred(packing->saver, record->arg, reference->file);
 }
 
 static int fill_blank(struct packing *packing, const struct rrctl_range *range)

@@ -262,6 +262,19 @@ int rrctl_saver_save_files(struct rrctl_saver *saver, bool has_end)
 	return has_end ? save_part(saver, RRCTL_PART_END) : 0;
 }
 
+/* The epoch lists the file of the log's mapping number @index as lost. */
+int rrctl_saver_lose_referred(struct rrctl_saver *saver, uint32_t index, uint32_t id)
+{
+	struct rrctl_read mapping = { .part = RRCTL_PART_LOG, .index = index };
+	struct saved_file *file = get_file(saver, mapping, id);
+
+	if (!file)
+		return -1;
+	file->epoch = saver->epoch;
+	file->flags |= RRCTL_STORED_CHANGED | RRCTL_STORED_TOO_LATE;
+	return 0;
+}
+
 /*
  * Reads from the file of the log's mapping number @index. If that is no longer as
  * it was, the epoch lists it as lost.
@@ -274,21 +287,15 @@ int rrctl_saver_read_referred(struct rrctl_saver *saver, uint32_t index, uint32_
 		rrctl_saver_read(saver, (struct rrctl_read){ RRCTL_PART_LOG, RRCTL_ITEM_FILE_DATA,
 							     index, offset, .size = size });
 	const struct rrctl_file_info *info;
-	struct saved_file *file;
 
 	memcpy(bytes, saver->scratch, size);
 	info = read_info(saver, mapping);
 	if (!info)
 		return -1;
-	if (got != (ssize_t)size || (info->flags & RRCTL_FILE_CHANGED)) {
-		file = get_file(saver, mapping, id);
-		if (!file)
-			return -1;
-		file->epoch = saver->epoch;
-		file->flags |= RRCTL_STORED_CHANGED | RRCTL_STORED_TOO_LATE;
-		memset(bytes, 0, size);
-	}
-	return 0;
+	if (got == (ssize_t)size && !(info->flags & RRCTL_FILE_CHANGED))
+		return 0;
+	memset(bytes, 0, size);
+	return rrctl_saver_lose_referred(saver, index, id);
 }
 
 /* Those that the epoch uses. */

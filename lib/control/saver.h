@@ -43,6 +43,7 @@ int rrctl_saver_save_log(struct rrctl_saver *saver, struct rrctl_epoch_entry *en
 
 /* In files.c. */
 int rrctl_saver_save_files(struct rrctl_saver *saver, bool has_end);
+int rrctl_saver_lose_referred(struct rrctl_saver *saver, uint32_t index, uint32_t id);
 int rrctl_saver_read_referred(struct rrctl_saver *saver, uint32_t index, uint32_t id,
 			      uint64_t offset, void *bytes, size_t size);
 int rrctl_saver_list_files(struct rrctl_saver *saver, uint64_t *offset);

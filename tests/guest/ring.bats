@@ -87,6 +87,19 @@ load helpers
 }
 
 # bats test_tags=one-kernel
+@test "a change that leaves a referred file's size and time is named too" {
+	head -c 1M /usr/bin/python3 >data
+	touch -d 2020-01-01 data
+	serve
+	attach --epoch 1h
+	order study data
+	echo other | dd of=data bs=1 seek=700000 conv=notrunc status=none
+	touch -d 2020-01-01 data
+	export_ring
+	replays referred-forged diverges='data was changed before it could be saved'
+}
+
+# bats test_tags=one-kernel
 @test "the open epochs' copies of shared memory count towards the machine's budget" {
 	local share=/sys/module/rrctl/parameters/machine_percent before shortages=()
 

@@ -189,6 +189,7 @@ struct rrctl_reference {
 	__u64 offset;
 	__u32 size;
 	__u32 file;
+	__u64 hash; /* XXH64 of the bytes, with seed 0; an older module's record ends before it */
 };
 
 /*
