@@ -4,18 +4,25 @@
 
 #include <linux/major.h>
 #include <linux/net.h>
+#include <linux/pipe_fs_i.h>
 #include <linux/poll.h>
 
 #include "compat/fs.h"
 
 #define INFINIBAND_MAJOR 231
 
+/* A splice keeps it so while it waits for input. The open file keeps the pipe alive. */
+static bool is_locked_pipe(const struct inode *inode)
+{
+	return S_ISFIFO(inode->i_mode) && inode->i_pipe && mutex_is_locked(&inode->i_pipe->mutex);
+}
+
 static bool file_waits(struct file *file)
 {
 	const struct inode *inode = file_inode(file);
 
 	if (READ_ONCE(file->f_flags) & O_NONBLOCK)
-		return false;
+		return is_locked_pipe(inode);
 	/* A driver may sleep without offering poll, but those of /dev/zero and its like do not. */
 	return file_can_poll(file) || (S_ISCHR(inode->i_mode) && imajor(inode) != MEM_MAJOR);
 }

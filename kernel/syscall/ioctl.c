@@ -22,7 +22,9 @@
 
 #include "compat/fs.h"
 #include "compat/requests.h"
+#include "syscall/descriptor.h"
 #include "syscall/request.h"
+#include "thread.h"
 
 /* Each of these functions returns how many bytes a request stores at its argument, or this. */
 #define UNKNOWN (-1)
@@ -345,6 +347,8 @@ long rrctl_handle_ioctl(struct rrctl_call *call)
 		return list_extents(call);
 	if (size == UNKNOWN)
 		return run_unlisted(call, request);
-	/* A query answers at once. A setting may wait for output to drain, or for its writer. */
+	if (request == FIONREAD && rrctl_process_has_company(call->thread->process))
+		call->waits = rrctl_descriptor_waits(call->args[0]);
+	/* Other queries answer at once. A setting may wait for output to drain, or for its writer. */
 	return size ? rrctl_run_filling(call, 2, size) : rrctl_run_waiting(call);
 }

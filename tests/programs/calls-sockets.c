@@ -235,6 +235,58 @@ static void ask_about_interfaces(void)
 	close_ends();
 }
 
+static int locked[2];
+static volatile pid_t helper;
+
+static void *splice_into_pipe(void *unused)
+{
+	helper = gettid();
+	CHECK(splice(ends[0], NULL, locked[1], NULL, 1, 0) == 1);
+	return unused;
+}
+
+static void *count_in_pipe(void *unused)
+{
+	helper = gettid();
+	CHECK(!ioctl(locked[0], FIONREAD, FRESH(int)));
+	return unused;
+}
+
+static void *read_from_pipe(void *unused)
+{
+	helper = gettid();
+	CHECK(read(locked[0], fresh(1), 1) == 1);
+	return unused;
+}
+
+static pthread_t start_sleeper(void *(*function)(void *), long number)
+{
+	pthread_t thread;
+
+	helper = 0;
+	thread = start_thread(function, NULL);
+	while (!helper || !is_asleep_in(helper, number))
+		usleep(1000);
+	return thread;
+}
+
+/* Calls that otherwise never wait, on a pipe that a splice keeps locked. */
+static void wait_behind_splice(void)
+{
+	pthread_t threads[3];
+
+	CHECK(!socketpair(AF_UNIX, SOCK_STREAM, 0, ends) && !pipe(locked));
+	CHECK(!fcntl(locked[0], F_SETFL, O_NONBLOCK));
+	threads[0] = start_sleeper(splice_into_pipe, SYS_splice);
+	threads[1] = start_sleeper(count_in_pipe, SYS_ioctl);
+	threads[2] = start_sleeper(read_from_pipe, SYS_read);
+	CHECK(write(ends[1], text, 1) == 1);
+	for (size_t i = 0; i < sizeof(threads) / sizeof(*threads); i++)
+		CHECK(!pthread_join(threads[i], NULL));
+	CHECK(!close(locked[0]) && !close(locked[1]));
+	close_ends();
+}
+
 static void make_calls(void)
 {
 	select_high_descriptor();
@@ -246,6 +298,8 @@ static void make_calls(void)
 	fault_halfway(true);
 	fault_halfway(false);
 	ask_about_interfaces();
+	if (threaded)
+		wait_behind_splice();
 }
 
 int main(void)
