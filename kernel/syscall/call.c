@@ -85,7 +85,7 @@ long rrctl_call_run_irrevocable(struct rrctl_call *call)
 	return ret;
 }
 
-/* The bytes that a result counts, unless they only say what is ready or allowed. */
+/* The bytes that a result counts, unless they only say what is ready or allowed; and secrets. */
 static bool is_payload(const struct rrctl_call *call, const struct rrctl_buffer *buffer)
 {
 	switch (call->first_nr) {
@@ -94,6 +94,9 @@ static bool is_payload(const struct rrctl_call *call, const struct rrctl_buffer 
 	case __NR_epoll_pwait2:
 	case __NR_sched_getaffinity:
 		return false;
+	case __NR_keyctl:
+	case __NR_ptrace:
+		return true;
 	default:
 		return buffer->fill == RRCTL_COUNTED || buffer->fill == RRCTL_VECTOR;
 	}

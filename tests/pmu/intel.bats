@@ -131,6 +131,8 @@ load ../harness/failures.sh
 	order hunter2-of-the-heap
 	attach --branches-only
 	[[ $(state '.branches_only and .pt and (.holds_data | not)') == true ]]
+	order key hunter2-of-the-keyring
+	((answer == 22))
 	order zigzag
 	order hunter2-of-the-input
 	last_order 139 crash

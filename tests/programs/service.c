@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Obeys the lines of its input, and answers each with a line that has a random word in it. */
 #include <linux/filter.h>
+#include <linux/keyctl.h>
 #include <linux/rrctl.h>
 #include <linux/seccomp.h>
 #include <poll.h>
@@ -251,6 +252,15 @@ static long study(const char *path)
 	return sum;
 }
 
+static long keep_as_key(const char *secret)
+{
+	long key = syscall(SYS_add_key, "user", "service", secret, strlen(secret),
+			   KEY_SPEC_THREAD_KEYRING);
+	char copy[64];
+
+	return syscall(SYS_keyctl, KEYCTL_READ, key, copy, sizeof(copy));
+}
+
 static long obey(const char *order, const char *argument)
 {
 	if (!strcmp(order, "crash"))
@@ -295,6 +305,8 @@ static long obey(const char *order, const char *argument)
 		rewrite(strtol(argument, NULL, 10));
 	else if (!strcmp(order, "study"))
 		return study(argument);
+	else if (!strcmp(order, "key"))
+		return keep_as_key(argument);
 	else if (!strcmp(order, "truncate"))
 		return truncate(argument, 0);
 	else if (!strcmp(order, "grow"))
