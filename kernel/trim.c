@@ -206,17 +206,35 @@ static bool was_killed(const struct rrctl_process_info *about)
 	       (signal == SIGKILL || sig_kernel_coredump(signal));
 }
 
+static void set_pinned(struct rrctl_ring *ring, struct rrctl_history *history, bool pinned)
+{
+	if (history->pinned == pinned)
+		return;
+	history->pinned = pinned;
+	if (pinned) {
+		ring->last_pinned = history->number;
+		ring->pinned_bytes += history->bytes;
+	} else {
+		ring->pinned_bytes -= history->bytes;
+	}
+}
+
 static void note_departure(struct rrctl_ring *ring, struct rrctl_epoch *farewell)
 {
 	struct rrctl_history *history = farewell->history;
 
-	if (was_killed(&farewell->about)) {
-		history->pinned = true;
-		ring->last_pinned = history->number;
-		ring->pinned_bytes += history->bytes;
-	} else if (history->number > 1) {
+	set_pinned(ring, history, was_killed(&farewell->about));
+	if (!history->pinned && history->number > 1)
 		list_add_tail(&history->departed, &ring->departed);
-	}
+}
+
+/* The farewell waits for a core dump, or for the end of a hold. A held process may yet run on. */
+static void note_crash(struct rrctl_ring *ring, struct rrctl_epoch *epoch)
+{
+	if (epoch->info.end == RRCTL_END_CRASH)
+		set_pinned(ring, epoch->history, true);
+	else if (epoch->info.end == RRCTL_END_TIME || epoch->info.end == RRCTL_END_SIZE)
+		set_pinned(ring, epoch->history, false);
 }
 
 static void admit(struct rrctl_ring *ring, struct rrctl_epoch *epoch,
@@ -231,6 +249,7 @@ static void admit(struct rrctl_ring *ring, struct rrctl_epoch *epoch,
 	} else if (rrctl_epoch_is_lost(epoch)) {
 		drop_history(ring, epoch->history, epoch->position, dropped);
 	} else {
+		note_crash(ring, epoch);
 		drop_expired(ring, epoch, options, dropped);
 		drop_past_budget(ring, epoch, dropped);
 	}

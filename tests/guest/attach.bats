@@ -249,3 +249,20 @@ load helpers
 	[[ $(grep -oP "op=rrctl-\K\w+(?= recording=\d+ opid=$pid .* uid=0 .* res=1$)" <<<"$output" | xargs) == \
 		"attach rollback export borrow detach" ]]
 }
+
+# bats test_tags=slow
+@test "a child's crash that is larger than the ring is kept while it is held" {
+	serve
+	order rewrite 40
+	attach --hold --epoch 1h --keep 10epochs --max-memory 32M
+	echo fork 6 >&"$orders"
+	await pgrep -P "$pid"
+	crashed=$(pgrep -P "$pid")
+	started+=("$crashed")
+	until [[ $(pid=$crashed state .state) == held ]]; do :; done
+	for _ in 1 2 3; do
+		rrctl checkpoint "$pid"
+	done
+	pid=$crashed export_ring
+	[[ $(info .process.crashed) == true ]]
+}
