@@ -24,7 +24,6 @@
 #define HASHES_PER_RECORD 512
 #define WORDS_MAX 128
 #define POINTED_BYTES 64
-#define RED_ZONE_BYTES 128
 #define STACK_BYTES 512
 
 void rrctl_survey_init(struct rrctl_survey *survey)
@@ -217,7 +216,7 @@ void rrctl_survey_log_clues(struct rrctl_process *process, const struct pt_regs 
 		return;
 	rrctl_cpu_log_extended_as(log, current, RRCTL_LOG_CLUE, RRCTL_CLUE_EXTENDED);
 	log_words(log, &process->survey);
-	log_bytes(log, process->lanes.is_keyless ? NULL : written, regs->sp - RED_ZONE_BYTES,
+	log_bytes(log, process->lanes.is_keyless ? NULL : written, regs->sp - RRCTL_RED_ZONE_BYTES,
 		  STACK_BYTES);
 	if (process->survey.is_blurred)
 		return;

@@ -6,6 +6,7 @@
 #include <linux/rrctl.h>
 
 #define RRCTL_MOVES_MAX 8
+#define RRCTL_RED_ZONE_BYTES 128
 
 struct rrctl_log;
 struct rrctl_thread;

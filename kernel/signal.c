@@ -168,7 +168,7 @@ static void log_signal(struct rrctl_log *log, const kernel_siginfo_t *info, bool
 }
 
 /* The red zone, and what a frame's parts are aligned by. */
-#define FRAME_SLACK 256
+#define FRAME_SLACK (RRCTL_RED_ZONE_BYTES + 128)
 
 /* A frame reaches from the new stack pointer to the end of the saved vector registers. */
 static void log_frame(struct rrctl_log *log, struct pt_regs *regs)
@@ -230,7 +230,7 @@ void rrctl_wrap_arch_do_signal_or_restart(struct pt_regs *regs)
 			if (regs->sp != thread->sp_before_handler)
 				log_frame(rrctl_point_log(thread), regs);
 			else
-				log_partial_frame(rrctl_point_log(thread), regs->sp);
+				log_partial_frame(rrctl_point_log(thread), thread->handler_stack);
 		}
 		if (at_point)
 			rrctl_point_end(thread, regs);
@@ -332,6 +332,14 @@ static void hold_crash(struct rrctl_thread *thread)
 	rrctl_point_hold(thread);
 }
 
+/* As get_sigframe() chooses. */
+static unsigned long stack_for(const struct ksignal *ksig, unsigned long sp)
+{
+	if ((ksig->ka.sa.sa_flags & SA_ONSTACK) && !sas_ss_flags(sp - RRCTL_RED_ZONE_BYTES))
+		return current->sas_ss_sp + current->sas_ss_size;
+	return sp;
+}
+
 /* Stops happen in here, and the frame is written afterwards: the token passes, and comes back. */
 bool rrctl_wrap_get_signal(struct ksignal *ksig)
 {
@@ -366,6 +374,8 @@ bool rrctl_wrap_get_signal(struct ksignal *ksig)
 	}
 	thread->handler_chosen = has_handler;
 	thread->sp_before_handler = regs->sp;
+	if (has_handler)
+		thread->handler_stack = stack_for(ksig, regs->sp);
 	return has_handler;
 }
 

@@ -81,6 +81,7 @@ struct rrctl_thread {
 	struct rrctl_pt_stream *pt;
 	struct rrctl_thread *unborn; /* for the task that its clone is about to create */
 	unsigned long sp_before_handler;
+	unsigned long handler_stack; /* the top of the one that its frame goes on */
 
 	struct list_head sibling;     /* under process->threads_lock */
 	struct hlist_node registered; /* under the registry's lock */

@@ -138,11 +138,29 @@ static void run_out_of_stack(void)
 	}
 }
 
+static void run_out_of_alternate_stack(void)
+{
+	static int room;
+
+	handle(SIGUSR1, on_alarm, SA_ONSTACK);
+	handle(SIGSEGV, on_fault, 0);
+	for (room = 256; room <= PAGE; room += 256) {
+		stack_t alternate = { .ss_sp = map_pages(5), .ss_size = 4 * PAGE + room };
+
+		CHECK(!mprotect(alternate.ss_sp, 4 * PAGE, PROT_NONE));
+		CHECK(!sigaltstack(&alternate, NULL));
+		if (!sigsetjmp(recovery, 1))
+			raise(SIGUSR1);
+	}
+	CHECK(!sigaltstack(&(stack_t){ .ss_flags = SS_DISABLE }, NULL));
+}
+
 int main(void)
 {
 	interrupt_calls();
 	survive_faults();
 	run_out_of_stack();
+	run_out_of_alternate_stack();
 	stop_and_continue();
 	return 0;
 }
