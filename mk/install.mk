@@ -58,6 +58,7 @@ install: installable
 	$(Q)for page in $(MAN_PAGES); do \
 		install -D -m 644 -t $(call staged,$(MANDIR))/man$${page##*.} $$page || exit; \
 	done
+	$(Q)install -d $(call staged,$(MANDIR)/man3)
 	$(Q)for function in $$(grep -o 'rrctl_[a-z_]*' lib/librrctl.map); do \
 		ln -sf librrctl.3 $(call staged,$(MANDIR))/man3/$$function.3 || exit; \
 	done
