@@ -206,16 +206,27 @@ static bool was_killed(const struct rrctl_process_info *about)
 	       (signal == SIGKILL || sig_kernel_coredump(signal));
 }
 
-static void set_pinned(struct rrctl_ring *ring, struct rrctl_history *history, bool pinned)
+static void pin(struct rrctl_ring *ring, struct rrctl_history *history)
 {
-	if (history->pinned == pinned)
-		return;
-	history->pinned = pinned;
-	if (pinned) {
-		ring->last_pinned = history->number;
+	if (!history->pinned)
 		ring->pinned_bytes += history->bytes;
-	} else {
-		ring->pinned_bytes -= history->bytes;
+	history->pinned = true;
+	ring->last_pinned = history->number;
+}
+
+static void unpin(struct rrctl_ring *ring, struct rrctl_history *history)
+{
+	struct rrctl_epoch *epoch;
+
+	if (!history->pinned)
+		return;
+	history->pinned = false;
+	ring->pinned_bytes -= history->bytes;
+	list_for_each_entry_reverse(epoch, &ring->epochs, in_ring) {
+		if (epoch->history->pinned) {
+			ring->last_pinned = epoch->history->number;
+			break;
+		}
 	}
 }
 
@@ -223,8 +234,12 @@ static void note_departure(struct rrctl_ring *ring, struct rrctl_epoch *farewell
 {
 	struct rrctl_history *history = farewell->history;
 
-	set_pinned(ring, history, was_killed(&farewell->about));
-	if (!history->pinned && history->number > 1)
+	if (was_killed(&farewell->about)) {
+		pin(ring, history);
+		return;
+	}
+	unpin(ring, history);
+	if (history->number > 1)
 		list_add_tail(&history->departed, &ring->departed);
 }
 
@@ -232,9 +247,9 @@ static void note_departure(struct rrctl_ring *ring, struct rrctl_epoch *farewell
 static void note_crash(struct rrctl_ring *ring, struct rrctl_epoch *epoch)
 {
 	if (epoch->info.end == RRCTL_END_CRASH)
-		set_pinned(ring, epoch->history, true);
-	else if (epoch->info.end == RRCTL_END_TIME || epoch->info.end == RRCTL_END_SIZE)
-		set_pinned(ring, epoch->history, false);
+		pin(ring, epoch->history);
+	else if (epoch->info.end <= RRCTL_END_EXEC)
+		unpin(ring, epoch->history);
 }
 
 static void admit(struct rrctl_ring *ring, struct rrctl_epoch *epoch,
