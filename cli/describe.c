@@ -6,6 +6,7 @@
 #include <stdarg.h>
 #include <sys/wait.h>
 
+#include "epoch/files.h"
 #include "report.h"
 #include "text.h"
 #include "units.h"
@@ -125,6 +126,35 @@ static void report_limit(void *context, const char *limit)
 void report_limits(const struct rrctl_recording *recording, const struct rrctl_summary *summary)
 {
 	describe_limits(recording, summary, report_limit, NULL);
+}
+
+/* For the commands that show a process's input without a replay, which would refuse. */
+int report_lost_file(struct rrctl_recording *recording, const struct rrctl_process *process,
+		     struct rrctl_error *error)
+{
+	struct rrctl_files files __cleanup_files = {};
+	struct rrctl_epoch_entry entry;
+	uint64_t table = 0;
+
+	for (size_t i = 0; i < process->nr_epochs; i++) {
+		const struct rrctl_mapped_file *lost;
+
+		if (rrctl_recording_entry(recording, process->first_epoch + i, &entry, error))
+			return -1;
+		/* Tables are written in order, and shared only by consecutive epochs. */
+		if (entry.files <= table)
+			continue;
+		table = entry.files;
+		if (rrctl_files_read(&files, recording, table, error))
+			return -1;
+		lost = rrctl_files_find_flagged(&files, RRCTL_STORED_TOO_LATE);
+		if (lost) {
+			report("note: %s was changed before it could be saved; what was read from it may show as zeroes",
+			       lost->path);
+			break;
+		}
+	}
+	return 0;
 }
 
 json_t *describe_limits_as_json(const struct rrctl_recording *recording,

@@ -26,6 +26,8 @@ json_t *describe_as_json(const struct rrctl_recording *recording,
 json_t *describe_limits_as_json(const struct rrctl_recording *recording,
 				const struct rrctl_summary *summary);
 void report_limits(const struct rrctl_recording *recording, const struct rrctl_summary *summary);
+int report_lost_file(struct rrctl_recording *recording, const struct rrctl_process *process,
+		     struct rrctl_error *error);
 void describe_limits(const struct rrctl_recording *recording, const struct rrctl_summary *summary,
 		     void (*say)(void *context, const char *limit), void *context);
 

@@ -5,6 +5,7 @@
 #include "calls/filter.h"
 #include "calls/format.h"
 #include "command.h"
+#include "describe.h"
 #include "pick.h"
 #include "progress.h"
 #include "report.h"
@@ -154,7 +155,8 @@ static int print_all(struct dump *dump, struct rrctl_recording *recording)
 		const struct rrctl_process *process = rrctl_process_at(recording, i);
 
 		if (process == picked || (dump->all_processes && process->nr_epochs))
-			failed = print_process(dump, recording, process);
+			failed = report_lost_file(recording, process, &dump->error) ?:
+					 print_process(dump, recording, process);
 	}
 	if (failed)
 		return -1;

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "command.h"
+#include "describe.h"
 #include "evidence.h"
 #include "extract.h"
 #include "pick.h"
@@ -194,7 +195,8 @@ static int gather(struct request *request, struct rrctl_recording *recording)
 			return -1;
 	}
 	if (!request->sent)
-		return rrctl_traffic_read(&request->traffic, recording, options.process);
+		return report_lost_file(recording, options.process, &request->error) ?:
+			       rrctl_traffic_read(&request->traffic, recording, options.process);
 	options.progress = progress_begin("replaying");
 	if (rrctl_traffic_replay(&request->traffic, recording, options, &result))
 		return -1;

@@ -59,29 +59,6 @@ static void *add_write(struct packing *packing, uint64_t addr, size_t size)
 	return body + 1;
 }
 
-static int resolve(struct packing *packing, const struct rrctl_record *record)
-{
-	const struct rrctl_reference *reference = (const void *)(record + 1);
-	XXH64_state_t hash;
-
-	XXH64_reset(&hash, 0);
-	for (size_t done = 0, step; done < reference->size; done += step) {
-		void *bytes;
-
-		step = min_u64(reference->size - done, WRITE_MAX);
-		bytes = add_write(packing, reference->addr + done, step);
-		if (!bytes ||
-		    rrctl_saver_read_referred(packing->saver, record->arg, reference->file,
-					      reference->offset + done, bytes, step))
-			return -1;
-		XXH64_update(&hash, bytes, step);
-	}
-	if (record->size < sizeof(*record) + sizeof(*reference) ||
-	    XXH64_digest(&hash) == reference->hash)
-		return 0;
-	return rrctl_saver_lose_referred(packing->saver, record->arg, reference->file);
-}
-
 static int fill_blank(struct packing *packing, const struct rrctl_range *range)
 {
 	for (uint64_t addr = range->start, step; addr < range->end; addr += step) {
@@ -92,6 +69,50 @@ static int fill_blank(struct packing *packing, const struct rrctl_range *range)
 		if (!bytes)
 			return -1;
 		memset(bytes, 0, step);
+	}
+	return 0;
+}
+
+/* Before any of the bytes are saved, since a block cannot be taken back. */
+static int check(struct rrctl_saver *saver, const struct rrctl_record *record, bool *is_intact)
+{
+	const struct rrctl_reference *reference = (const void *)(record + 1);
+	unsigned char bytes[WRITE_MAX];
+	XXH64_state_t hash;
+
+	XXH64_reset(&hash, 0);
+	for (size_t done = 0, step; done < reference->size; done += step) {
+		step = min_u64(reference->size - done, WRITE_MAX);
+		if (rrctl_saver_read_referred(saver, record->arg, reference->file,
+					      reference->offset + done, bytes, step))
+			return -1;
+		XXH64_update(&hash, bytes, step);
+	}
+	*is_intact = XXH64_digest(&hash) == reference->hash;
+	return 0;
+}
+
+static int resolve(struct packing *packing, const struct rrctl_record *record)
+{
+	const struct rrctl_reference *reference = (const void *)(record + 1);
+	struct rrctl_range range = { reference->addr, reference->addr + reference->size };
+	bool has_hash = record->size >= sizeof(*record) + sizeof(*reference), is_intact = true;
+
+	if (has_hash && check(packing->saver, record, &is_intact))
+		return -1;
+	if (!is_intact)
+		return rrctl_saver_lose_referred(packing->saver, record->arg, reference->file) ?:
+			       fill_blank(packing, &range);
+
+	for (size_t done = 0, step; done < reference->size; done += step) {
+		void *bytes;
+
+		step = min_u64(reference->size - done, WRITE_MAX);
+		bytes = add_write(packing, reference->addr + done, step);
+		if (!bytes ||
+		    rrctl_saver_read_referred(packing->saver, record->arg, reference->file,
+					      reference->offset + done, bytes, step))
+			return -1;
 	}
 	return 0;
 }

@@ -93,10 +93,16 @@ load helpers
 	serve
 	attach --epoch 1h
 	order study data
-	echo other | dd of=data bs=1 seek=700000 conv=notrunc status=none
+	echo forgery | dd of=data bs=1 seek=700000 conv=notrunc status=none
 	touch -d 2020-01-01 data
 	export_ring
 	replays referred-forged diverges='data was changed before it could be saved'
+	for command in dump 'io -o received'; do
+		# shellcheck disable=SC2086 # a command and its options
+		rrctl $command "$file" 2>&1 >/dev/null | grep 'data was changed before it could be saved'
+	done
+	[[ $(cat received/* | wc -c) -gt 1000000 ]]
+	run -1 grep -r forgery received
 }
 
 # bats test_tags=one-kernel
