@@ -15,7 +15,8 @@
 static void print_row(const char *path, const struct rrctl_recording *recording,
 		      const struct rrctl_summary *summary)
 {
-	bool ended = summary->outcome.stop == RRCTL_STOP_EXIT || summary->outcome.timed_out;
+	bool is_brief = summary->outcome.stop == RRCTL_STOP_EXIT || summary->outcome.timed_out ||
+			summary->outcome.is_running;
 	struct rrctl_name outcome = rrctl_outcome_name(summary->outcome);
 	char processes[24];
 
@@ -24,7 +25,7 @@ static void print_row(const char *path, const struct rrctl_recording *recording,
 	       format_duration(summary->duration_ns).text, format_size(recording->source.size).text,
 	       processes,
 	       !recording->sealed ? "incomplete" :
-	       ended		  ? outcome.text :
+	       is_brief		  ? outcome.text :
 				    "stopped early");
 	print_shell_word(stdout, path);
 	fputs("  ", stdout);

@@ -35,6 +35,7 @@ load helpers
 		rrctl $command "$pid"
 	done
 	export_ring
+	[[ $(rrctl ls "${file%/*}") == *"still running"* ]]
 	replays attached-asleep info='.threads == 7 and .pauses == 1 and .outcome.reason == "running"' \
 		info='.epoch_list[-1].closed'
 	echo >&"$gate"
