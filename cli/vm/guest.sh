@@ -10,16 +10,17 @@
 #   guest_status   the command's exit status, once done
 #   guest_failure  what went wrong, if the guest said so or ran out of time
 
-guest_qemu='' guest_feeder='' guest_relays=() guest_tty_settings=''
+guest_stage='' guest_qemu='' guest_feeder='' guest_relays=() guest_tty_settings=''
 
-# Nothing that we start may outlive us, even if we are killed outright.
-guest_tether=(setpriv --pdeathsig KILL)
+# Nothing that we start may outlive us, even if we are killed outright. Nor may it end before us, of a
+# signal to the process group.
+guest_tether=(setpriv --pdeathsig KILL env '--block-signal=HUP,INT,TERM')
 
 guest_start() {
 	local relay=("${guest_tether[@]}" perl "$top/cli/vm/relay.pl" "$token")
 
-	rm -f "$work"/{stdin,stdout,stderr,reports,console}
-	mkfifo "$work"/{stdin,stdout,stderr,reports}
+	rm -f "$work"/{stdin,signal,stdout,stderr,reports,console}
+	mkfifo "$work"/{stdin,signal,stdout,stderr,reports}
 	qemu_prepare
 	"${relay[@]}" <"$work/stdout" &
 	guest_relays=($!)
@@ -79,6 +80,19 @@ guest_follow() {
 			;;
 		esac
 	done
+}
+
+# guest_signal NAME: for all of the command's processes.
+guest_signal() {
+	echo "$1" 1<>"$work/signal"
+}
+
+# guest_await_end SECONDS: fails if the command is still running then.
+guest_await_end() {
+	local report='' detail
+
+	read -r -t "$1" -u "$guest_reports" report detail || (($? <= 128)) || return 1
+	[[ $report != 'done' ]] || guest_stage='done'
 }
 
 guest_kill() {

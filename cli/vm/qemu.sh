@@ -69,13 +69,15 @@ qemu_add_shares() {
 	fi
 }
 
-# Port 1 reads QEMU's stdin; ports 3, 4 and 5 write to its descriptors of the same numbers.
+# Port 1 reads QEMU's stdin, and port 2 the name of a signal for the command.
+# Ports 3, 4 and 5 write to its descriptors of the same numbers.
 qemu_add_ports() {
 	local port
 
 	qemu+=(-chardev "file,id=console,path=${work//,/,,}/console" -serial chardev:console
 		-device 'virtio-serial-pci,max_ports=6'
-		-chardev 'stdio,id=port1,signal=off' -device 'virtserialport,chardev=port1,nr=1')
+		-chardev 'stdio,id=port1,signal=off' -device 'virtserialport,chardev=port1,nr=1'
+		-chardev "pipe,id=port2,path=${work//,/,,}/signal" -device 'virtserialport,chardev=port2,nr=2')
 	for port in 3 4 5; do
 		qemu+=(-chardev "file,id=port$port,path=/dev/fd/$port"
 			-device "virtserialport,chardev=port$port,nr=$port,name=port$port")

@@ -103,19 +103,43 @@ without_boot_notice() {
 	[[ $output == *"did not finish"* ]]
 }
 
-@test "vm: an interrupt leaves nothing behind" {
+@test "vm: an interrupt reaches the command, and leaves nothing behind" {
 	local pid status=0
 
 	mkdir tmp
 	mkfifo started
-	TMPDIR=$PWD/tmp setsid env --default-signal "$vm" --no-module -- sh -c 'echo; sleep 1000' \
-		>started 3>&- &
+	TMPDIR=$PWD/tmp setsid env --default-signal "$vm" --no-module -- \
+		perl -e '$SIG{INT} = sub { mkdir "finished"; exit }; $| = 1; print "\n"; sleep 1000' >started 3>&- &
 	pid=$!
 	read -r <started
 	kill -INT -- "-$pid"
 	wait "$pid" || status=$?
-	[[ $status == 130 && -z $(ls -A tmp) ]]
+	[[ $status == 130 && -z $(ls -A tmp) && -d finished ]]
 	run -1 pgrep -g "$pid"
+}
+
+# bats test_tags=slow
+@test "vm: a cancelled search leaves no file, and a second signal ends a stubborn command" {
+	local pid status=0 line
+
+	mkfifo started
+	"$vm" -- rrctl record --until-fail -o found.rrctl -- sh -c 'echo; exec sleep 1000' >started 3>&- &
+	read -r <started
+	kill -TERM $!
+	wait $! || status=$?
+	[[ $status == 143 && $(ls -A) == started ]]
+
+	"$vm" --no-module -- sh -c 'trap "" TERM; echo >&2; sleep 1000' 2>started 3>&- &
+	pid=$! status=0
+	{
+		while read -r line && [[ $line ]]; do :; done
+		kill -TERM "$pid"
+		read -r line
+		SECONDS=0
+		kill -TERM "$pid"
+		wait "$pid" || status=$?
+	} <started
+	[[ $status == 143 && $line == *"waiting up to 30 s"* && $SECONDS -lt 29 ]]
 }
 
 # bats test_tags=slow
