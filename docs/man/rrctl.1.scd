@@ -178,7 +178,7 @@ of code.
 	Print only errors.
 
 A size is a number with *B*, *K*, *M*, *G* or *T*, in either case and optionally with *B* or *iB*;
-multiples are powers of 1024. A duration is one or more numbers with *ns*, *us*, *ms*, *s*, *min*,
+multiples are powers of 1024. A duration is one or more numbers with *ns*, *us*, *ms*, *s*, *m* or *min*,
 *h* or *d*, up to 366 days. Numbers may have a fraction, and must have a unit.
 
 # ATTACH
