@@ -235,7 +235,9 @@ static void note_departure(struct rrctl_ring *ring, struct rrctl_epoch *farewell
 	struct rrctl_history *history = farewell->history;
 
 	if (was_killed(&farewell->about)) {
-		pin(ring, history);
+		/* If it was pinned when it crashed, others may have crashed since. */
+		if (!history->pinned)
+			pin(ring, history);
 		return;
 	}
 	unpin(ring, history);

@@ -191,19 +191,66 @@ load helpers
 	[[ $(info '.first_epoch == 1 and .epochs >= 4') == true ]]
 }
 
+# outlasts_its_parents_work CHILD
+outlasts_its_parents_work() {
+	for _ in 1 2 3; do
+		order rewrite 40
+		order checkpoint
+	done
+	pid=$1 export_ring
+	[[ $(info '.outcome.signal == 6 and .epochs >= 1') == true ]]
+}
+
+is_held() {
+	[[ $(pid=$1 state .state) == held ]]
+}
+
+# Under --hold. It sets $crashed.
+let_a_child_crash() {
+	echo fork 6 >&"$orders"
+	await pgrep -x -P "$pid" service
+	crashed=$(pgrep -x -P "$pid" service)
+	await is_held "$crashed"
+	rrctl resume "$crashed"
+	read -r <&"$answers"
+}
+
 # bats test_tags=slow
 @test "a child's crash that takes over half of the ring is kept while its parent fills the rest" {
 	serve
 	order rewrite 40
 	attach --epoch 1h --keep 10epochs --max-memory 72M
 	order fork 6
-	crashed=$answer
-	for _ in 1 2 3; do
-		order rewrite 40
-		order checkpoint
-	done
-	pid=$crashed export_ring
-	[[ $(info .outcome.signal) == 6 ]]
+	outlasts_its_parents_work "$answer"
+}
+
+# bats test_tags=slow
+@test "the latest crash is kept when a later one has been rolled back" {
+	serve
+	order rewrite 40
+	attach --hold --epoch 1h --keep 10epochs --max-memory 72M
+	let_a_child_crash
+	order checkpoint
+	echo crash >&"$orders"
+	await is_held "$pid"
+	rrctl rollback --allow-irreversible "$pid"
+	outlasts_its_parents_work "$crashed"
+}
+
+# bats test_tags=slow
+@test "the latest crash is kept when an earlier one ends after it" {
+	serve sh -c 'sleep 1000 & exec "$0"'
+	await pgrep -x -P "$pid" sleep
+	earlier=$(pgrep -x -P "$pid" sleep)
+	started+=("$earlier")
+	order rewrite 40
+	attach --tree --hold --epoch 1h --keep 10epochs --max-memory 72M
+	kill -SEGV "$earlier"
+	await is_held "$earlier"
+	let_a_child_crash
+	rrctl resume "$earlier"
+	until [[ $(pid=$earlier state .state) == dead ]]; do :; done
+	outlasts_its_parents_work "$crashed"
 }
 
 # bats test_tags=slow
