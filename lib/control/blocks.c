@@ -73,48 +73,49 @@ static int fill_blank(struct packing *packing, const struct rrctl_range *range)
 	return 0;
 }
 
-/* Before any of the bytes are saved, since a block cannot be taken back. */
-static int check(struct rrctl_saver *saver, const struct rrctl_record *record, bool *is_intact)
+static bool has_hash(const struct rrctl_record *record)
+{
+	return record->size >= sizeof(*record) + sizeof(struct rrctl_reference);
+}
+
+/* Reads what a reference stands for, and adds it to the block if @is_kept. */
+static int follow(struct packing *packing, const struct rrctl_record *record, bool is_kept,
+		  bool *is_intact)
 {
 	const struct rrctl_reference *reference = (const void *)(record + 1);
-	unsigned char bytes[WRITE_MAX];
+	unsigned char passing[WRITE_MAX];
 	XXH64_state_t hash;
 
 	XXH64_reset(&hash, 0);
 	for (size_t done = 0, step; done < reference->size; done += step) {
-		step = min_u64(reference->size - done, WRITE_MAX);
-		if (rrctl_saver_read_referred(saver, record->arg, reference->file,
-					      reference->offset + done, bytes, step))
-			return -1;
-		XXH64_update(&hash, bytes, step);
-	}
-	*is_intact = XXH64_digest(&hash) == reference->hash;
-	return 0;
-}
-
-static int resolve(struct packing *packing, const struct rrctl_record *record)
-{
-	const struct rrctl_reference *reference = (const void *)(record + 1);
-	struct rrctl_range range = { reference->addr, reference->addr + reference->size };
-	bool has_hash = record->size >= sizeof(*record) + sizeof(*reference), is_intact = true;
-
-	if (has_hash && check(packing->saver, record, &is_intact))
-		return -1;
-	if (!is_intact)
-		return rrctl_saver_lose_referred(packing->saver, record->arg, reference->file) ?:
-			       fill_blank(packing, &range);
-
-	for (size_t done = 0, step; done < reference->size; done += step) {
 		void *bytes;
 
 		step = min_u64(reference->size - done, WRITE_MAX);
-		bytes = add_write(packing, reference->addr + done, step);
+		bytes = is_kept ? add_write(packing, reference->addr + done, step) : passing;
 		if (!bytes ||
 		    rrctl_saver_read_referred(packing->saver, record->arg, reference->file,
 					      reference->offset + done, bytes, step))
 			return -1;
+		XXH64_update(&hash, bytes, step);
 	}
+	*is_intact = !has_hash(record) || XXH64_digest(&hash) == reference->hash;
 	return 0;
+}
+
+/* A block cannot be taken back, so the bytes are checked first; and again, as they are saved. */
+static int resolve(struct packing *packing, const struct rrctl_record *record)
+{
+	const struct rrctl_reference *reference = (const void *)(record + 1);
+	struct rrctl_range range = { reference->addr, reference->addr + reference->size };
+	bool is_intact = true;
+
+	if (has_hash(record) && follow(packing, record, false, &is_intact))
+		return -1;
+	if (is_intact ? follow(packing, record, true, &is_intact) : fill_blank(packing, &range))
+		return -1;
+	if (is_intact)
+		return 0;
+	return rrctl_saver_lose_referred(packing->saver, record->arg, reference->file);
 }
 
 static int pack(struct packing *packing, const struct rrctl_record *record)
