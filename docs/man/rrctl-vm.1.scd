@@ -25,7 +25,7 @@ With no _CMD_, it runs *bash*(1). On a terminal the shell gets a terminal of the
 same size, and Ctrl-C goes to it.
 
 Otherwise SIGINT, SIGTERM and SIGHUP are passed on to all of _CMD_'s processes,
-so that it can finish its files. *rrctl-vm* ends of that signal when _CMD_ has
+so that it can finish its files. *rrctl-vm* ends of that signal when they have
 ended, after half a minute, or at another signal three seconds or more later.
 
 When _CMD_ ends, whatever it left running is killed and the module is unloaded.

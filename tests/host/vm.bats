@@ -119,6 +119,25 @@ without_boot_notice() {
 }
 
 # bats test_tags=slow
+@test "vm: an interrupted command can finish behind a script, and after its reader has left" {
+	local pid status=0
+
+	cat >saver <<-'EOF'
+		$SIG{TERM} = sub { print "saving\n"; sleep 5; print "saved\n" x 200000; mkdir "finished"; exit };
+		$| = 1;
+		print "ready\n";
+		sleep 1000;
+	EOF
+	mkfifo started
+	"$vm" --no-module -- sh -c 'perl saver; exit' >started 2>&1 3>&- &
+	pid=$!
+	grep -qx ready started
+	kill -TERM "$pid"
+	wait "$pid" || status=$?
+	[[ $status == 143 && -d finished ]]
+}
+
+# bats test_tags=slow
 @test "vm: a cancelled search leaves no file, and a second signal ends a stubborn command" {
 	local pid status=0 line
 
