@@ -5,7 +5,7 @@
  * The kernel patches its own code behind an int3, and overwrites that last. If another CPU's thread
  * is translating the int3 just then, QEMU 7.2 misses the write and keeps the translation. The
  * kernel would die on a breakpoint that is not in memory, or run into it for ever. One that is in
- * memory stays fatal.
+ * memory stays fatal, after a few more tries.
  */
 #include <linux/ftrace.h>
 #include <linux/kdebug.h>
@@ -15,9 +15,15 @@
 #include <asm/special_insns.h>
 #include <asm/text-patching.h>
 
+#define RETRIES_MAX 1000
+
 static unsigned long survived;
 module_param(survived, ulong, 0444);
 MODULE_PARM_DESC(survived, "How many stale breakpoints were met");
+
+static unsigned long retried;
+module_param(retried, ulong, 0444);
+MODULE_PARM_DESC(retried, "How often a breakpoint that is in memory was run again");
 
 /* write_cr0() insists on write protection. */
 static void load_cr0(unsigned long value)
@@ -57,12 +63,17 @@ static void before_kprobe_int3_handler(unsigned long ip, unsigned long parent_ip
 	survived++;
 }
 
-/* Later kernels would die after this. */
+/*
+ * The kernel would die after this. An int3 that is in memory may be that of the next patch, begun
+ * since the kernel looked for one; it will find it the second time. Any other uses up the retries.
+ */
 static int go_back(struct notifier_block *block, unsigned long trap, void *data)
 {
 	struct pt_regs *regs = ((struct die_args *)data)->regs;
 
-	if (trap != DIE_INT3 || !find_stale_int3(regs))
+	if (trap != DIE_INT3 || user_mode(regs))
+		return NOTIFY_DONE;
+	if (!find_stale_int3(regs) && ++retried > RETRIES_MAX)
 		return NOTIFY_DONE;
 	regs->ip -= INT3_INSN_SIZE;
 	return NOTIFY_STOP;
