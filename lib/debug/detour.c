@@ -209,6 +209,31 @@ static int run_slice(struct rrctl_cursor *cursor, struct rrctl_excursion *excurs
 	}
 }
 
+/*
+ * The log can deny a segment one page, so that it ends at its first access to that. The program had
+ * the page all along, and gets it back among the effects of that fault.
+ */
+static int lift_denial(struct rrctl_cursor *cursor)
+{
+	struct rrctl_replayer *replayer = &cursor->replayer;
+	struct rrctl_log log __cleanup_log = {};
+	const struct rrctl_record *record;
+	int more;
+
+	if (replayer->event_kind != RRCTL_POINT_FAULT)
+		return 0;
+	rrctl_log_init(&log, replayer->recording, &replayer->epoch);
+	if (rrctl_log_seek(&log, cursor->head.place, cursor->error))
+		return -1;
+	while ((more = rrctl_log_next(&log, &record, cursor->error)) > 0) {
+		if (record->type == RRCTL_LOG_POINT || record->type == RRCTL_LOG_THREAD)
+			return 0;
+		if (record->type == RRCTL_LOG_PROTECT)
+			return rrctl_effects_apply(replayer, record);
+	}
+	return more;
+}
+
 static int prepare(struct rrctl_cursor *cursor, const struct rrctl_excursion *excursion,
 		   struct rrctl_thread *thread)
 {
@@ -216,7 +241,8 @@ static int prepare(struct rrctl_cursor *cursor, const struct rrctl_excursion *ex
 
 	rrctl_segment_abandon(replayer);
 	rrctl_translator_arm(replayer->translator, !excursion->steps);
-	if (rrctl_traps_break_at(cursor, excursion->breakpoints, excursion->nr_breakpoints) ||
+	if (lift_denial(cursor) ||
+	    rrctl_traps_break_at(cursor, excursion->breakpoints, excursion->nr_breakpoints) ||
 	    rrctl_traps_set(cursor, false) || rrctl_threads_load(replayer, thread))
 		return -1;
 	rrctl_tracee_set_regs(&replayer->tracee, thread->regs);

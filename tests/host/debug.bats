@@ -75,6 +75,17 @@ without() {
 	[[ $output == *'$1 = 8'*'$2 = 0'*'$3 = 301000' ]]
 }
 
+# To end a segment of a parallel recording, replay denies it the page that another thread had.
+@test "debug: a called function can use a page that threads were disputing" {
+	local calls=()
+
+	for _ in {1..120}; do
+		calls+=(continue 'print twice(3)')
+	done
+	debug culprit-lively start 'break work' "${calls[@]}"
+	[[ $(grep -c '^\$[0-9]* = 6$' <<<"$output") == 120 ]]
+}
+
 @test "debug: goto takes an event, a mark, a time and an instant" {
 	expected=1 debug culprit-distant start 'goto mark:ready' backtrace 'goto 3' 'info sharedlibrary' 'goto 0.1s' \
 		'goto mark:none' 'goto @1:10' 'goto end' 'goto sometime'
