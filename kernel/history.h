@@ -50,8 +50,8 @@ struct rrctl_history {
 	} open;
 	unsigned int count; /* of its epochs; also read racily, as are the flags */
 	size_t bytes;
+	u64 pin; /* if it crashed or was killed, and so goes last: its place among those, from 1 */
 	bool over;
-	bool pinned;	/* it crashed or was killed, so it goes last */
 	bool discarded; /* the ring takes nothing more of it */
 };
 

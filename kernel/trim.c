@@ -79,7 +79,7 @@ static void add_bytes(struct rrctl_ring *ring, const struct rrctl_epoch *epoch, 
 	lockdep_assert_held(&ring->lock);
 	ring->bytes += bytes;
 	history->bytes += bytes;
-	if (history->pinned)
+	if (history->pin)
 		ring->pinned_bytes += bytes;
 	rrctl_account_add(ring->account, sign * epoch->charged_bytes);
 }
@@ -158,8 +158,8 @@ static void drop_expired(struct rrctl_ring *ring, const struct rrctl_epoch *newe
 /* Crashes may take up to half of the ring, and the last epoch of the latest takes what it needs. */
 static bool is_protected(const struct rrctl_ring *ring, const struct rrctl_history *history)
 {
-	return history->pinned && (ring->pinned_bytes <= ring->budget_bytes / 2 ||
-				   (history->number == ring->last_pinned && history->count <= 1));
+	return history->pin && (ring->pinned_bytes <= ring->budget_bytes / 2 ||
+				(history->pin == ring->last_pin && history->count <= 1));
 }
 
 /* The first process's farewell is never spare. */
@@ -208,26 +208,31 @@ static bool was_killed(const struct rrctl_process_info *about)
 
 static void pin(struct rrctl_ring *ring, struct rrctl_history *history)
 {
-	if (!history->pinned)
+	if (!history->pin)
 		ring->pinned_bytes += history->bytes;
-	history->pinned = true;
-	ring->last_pinned = history->number;
+	history->pin = ++ring->last_pin;
 }
 
 static void unpin(struct rrctl_ring *ring, struct rrctl_history *history)
 {
 	struct rrctl_epoch *epoch;
 
-	if (!history->pinned)
+	if (!history->pin)
 		return;
-	history->pinned = false;
+	history->pin = 0;
 	ring->pinned_bytes -= history->bytes;
-	list_for_each_entry_reverse(epoch, &ring->epochs, in_ring) {
-		if (epoch->history->pinned) {
-			ring->last_pinned = epoch->history->number;
-			break;
-		}
-	}
+	ring->last_pin = 0;
+	list_for_each_entry(epoch, &ring->epochs, in_ring)
+		ring->last_pin = max(ring->last_pin, epoch->history->pin);
+}
+
+/* A process that is rolled back stays pinned until it has run on for an epoch. */
+static bool has_run_since_crash(struct rrctl_history *history)
+{
+	if (list_empty(&history->epochs))
+		return false;
+	return list_last_entry(&history->epochs, struct rrctl_epoch, in_history)->info.end !=
+	       RRCTL_END_CRASH;
 }
 
 static void note_departure(struct rrctl_ring *ring, struct rrctl_epoch *farewell)
@@ -236,7 +241,7 @@ static void note_departure(struct rrctl_ring *ring, struct rrctl_epoch *farewell
 
 	if (was_killed(&farewell->about)) {
 		/* If it was pinned when it crashed, others may have crashed since. */
-		if (!history->pinned)
+		if (!history->pin || has_run_since_crash(history))
 			pin(ring, history);
 		return;
 	}

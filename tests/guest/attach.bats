@@ -191,18 +191,23 @@ load helpers
 	[[ $(info '.first_epoch == 1 and .epochs >= 4') == true ]]
 }
 
-# outlasts_its_parents_work CHILD
-outlasts_its_parents_work() {
+fill_the_ring() {
 	for _ in 1 2 3; do
 		order rewrite 40
 		order checkpoint
 	done
+}
+
+# outlasts_its_parents_work CHILD
+outlasts_its_parents_work() {
+	fill_the_ring
 	pid=$1 export_ring
 	[[ $(info '.outcome.signal == 6 and .epochs >= 1') == true ]]
 }
 
-is_held() {
-	[[ $(pid=$1 state .state) == held ]]
+# is STATE PID
+is() {
+	[[ $(pid=$2 state .state) == "$1" ]]
 }
 
 # Under --hold. It sets $crashed.
@@ -210,9 +215,16 @@ let_a_child_crash() {
 	echo fork 6 >&"$orders"
 	await pgrep -x -P "$pid" service
 	crashed=$(pgrep -x -P "$pid" service)
-	await is_held "$crashed"
+	await is held "$crashed"
 	rrctl resume "$crashed"
 	read -r <&"$answers"
+}
+
+crash_and_roll_back() {
+	order checkpoint
+	echo crash >&"$orders"
+	await is held "$pid"
+	rrctl rollback --allow-irreversible "$pid"
 }
 
 # bats test_tags=slow
@@ -230,15 +242,12 @@ let_a_child_crash() {
 	order rewrite 40
 	attach --hold --epoch 1h --keep 10epochs --max-memory 72M
 	let_a_child_crash
-	order checkpoint
-	echo crash >&"$orders"
-	await is_held "$pid"
-	rrctl rollback --allow-irreversible "$pid"
+	crash_and_roll_back
 	outlasts_its_parents_work "$crashed"
 }
 
-# bats test_tags=slow
-@test "the latest crash is kept when an earlier one ends after it" {
+# It sets $earlier, a child that is held at its crash.
+serve_with_a_held_child() {
 	serve sh -c 'sleep 1000 & exec "$0"'
 	await pgrep -x -P "$pid" sleep
 	earlier=$(pgrep -x -P "$pid" sleep)
@@ -246,11 +255,38 @@ let_a_child_crash() {
 	order rewrite 40
 	attach --tree --hold --epoch 1h --keep 10epochs --max-memory 72M
 	kill -SEGV "$earlier"
-	await is_held "$earlier"
+	await is held "$earlier"
+}
+
+# bats test_tags=slow
+@test "the latest crash is kept when an earlier one ends after it" {
+	serve_with_a_held_child
 	let_a_child_crash
 	rrctl resume "$earlier"
-	until [[ $(pid=$earlier state .state) == dead ]]; do :; done
+	await is dead "$earlier"
 	outlasts_its_parents_work "$crashed"
+}
+
+# bats test_tags=slow
+@test "the latest crash is kept when an earlier one ends after it, and a third is rolled back" {
+	serve_with_a_held_child
+	let_a_child_crash
+	rrctl resume "$earlier"
+	await is dead "$earlier"
+	crash_and_roll_back
+	outlasts_its_parents_work "$crashed"
+}
+
+# bats test_tags=slow
+@test "the latest crash is a kill, if that follows a rollback" {
+	serve_with_a_held_child
+	rrctl rollback --allow-irreversible "$earlier"
+	let_a_child_crash
+	kill -KILL "$earlier"
+	await is dead "$earlier"
+	fill_the_ring
+	pid=$earlier export_ring
+	[[ $(info '.outcome.signal == 9 and .epochs >= 1') == true ]]
 }
 
 # bats test_tags=slow
