@@ -5,6 +5,7 @@ use strict;
 use warnings;
 
 my $token = shift;
+my $failed = 0;
 binmode STDIN;
 binmode STDOUT;
 $| = 1;
@@ -14,13 +15,14 @@ $SIG{PIPE} = 'IGNORE';
 while (sysread STDIN, my $bytes, 1 << 20) {
 	my $ended = $bytes =~ s/\Q$token\E\z//;
 
-	unless (print $bytes) {
+	unless ($failed || print $bytes) {
 		my $reader_left = $!{EPIPE};
 
 		warn "rrctl-vm: write error: $!\n" unless $reader_left;
 		kill $reader_left ? 'PIPE' : 'USR1', getppid;
-		exit 1;
+		# An interrupted command may run on to finish its files, and must not block.
+		$failed = 1;
 	}
-	exit 0 if $ended;
+	exit $failed if $ended;
 }
 exit 1;

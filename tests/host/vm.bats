@@ -123,7 +123,7 @@ without_boot_notice() {
 	local pid status=0
 
 	cat >saver <<-'EOF'
-		$SIG{TERM} = sub { print "saving\n"; sleep 5; print "saved\n" x 200000; mkdir "finished"; exit };
+		$SIG{TERM} = sub { print "saving\n"; sleep 5; print "saved\n" x 5000000; mkdir "finished"; exit };
 		$| = 1;
 		print "ready\n";
 		sleep 1000;
