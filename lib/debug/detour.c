@@ -210,8 +210,8 @@ static int run_slice(struct rrctl_cursor *cursor, struct rrctl_excursion *excurs
 }
 
 /*
- * The log can deny a segment one page, so that it ends at its first access to that. The program had
- * the page all along, and gets it back among the effects of that fault.
+ * The log can deny a segment one page, so that it ends at its first access to that: one that threads
+ * disputed, or one past the end of its file. The fault's effects give it back, before any signal.
  */
 static int lift_denial(struct rrctl_cursor *cursor)
 {
@@ -226,7 +226,8 @@ static int lift_denial(struct rrctl_cursor *cursor)
 	if (rrctl_log_seek(&log, cursor->head.place, cursor->error))
 		return -1;
 	while ((more = rrctl_log_next(&log, &record, cursor->error)) > 0) {
-		if (record->type == RRCTL_LOG_POINT || record->type == RRCTL_LOG_THREAD)
+		if (record->type == RRCTL_LOG_POINT || record->type == RRCTL_LOG_THREAD ||
+		    record->type == RRCTL_LOG_SIGNAL)
 			return 0;
 		if (record->type == RRCTL_LOG_PROTECT)
 			return rrctl_effects_apply(replayer, record);
