@@ -28,7 +28,8 @@ struct rrctl_options;
  * @unmeasured: how many of them, at the end, have no cost yet
  * @bytes: the cost of the others
  * @pinned_bytes: the part of that which pinned histories have
- * @last_pin: the highest of their pins
+ * @pins: how many have been given out; one can outlast its history's epochs, so none is reused
+ * @last_pin: that of the latest crash
  * @peak_bytes: the most that @bytes has been, after trimming
  * @budget_bytes: for the whole recording
  * @log_bytes: the size of a full log
@@ -50,6 +51,7 @@ struct rrctl_ring {
 	unsigned int unmeasured;
 	size_t bytes;
 	size_t pinned_bytes;
+	u64 pins;
 	u64 last_pin;
 	size_t peak_bytes;
 	size_t budget_bytes;

@@ -210,7 +210,8 @@ static void pin(struct rrctl_ring *ring, struct rrctl_history *history)
 {
 	if (!history->pin)
 		ring->pinned_bytes += history->bytes;
-	history->pin = ++ring->last_pin;
+	history->pin = ++ring->pins;
+	ring->last_pin = history->pin;
 }
 
 static void unpin(struct rrctl_ring *ring, struct rrctl_history *history)
